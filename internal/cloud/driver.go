@@ -1,0 +1,95 @@
+// Package cloud is what the rest of the provider knows of a cloud: one Driver
+// interface that works on batches, neutral types, and kinds of error.
+package cloud
+
+import "context"
+
+// Driver is one account on one cloud. Making a driver sends no request. It is
+// safe for concurrent use, and all the groups of a run share it, so its limits
+// on rate and concurrency hold for them together.
+//
+// A driver repeats a call where that is safe (see Retry), and returns *Error.
+// It never picks another zone or host: that is the caller's decision.
+type Driver interface {
+	// Account names the account in words fit for a message. It is the same for
+	// all credentials that reach the same machines, and is asked for once.
+	Account(ctx context.Context) (string, error)
+
+	// Check reports the first thing in the spec that the cloud cannot honour or
+	// does not have, as an Invalid error with its Field and the choices. It only
+	// reads. What it finds is cached; what it misses is not.
+	Check(ctx context.Context, spec Spec) error
+
+	// CheckLabels reports labels that the cloud would refuse or that collide with
+	// the marks, as an Invalid error. It sends no request.
+	CheckLabels(labels Labels) error
+
+	// Survey reads the zones and the room in them. It only reads, and does not
+	// fail for a spec that Check would refuse.
+	Survey(ctx context.Context, req SurveyRequest) (Survey, error)
+
+	// List returns the account's machines that are marked with the query's group
+	// name, whatever their group ID, and those of the query's IDs, whatever their
+	// marks. An ID that the cloud proves gone, or no longer the account's, comes
+	// back as Gone. One that it merely does not show is left out, since reads can
+	// lag writes. A listing that failed in part is an error.
+	List(ctx context.Context, query Query) ([]Machine, error)
+
+	// Launch starts one machine per request, in exactly its zone and on exactly
+	// its host, and does not wait for boots. It calls report once per request, as
+	// soon as that outcome is known and from any goroutine, and returns after the
+	// last. Each machine is marked by the call that creates it.
+	//
+	// A machine with an ID exists and must be tracked, even beside an error. With
+	// no ID nothing exists, unless the error is Unsettled: a lost reply is settled
+	// here, so that the caller can safely try elsewhere. Once ctx ends no launch
+	// begins, and those under way have until Grace ends to learn their outcome.
+	Launch(ctx context.Context, requests []Request, report func(index int, m Machine, err error))
+
+	// Relabel sets and removes labels on machines that List just returned, and
+	// returns one error, or nil, per machine.
+	Relabel(ctx context.Context, machines []Machine, set Labels, remove []string) []error
+
+	// Delete starts removing machines that List just returned, and returns one
+	// error, or nil, per machine. It does not wait. Repeating it is safe, and is
+	// how a stuck removal is pushed on. A machine that is already gone is a
+	// success. Where IDs are reused, it confirms that the marks and serial are
+	// still the same before every try, and otherwise leaves the machine alone.
+	Delete(ctx context.Context, machines []Machine, opts DeleteOptions) []error
+}
+
+// Finisher is a Driver whose machines come with resources that the cloud does
+// not create or remove along with them, such as floating IPs.
+type Finisher interface {
+	// Finish completes a Booted machine and returns it Running. Repeating it is safe.
+	Finish(ctx context.Context, m Machine) (Machine, error)
+
+	// Sweep removes such resources that bear the group ID and whose machine is gone.
+	Sweep(ctx context.Context, groupID string) error
+}
+
+// Query selects the machines of a group.
+type Query struct {
+	Group string
+	IDs   []string
+	// Poll says that the caller is waiting on IDs and will ask again soon. The
+	// driver should spend one request on it, and may leave other machines out.
+	Poll bool
+}
+
+// Request asks for one machine.
+type Request struct {
+	Marks  Marks
+	Spec   Spec
+	Labels Labels
+	Zone   string
+	Host   string // a Host.ID, where the survey lists hosts
+}
+
+// DeleteOptions says how machines are removed.
+type DeleteOptions struct {
+	Erase bool // MAAS: wipe the disks on release
+}
+
+// Labels are the user's own tags, metadata or annotations.
+type Labels map[string]string

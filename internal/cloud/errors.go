@@ -1,0 +1,122 @@
+package cloud
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/zoned/terraform-provider-zoned/internal/constraints"
+)
+
+// Kind classifies a failure by what can be done about it.
+type Kind string
+
+// The kinds of failure.
+const (
+	NoCapacity Kind = "no capacity" // this zone has no room for this spec: try another
+	HostTaken  Kind = "host taken"  // the host is no longer free or fit: look again
+	BootFailed Kind = "boot failed" // this try failed: remove what is left and try elsewhere
+	Throttled  Kind = "throttled"   // refused for rate, with no effect: wait
+	Transient  Kind = "outage"      // the cloud is failing or out of reach: wait
+	Unsettled  Kind = "unsettled"   // a launch may have taken effect: do not try elsewhere
+	Quota      Kind = "quota"       // no other zone helps: stop
+	Invalid    Kind = "invalid"     // the configuration is wrong: stop
+	Denied     Kind = "denied"      // credentials, permissions or a lock: stop
+)
+
+// Field names the setting that an error is about: a constraint key, or one of
+// the constants below, which are spelled like the argument.
+type Field string
+
+// The settings that are not constraints.
+const (
+	FieldUserData Field = "user_data"
+	FieldLabels   Field = "labels"
+
+	FieldPool      Field = "maas.pool"
+	FieldHWEKernel Field = "maas.hwe_kernel"
+
+	FieldNetworks          Field = "openstack.networks"
+	FieldSecurityGroups    Field = "openstack.security_groups"
+	FieldKeyPair           Field = "openstack.key_pair"
+	FieldServerGroup       Field = "openstack.server_group"
+	FieldVolumeType        Field = "openstack.volume_type"
+	FieldFloatingIPNetwork Field = "openstack.floating_ip_network"
+
+	FieldSubnetIDs             Field = "aws.subnet_ids"
+	FieldSecurityGroupIDs      Field = "aws.security_group_ids"
+	FieldKeyName               Field = "aws.key_name"
+	FieldLaunchTemplate        Field = "aws.launch_template"
+	FieldRootVolume            Field = "aws.root_volume"
+	FieldFallbackInstanceTypes Field = "aws.fallback_instance_types"
+)
+
+// ProviderField names an argument of the cloud's block in the provider
+// configuration, such as "api_key".
+func ProviderField(name string) Field { return Field("provider." + name) }
+
+// Error is a failed cloud call, classified so that callers never parse its text.
+// The text reaches users and state: it says why and what to do, and holds no secret.
+type Error struct {
+	Kind  Kind
+	Field Field // empty if no one setting is at fault
+	// Missing marks an Invalid reference to something that does not exist yet, and
+	// that another resource of the same apply may be about to create.
+	Missing    bool
+	RetryAfter time.Duration // the wait that the cloud asked for, if any
+	Err        error
+}
+
+func (e *Error) Error() string { return e.Err.Error() }
+func (e *Error) Unwrap() error { return e.Err }
+
+// Errorf makes an error of the given kind.
+func Errorf(kind Kind, format string, args ...any) *Error {
+	return &Error{Kind: kind, Err: fmt.Errorf(format, args...)}
+}
+
+// Invalidf makes an Invalid error about one setting or constraint.
+func Invalidf[F Field | constraints.Key](field F, format string, args ...any) *Error {
+	return &Error{Kind: Invalid, Field: Field(field), Err: fmt.Errorf(format, args...)}
+}
+
+// KindOf returns the kind of err: "" for nil, and Transient if it is
+// unclassified, as a context's error is.
+func KindOf(err error) Kind {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Kind
+	}
+	if err != nil {
+		return Transient
+	}
+	return ""
+}
+
+// RefuseOtherKeys returns an Invalid error for the first constraint that is not
+// among those the cloud honours, so that none is ever ignored.
+func RefuseOtherKeys(cloudName string, v constraints.Value, honoured ...constraints.Key) error {
+	honoured = slices.Sorted(slices.Values(append(slices.Clip(honoured), constraints.Zones)))
+	for _, key := range v.Keys() {
+		if !slices.Contains(honoured, key) {
+			return Invalidf(key, "%s cannot honour the constraint %s; it honours %s",
+				cloudName, key, constraints.JoinKeys(slices.Compact(honoured)))
+		}
+	}
+	return nil
+}
+
+// Choices lists names for a message, sorted and cut to a readable length.
+func Choices(names []string) string {
+	const most = 30
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	switch {
+	case len(names) == 0:
+		return "none"
+	case len(names) > most:
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	default:
+		return strings.Join(names, ", ")
+	}
+}

@@ -1,0 +1,57 @@
+package cloud
+
+// SurveyRequest says what a survey must find out.
+type SurveyRequest struct {
+	Specs []Spec
+	// BusyHosts asks for hosts that are not free as well, which costs more.
+	BusyHosts bool
+	// Census asks for Survey.Census.
+	Census bool
+}
+
+// Survey is the zones of a cloud and the room in them.
+type Survey struct {
+	Zones []Zone // sorted by name
+
+	// Unfit has one entry per requested spec: the zones that can never serve it,
+	// each with the reason. A cloud that lists hosts leaves it nil.
+	Unfit []map[string]string
+
+	// ListsHosts says that every machine needs one of Hosts. Otherwise capacity
+	// is learnt only from refusals.
+	ListsHosts bool
+	Hosts      []Host
+
+	// Census maps the ID of every live machine that the credentials see, of any
+	// group or none, to its zone.
+	Census map[string]string
+}
+
+// Zone is an availability zone. It is stored in private state.
+type Zone struct {
+	Name string `json:"name"`
+	// ID is a second name that users may write, such as AWS's use1-az1.
+	ID string `json:"id,omitempty"`
+	// Unavailable says why the zone takes no machines now. It is empty if it does.
+	Unavailable string `json:"unavailable,omitempty"`
+	// NamedOnly marks a zone that is used only when the user names it.
+	NamedOnly bool `json:"named_only,omitempty"`
+}
+
+// Host is a machine that exists before it is launched on. It is stored in private state.
+type Host struct {
+	ID   string `json:"id,omitempty"`
+	Name string `json:"name,omitempty"`
+	Zone string `json:"zone"`
+	// Busy is the host's status, such as "Deployed". It is empty if the host is free.
+	Busy string `json:"busy,omitempty"`
+
+	Arch        string   `json:"arch,omitempty"` // Debian's name
+	Cores       int64    `json:"cores,omitempty"`
+	MemMiB      int64    `json:"mem,omitempty"`
+	RootDiskMiB int64    `json:"disk,omitempty"`
+	Tags        []string `json:"tags,omitempty"`
+	Spaces      []string `json:"spaces,omitempty"`
+	Pool        string   `json:"pool,omitempty"`
+	Virtual     bool     `json:"virtual,omitempty"`
+}

@@ -1,0 +1,81 @@
+package constraints
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Layer is the constraints written at one level: provider, group or member.
+// Unlike a Value, it tells a key left out from one given as empty.
+type Layer struct {
+	value Value
+	keys  []Key
+}
+
+// Value returns what the layer constrains by itself.
+func (l Layer) Value() Value { return l.value }
+
+// Sets reports whether the layer gives the key, even as empty.
+func (l Layer) Sets(key Key) bool { return slices.Contains(l.keys, key) }
+
+// With returns the layer with one key read from text, which has no escapes.
+func (l Layer) With(key Key, text string) (Layer, error) {
+	if err := l.value.set(key, text); err != nil {
+		return Layer{}, fmt.Errorf("%s: %w", key, err)
+	}
+	return l.giving(key), nil
+}
+
+// WithImage returns the layer with an image name taken as it is, since image
+// names may hold characters that the grammar reserves.
+func (l Layer) WithImage(name string) Layer {
+	l.value.ImageID = strings.TrimSpace(name)
+	return l.giving(ImageID)
+}
+
+func (l Layer) giving(key Key) Layer {
+	l.keys = append(slices.Clip(l.keys), key)
+	return l
+}
+
+// Merge combines layers given from the farthest to the nearest. A nearer layer
+// overrides key by key, and an empty value clears the key. Two things go
+// further: zone exclusions add up until a layer names the zones it wants, and
+// instance-type displaces inherited cores and mem, as they displace it.
+func Merge(layers ...Layer) Value {
+	var merged Value
+	for _, layer := range layers {
+		near := layer.value
+		if near.InstanceType != "" {
+			merged.Cores, merged.MemMiB = 0, 0
+		}
+		if near.Cores > 0 || near.MemMiB > 0 {
+			merged.InstanceType = ""
+		}
+		if len(near.Zones.Include) == 0 && len(near.Zones.Exclude) > 0 {
+			near.Zones.Exclude = sortedSet(slices.Concat(merged.Zones.Exclude, near.Zones.Exclude))
+		}
+		for _, key := range layer.keys {
+			merged.copy(key, near)
+		}
+	}
+	return merged
+}
+
+func (v *Value) copy(key Key, from Value) {
+	switch key {
+	case Zones, Tags, Spaces:
+		*v.filter(key) = *from.filter(key)
+	case Cores:
+		v.Cores = from.Cores
+	case Mem:
+		v.MemMiB = from.MemMiB
+	case RootDisk:
+		v.RootDiskMiB = from.RootDiskMiB
+	case AllocatePublicIP:
+		v.AllocatePublicIP = from.AllocatePublicIP
+	default:
+		*v.text(key) = *from.text(key)
+	}
+}

@@ -1,0 +1,144 @@
+package sim
+
+import (
+	"maps"
+	"time"
+)
+
+// Phase is where a machine is in its life. Each front has its own words for it.
+type Phase string
+
+// The phases. Tests may set Failed, Stopped, Odd and Gone directly.
+const (
+	Held         Phase = "held" // taken, and not told to boot
+	Booting      Phase = "booting"
+	Running      Phase = "running"
+	Failed       Phase = "failed"
+	Stopped      Phase = "stopped"
+	Odd          Phase = "odd" // a status that no driver has heard of
+	Deleting     Phase = "deleting"
+	DeleteFailed Phase = "delete failed"
+	Gone         Phase = "gone"
+)
+
+// Failure is why a boot fails.
+type Failure string
+
+// The failures.
+const (
+	NoRoom    Failure = "no room"
+	BadBoot   Failure = "bad boot"
+	OverQuota Failure = "over quota"
+)
+
+// BrokenImage is an image that every front offers and that never boots.
+const BrokenImage = "broken"
+
+// Machine is one launch: an instance, a server, or one allocation of a host.
+type Machine struct {
+	ID, Name, Zone string
+	// Owner is the user, project or account. Others' machines are out of reach.
+	Owner string
+	// Meta holds the tags, metadata or annotations.
+	Meta map[string]string
+	// Image is the image's name, not its ID.
+	Image    string
+	UserData string // decoded
+	IP       string
+
+	Phase   Phase
+	Failure Failure // set from the start of a boot that is going to fail
+	// Locked makes the API refuse to delete the machine.
+	Locked bool
+	// FailDeletes is how many of the next deletes are accepted and then fail.
+	FailDeletes int
+
+	Launched time.Time
+	// Serial counts launches from 1, in the order of World.Machines.
+	Serial int
+	// Ran says that the machine has been Running.
+	Ran bool
+
+	host   *Host
+	due    time.Time
+	unseen int
+}
+
+func (m *Machine) clone() Machine {
+	c := *m
+	c.Meta, c.host = maps.Clone(m.Meta), nil
+	return c
+}
+
+// Seen counts one read, and reports whether that read shows the machine. Only
+// fronts whose API lags call it.
+func (m *Machine) Seen() bool {
+	if m.unseen > 0 {
+		m.unseen--
+		return false
+	}
+	return true
+}
+
+// Add makes m a Held machine of the world. A host, if given, must be free; the
+// machine then takes its ID, name and zone.
+func (w *World) Add(m Machine, host *Host) *Machine {
+	m.Phase, m.Launched, m.unseen, m.Serial = Held, time.Now(), w.LagReads, len(w.Machines)+1
+	if m.Meta == nil {
+		m.Meta = map[string]string{}
+	}
+	if host != nil {
+		m.ID, m.Name, m.Zone, m.host, host.holder = host.ID, host.Name, host.Zone, host, &m
+	}
+	w.Machines = append(w.Machines, &m)
+	return &m
+}
+
+// Boot starts a machine. It ends Running after BootTime, or Failed if a fault is
+// due. One whose Failure is already set fails at the next look.
+func (w *World) Boot(m *Machine) {
+	m.Phase, m.due = Booting, time.Now()
+	if m.Failure != "" {
+		return
+	}
+	m.due = m.due.Add(w.BootTime)
+	zone := w.Zone(m.Zone)
+	if m.Image == BrokenImage || m.host != nil && spend(&m.host.FailBoots) || zone != nil && spend(&zone.FailBoots) {
+		m.Failure = BadBoot
+	}
+}
+
+// Delete starts removing a machine. It ends Gone after DeleteTime, or
+// DeleteFailed if a fault is due. It does nothing to one that is on its way out.
+func (w *World) Delete(m *Machine) {
+	if m.Phase != Deleting && m.Phase != Gone {
+		m.Phase, m.due = Deleting, time.Now().Add(w.DeleteTime)
+	}
+}
+
+func (w *World) advance(m *Machine, now time.Time) {
+	if m.Phase != Booting && m.Phase != Deleting || now.Before(m.due) {
+		return
+	}
+	if zone := w.Zone(m.Zone); zone != nil && zone.Hung && m.Failure != NoRoom {
+		return
+	}
+	switch {
+	case m.Phase == Deleting && spend(&m.FailDeletes):
+		m.Phase = DeleteFailed
+	case m.Phase == Deleting:
+		m.Phase = Gone
+	case m.Failure != "":
+		m.Phase = Failed
+	default:
+		m.Phase, m.Ran = Running, true
+	}
+}
+
+func spend(budget *int) bool {
+	if *budget <= 0 {
+		return false
+	}
+	*budget--
+	return true
+}
