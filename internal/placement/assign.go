@@ -1,0 +1,52 @@
+package placement
+
+import "slices"
+
+// Assign places machines, whose keys must differ, beside the existing ones. In order
+// of importance, it:
+//
+//  1. places as many as it can;
+//  2. spreads like machines evenly, by the least sum of n²/weight over kinds and zones;
+//  3. spreads the whole group evenly, by the same measure;
+//  4. uses the fewest failed hosts;
+//  5. follows the tie order: load, then hash;
+//  6. uses the smallest hosts, then the lowest IDs.
+//
+// Within a class, keys in natural order get zones in the order that the zones fill,
+// and the highest keys are the ones left over. So with one class and no MaxSkew,
+// adding a higher key moves no other.
+//
+// MaxSkew is never exceeded. The result is optimal without it, and when the same
+// zones count for every class. With other classes, such as those pinned to one zone,
+// it is optimal unless a search runs out of a fixed amount of work, which takes a
+// large group with many different sets of zones; even then no machine is left over
+// that could simply be added.
+//
+// Classes of one kind should fit the same hosts. In a zone where they do not, each
+// still gets only hosts that fit it, but they are spread as if of different kinds.
+func Assign(p Problem, existing []Placed, machines []Machine) Result {
+	return assign(p, existing, machines, searchBudget)
+}
+
+func assign(p Problem, existing []Placed, machines []Machine, budget int) Result {
+	machines = slices.Clone(machines)
+	slices.SortFunc(machines, func(a, b Machine) int { return CompareKeys(a.Key, b.Key) })
+	m := newModel(p, existing, machines, nil)
+	rules := newSkew(m, p.MaxSkew)
+	best := rules.bestPlan(budget)
+
+	result := Result{Spots: make(map[string]Spot, len(machines)), Unplaced: map[string][]Reason{}}
+	reasons := map[*Class][]Reason{}
+	for i, at := range m.deal(best) {
+		key, class := machines[i].Key, machines[i].Class
+		if at.share != none {
+			result.Spots[key] = m.spot(at)
+			continue
+		}
+		if reasons[class] == nil {
+			reasons[class] = rules.reasons(best, m.cohortOf[i], class)
+		}
+		result.Unplaced[key] = slices.Clone(reasons[class])
+	}
+	return result
+}

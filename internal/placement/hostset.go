@@ -1,0 +1,42 @@
+package placement
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+// A hostSet holds indexes into one zone's hosts, a bit each.
+type hostSet []uint64
+
+func newHostSet(hosts int) hostSet { return make(hostSet, (hosts+63)/64) }
+
+func (s hostSet) add(h int)      { s[h>>6] |= 1 << (h & 63) }
+func (s hostSet) remove(h int)   { s[h>>6] &^= 1 << (h & 63) }
+func (s hostSet) has(h int) bool { return s[h>>6]&(1<<(h&63)) != 0 }
+
+func (s hostSet) size() int {
+	n := 0
+	for _, word := range s {
+		n += bits.OnesCount64(word)
+	}
+	return n
+}
+
+// firstNotIn returns the lowest index that is in s but not in other.
+func (s hostSet) firstNotIn(other hostSet) (h int, ok bool) {
+	for i, word := range s {
+		if word &^= other[i]; word != 0 {
+			return i*64 + bits.TrailingZeros64(word), true
+		}
+	}
+	return 0, false
+}
+
+// key is equal for equal sets of one zone.
+func (s hostSet) key() string {
+	out := make([]byte, 0, 8*len(s))
+	for _, word := range s {
+		out = binary.LittleEndian.AppendUint64(out, word)
+	}
+	return string(out)
+}

@@ -1,0 +1,58 @@
+package placement
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// Shrink returns the keys of n machines to remove, or of every candidate if there
+// are fewer, in the order chosen. It exhausts each tier before the next. Within a
+// tier, machines with no zone go first; then it takes from the fullest zone,
+// counting stay and the candidates not yet removed, and the highest key breaks ties.
+// Of p it uses only the weights; a zone that p does not list weighs 1.
+func Shrink(p Problem, stay []Placed, tiers [][]Placed, n int) []string {
+	counts := map[string]int{}
+	for _, machine := range slices.Concat(stay, slices.Concat(tiers...)) {
+		counts[machine.Zone]++
+	}
+	stepOf := stepsByName(p, slices.Collect(maps.Keys(counts)))
+
+	var removed []string
+	for _, tier := range tiers {
+		keys := keysByZone(tier)
+		for len(removed) < n && len(keys) > 0 {
+			zone := nextToShrink(keys, counts, stepOf)
+			removed = append(removed, keys[zone][0])
+			counts[zone]--
+			if keys[zone] = keys[zone][1:]; len(keys[zone]) == 0 {
+				delete(keys, zone)
+			}
+		}
+	}
+	return removed
+}
+
+// keysByZone lists each zone's keys from the highest down.
+func keysByZone(machines []Placed) map[string][]string {
+	keys := map[string][]string{}
+	for _, machine := range machines {
+		keys[machine.Zone] = append(keys[machine.Zone], machine.Key)
+	}
+	for _, list := range keys {
+		slices.SortFunc(list, func(a, b string) int { return CompareKeys(b, a) })
+	}
+	return keys
+}
+
+func nextToShrink(keys map[string][]string, counts map[string]int, stepOf map[string]step) string {
+	if len(keys[""]) > 0 {
+		return ""
+	}
+	return slices.MaxFunc(slices.Collect(maps.Keys(keys)), func(a, b string) int {
+		return cmp.Or(
+			cmp.Compare(stepOf[a].rise(counts[a]-1), stepOf[b].rise(counts[b]-1)),
+			CompareKeys(keys[a][0], keys[b][0]),
+		)
+	})
+}
