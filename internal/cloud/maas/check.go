@@ -1,0 +1,102 @@
+package maas
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/constraints"
+)
+
+// Check implements cloud.Driver. It reads only the lists that the spec refers to.
+func (d *Driver) Check(ctx context.Context, spec cloud.Spec) error {
+	c := spec.Constraints
+	if err := checkKeys(c); err != nil {
+		return err
+	}
+	// MAAS accepts an excluded tag that does not exist, so a typo would exclude nothing.
+	if err := checkNames(ctx, d.tags, "tag", cloud.Field(constraints.Tags), c.Tags.Names()); err != nil {
+		return err
+	}
+	if err := checkNames(ctx, d.spaces, "space", cloud.Field(constraints.Spaces), c.Spaces.Names()); err != nil {
+		return err
+	}
+	if spec.MAAS.Pool != "" {
+		if err := checkNames(ctx, d.pools, "pool", cloud.FieldPool, []string{spec.MAAS.Pool}); err != nil {
+			return err
+		}
+	}
+	if c.Arch == "" && c.ImageID == "" && spec.MAAS.HWEKernel == "" {
+		return nil
+	}
+	return d.images.verify(ctx, func(resources []bootResource) error { return checkImage(spec, resources) })
+}
+
+func checkKeys(c constraints.Value) error {
+	if err := cloud.RefuseOtherKeys("MAAS", c, constraints.Tags, constraints.Spaces, constraints.Arch, constraints.Cores,
+		constraints.Mem, constraints.RootDisk, constraints.ImageID, constraints.VirtType); err != nil {
+		return err
+	}
+	if c.VirtType != "" && c.VirtType != cloud.VirtualMachine {
+		return cloud.Invalidf(constraints.VirtType, "MAAS cannot honour virt-type=%s; its only choice is %s, which picks among the VMs that exist",
+			c.VirtType, cloud.VirtualMachine)
+	}
+	return nil
+}
+
+func checkNames(ctx context.Context, c *catalog[named], noun string, field cloud.Field, wanted []string) error {
+	if len(wanted) == 0 {
+		return nil
+	}
+	return c.verify(ctx, func(items []named) error {
+		names := collect(items, func(n named) string { return n.Name })
+		for _, name := range wanted {
+			if !slices.Contains(names, name) {
+				err := cloud.Invalidf(field, "MAAS has no %s %q; it has %s", noun, name, cloud.Choices(names))
+				err.Missing = field == cloud.FieldPool
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func collect[T any](items []T, of func(T) string) []string {
+	names := make([]string, len(items))
+	for i, item := range items {
+		names[i] = of(item)
+	}
+	return names
+}
+
+// catalog is a list that seldom changes.
+type catalog[T record] struct {
+	api   *client
+	path  string
+	turn  *semaphore.Weighted
+	items []T
+}
+
+func newCatalog[T record](api *client, path string) *catalog[T] {
+	return &catalog[T]{api: api, path: path, turn: semaphore.NewWeighted(1)}
+}
+
+// verify runs test on the list. It believes a pass on the list as last read, and
+// a failure only on a fresh one.
+func (c *catalog[T]) verify(ctx context.Context, test func([]T) error) error {
+	if err := c.turn.Acquire(ctx, 1); err != nil {
+		return classified(err)
+	}
+	defer c.turn.Release(1)
+	if c.items != nil && test(c.items) == nil {
+		return nil
+	}
+	items, err := retried(ctx, func() ([]T, error) { return list[T](ctx, c.api, c.path, nil) })
+	if err != nil {
+		return during(err, "read %s", c.path)
+	}
+	c.items = items
+	return test(items)
+}

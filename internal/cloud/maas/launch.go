@@ -1,0 +1,204 @@
+package maas
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/constraints"
+)
+
+// Launch implements cloud.Driver in three calls per machine: allocate, annotate
+// and deploy. It releases nothing: a machine that it took and could not deploy is
+// reported beside the error, in a form that Delete accepts.
+func (d *Driver) Launch(ctx context.Context, requests []cloud.Request, report func(int, cloud.Machine, error)) {
+	b := d.newBatch(ctx, len(requests))
+	graced, cancel := cloud.Grace(ctx)
+	defer cancel()
+	cloud.LaunchEach(ctx, requests, workers, func(req cloud.Request) (m cloud.Machine, err error) {
+		if err := d.checkRequest(req); err != nil {
+			return m, err
+		}
+		err = b.run(ctx, req.Host, func() (err error) {
+			defer d.hosts.launch(req.Host)()
+			m, err = b.launch(graced, req)
+			return err
+		})
+		return m, err
+	}, report)
+}
+
+func (d *Driver) checkRequest(req cloud.Request) error {
+	if req.Host == "" {
+		return cloud.Errorf(cloud.Invalid, "no host was chosen for %s, and without one MAAS may compose a VM", req.Marks.Key)
+	}
+	if err := checkKeys(req.Spec.Constraints); err != nil {
+		return err
+	}
+	return d.CheckLabels(req.Labels)
+}
+
+func (b *batch) launch(ctx context.Context, req cloud.Request) (cloud.Machine, error) {
+	n, err := b.allocate(ctx, req)
+	if err != nil {
+		return cloud.Machine{}, err
+	}
+	tflog.Debug(ctx, "allocated a MAAS machine", map[string]any{"key": req.Marks.Key, "id": n.ID, "zone": n.Zone.Name})
+	m := n.machine()
+	m.State = cloud.Claimed
+	if err := checkAllocated(req, n); err != nil {
+		return m, err
+	}
+	if m, err = b.mark(ctx, req, m); err != nil {
+		return m, err
+	}
+	return b.deploy(ctx, req, m)
+}
+
+// mark writes the marks and labels on a Claimed machine. If it cannot tell
+// whether it did, the machine is still Claimed and has the serial that was sent,
+// so that Delete knows it either way.
+func (b *batch) mark(ctx context.Context, req cloud.Request, claimed cloud.Machine) (cloud.Machine, error) {
+	sent := claimed
+	sent.Serial = strings.ToLower(rand.Text()[:16])
+	form := annotate(req.Marks, sent.Serial, req.Labels).form()
+	n, doubtful, err := b.advance(ctx, sent, "set_workload_annotations", form, func(n node) bool { return n.serial() == sent.Serial })
+	switch {
+	case err == nil:
+		return n.machine(), nil
+	case errors.Is(err, errTaken):
+		return cloud.Machine{}, err
+	case doubtful:
+		claimed = sent
+	}
+	if verdict(err).status != 0 && cloud.KindOf(err) == cloud.Invalid {
+		return claimed, cloud.Errorf(cloud.BootFailed, "annotate %s: %w", claimed.Hostname, err)
+	}
+	return claimed, during(err, "annotate %s", claimed.Hostname)
+}
+
+func (b *batch) deploy(ctx context.Context, req cloud.Request, m cloud.Machine) (cloud.Machine, error) {
+	n, doubtful, err := b.advance(ctx, m, "deploy", deployForm(req), func(n node) bool { return n.Status != statusAllocated })
+	if errors.Is(err, errTaken) {
+		return cloud.Machine{}, err
+	}
+	if err != nil {
+		err = deployError(req.Spec, m.Hostname, err)
+		m.State = cloud.Building
+		if !doubtful {
+			m.State, m.Fault = cloud.Failed, asFault(err)
+		}
+		return m, err
+	}
+	if n.serial() != m.Serial {
+		// Deploy allocates a Ready machine, so we hold this one without its marks.
+		n.agentGroup = req.Marks.Group
+		err = cloud.Errorf(cloud.BootFailed, "%s was released by someone else while it was being launched", m.Hostname)
+	}
+	b.hosts.sawDeploying(n.ID)
+	return b.describe(ctx, n, b.hosts.moment()), err
+}
+
+// errTaken ends a launch whose host is no longer that launch's, so that nothing is left of it.
+var errTaken = errors.New("was released by someone else while it was being launched")
+
+// advance sends one step of a launch until it is done or refused. After any
+// failure it reads the machine, both to see whether the step happened after all,
+// and so as not to repeat it on a host that has changed hands. With an error,
+// doubtful says that the step may have happened.
+func (b *batch) advance(ctx context.Context, m cloud.Machine, op string, form url.Values, done func(node) bool) (n node, doubtful bool, err error) {
+	var failure error
+	settle := func() error {
+		var owned bool
+		var err error
+		if n, owned, err = b.reread(ctx, m.ID, m.Marks.Group); err != nil {
+			return err
+		}
+		if !owned || !sameLaunch(m, n) {
+			return cloud.Errorf(cloud.HostTaken, "%s %w", m.Hostname, errTaken)
+		}
+		if doubtful = effectOf(failure) == mayYetHappen; done(n) {
+			failure = nil
+		}
+		return nil
+	}
+	send := func() error {
+		if failure != nil {
+			if err := settle(); err != nil || failure == nil || final(failure) {
+				return err
+			}
+		}
+		n, failure = b.api.post(ctx, machinePath(m.ID), op, form)
+		doubtful = effectOf(failure) != didNotHappen
+		if final(failure) {
+			return settle()
+		}
+		return failure
+	}
+	err = cloud.Retry(ctx, send)
+	if cloud.KindOf(err) == cloud.Transient && doubtful {
+		if last := settle(); last == nil || errors.Is(last, errTaken) {
+			err = last
+		}
+	}
+	if err == nil || final(failure) && !errors.Is(err, errTaken) {
+		err = failure
+	}
+	return n, doubtful, err
+}
+
+// final says whether sending a failed step again is pointless. MAAS's own 503 is
+// about the host, such as its subnet being full, unless it says when to come back.
+func final(err error) bool {
+	kind := cloud.KindOf(err)
+	return err != nil && kind != cloud.Transient && kind != cloud.Throttled || verdict(err).status == http.StatusServiceUnavailable
+}
+
+func deployForm(req cloud.Request) url.Values {
+	// The agent name counts only if the request finds the machine Ready and so
+	// allocates it, as one that lands very late would.
+	form := url.Values{"agent_name": {agentName(req.Marks.Group)}}
+	for key, value := range map[string]string{
+		"distro_series": distroSeries(req.Spec.Constraints.ImageID),
+		"hwe_kernel":    req.Spec.MAAS.HWEKernel,
+		"user_data":     base64.StdEncoding.EncodeToString([]byte(req.Spec.UserData)),
+	} {
+		if value != "" {
+			form.Set(key, value)
+		}
+	}
+	return form
+}
+
+// deployError tells the user's mistakes from the host's: a 400 is also what a bad
+// disk layout, or a lost rack controller, gives.
+func deployError(spec cloud.Spec, hostname string, err error) error {
+	switch v := verdict(err); {
+	case slices.Contains(v.fields, "user_data"):
+		return cloud.Invalidf(cloud.FieldUserData, "deploy %s: MAAS refused the user data; check its size", hostname)
+	case slices.Contains(v.fields, "distro_series"):
+		return cloud.Invalidf(constraints.ImageID, "deploy %s: %w", hostname, err)
+	case slices.Contains(v.fields, "hwe_kernel") && spec.MAAS.HWEKernel != "":
+		return cloud.Invalidf(cloud.FieldHWEKernel, "deploy %s: %w", hostname, err)
+	case v.status == http.StatusBadRequest, v.status == http.StatusConflict, v.status == http.StatusServiceUnavailable:
+		return cloud.Errorf(cloud.BootFailed, "deploy %s: %w; check that machine's network, storage, power and rack controller in MAAS", hostname, err)
+	default:
+		return during(err, "deploy %s", hostname)
+	}
+}
+
+// asFault gives an error one of the kinds that a Fault may have.
+func asFault(err error) *cloud.Error {
+	if e, ok := errors.AsType[*cloud.Error](err); ok && e.Kind == cloud.Invalid {
+		return e
+	}
+	return &cloud.Error{Kind: cloud.BootFailed, Err: err}
+}

@@ -1,0 +1,48 @@
+package maas
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+)
+
+// Survey implements cloud.Driver. It learns of room only by listing, since even
+// a dry run of allocate composes VMs, and it sends no constraint, so that it can
+// say which one a host misses.
+func (d *Driver) Survey(ctx context.Context, req cloud.SurveyRequest) (cloud.Survey, error) {
+	zones, err := retried(ctx, func() ([]named, error) { return list[named](ctx, d.api, "zones/", nil) })
+	if err != nil {
+		return cloud.Survey{}, during(err, "list zones")
+	}
+	filter := url.Values{}
+	if !req.BusyHosts && !req.Census {
+		filter.Set("status", "ready")
+	}
+	listed, err := d.listNodes(ctx, filter)
+	if err != nil {
+		return cloud.Survey{}, during(err, "list hosts")
+	}
+
+	survey := cloud.Survey{ListsHosts: true}
+	for _, zone := range zones {
+		survey.Zones = append(survey.Zones, cloud.Zone{Name: zone.Name})
+	}
+	slices.SortFunc(survey.Zones, func(a, b cloud.Zone) int { return cmp.Compare(a.Name, b.Name) })
+	if req.Census {
+		survey.Census = map[string]string{}
+	}
+	for _, n := range listed {
+		host := n.host()
+		if n.Status != statusReady {
+			host.Busy = cmp.Or(n.StatusName, "in an unknown state")
+		}
+		survey.Hosts = append(survey.Hosts, host)
+		if req.Census && n.Owner != "" && !n.Status.dying() {
+			survey.Census[n.ID] = n.Zone.Name
+		}
+	}
+	return survey, nil
+}
