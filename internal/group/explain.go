@@ -1,0 +1,172 @@
+package group
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/placement"
+)
+
+// shortage says why no free host of the zone meets the needs, and names the
+// hosts that come nearest.
+func shortage(zone string, hosts []Hosts, needs []cloud.Need) string {
+	var nearest []string
+	var unmet []cloud.Need
+	busy := 0
+	for _, h := range hosts {
+		if h.Zone != zone {
+			continue
+		}
+		lacks := slices.DeleteFunc(slices.Clone(needs), func(n cloud.Need) bool { return n.Met(h.Host) })
+		switch {
+		case len(lacks) == 0:
+			busy += h.Count
+		case h.Busy != "":
+		case unmet == nil || len(lacks) < len(unmet):
+			unmet, nearest = lacks, []string{nearMiss(h.Host, lacks)}
+		case len(lacks) == len(unmet):
+			nearest = append(nearest, nearMiss(h.Host, lacks))
+		}
+	}
+
+	text := "no machine is Ready"
+	if unmet != nil {
+		wanted := make([]string, len(needs))
+		for i, need := range needs {
+			wanted[i] = need.Text
+		}
+		slices.Sort(nearest)
+		text = "no Ready machine " + strings.Join(wanted, " and ") + "; " + strings.Join(nearest[:min(3, len(nearest))], "; ")
+	}
+	switch {
+	case busy == 1:
+		text += "; 1 that fits is in use"
+	case busy > 1:
+		text += fmt.Sprintf("; %d that fit are in use", busy)
+	}
+	return text
+}
+
+func nearMiss(h cloud.Host, lacks []cloud.Need) string {
+	texts := make([]string, len(lacks))
+	for i, need := range lacks {
+		texts[i] = need.Lack(h)
+	}
+	return cmp.Or(h.Name, "one") + " is Ready " + strings.Join(texts, " and ")
+}
+
+// Explain words the reasons of one unplaced machine, a line to a reason. Zones
+// that share one are listed together, and those that the want rules out come last.
+func (l *Layout) Explain(key string, reasons []placement.Reason) string {
+	w := l.desired.Want(key)
+	var allowed, ruledOut []placement.Reason
+	for _, r := range reasons {
+		if l.facts.Zones.permits(w.Zones, r.Zone) {
+			allowed = append(allowed, r)
+		} else {
+			ruledOut = append(ruledOut, r)
+		}
+	}
+	for _, name := range w.Zones.Include {
+		if _, ok := l.facts.Zones.Find(name); !ok {
+			allowed = append(allowed, placement.Reason{Zone: name, Text: "the cloud no longer has this zone"})
+		}
+	}
+	return zoneLines(append(allowed, ruledOut...))
+}
+
+func zoneLines(reasons []placement.Reason) string {
+	var texts []string
+	zones := map[string][]string{}
+	for _, r := range reasons {
+		if zones[r.Text] == nil {
+			texts = append(texts, r.Text)
+		}
+		zones[r.Text] = append(zones[r.Text], r.Zone)
+	}
+	for i, text := range texts {
+		texts[i] = strings.Join(zones[text], ", ") + ": " + text
+	}
+	return cmp.Or(strings.Join(texts, "\n"), "the cloud lists no zones")
+}
+
+// TooFewZones is the error of a group that min_zones keeps from building.
+type TooFewZones struct {
+	Need     int
+	Eligible []string
+	Reasons  string // a line for each of the other zones
+}
+
+func (e *TooFewZones) Error() string {
+	return strings.TrimSpace(fmt.Sprintf("min_zones is %d, but the eligible zones are: %s\n%s", e.Need, cloud.Choices(e.Eligible), e.Reasons))
+}
+
+// CheckMinZones returns a *TooFewZones unless the keys have, between them, as
+// many eligible zones as the group demands.
+func (l *Layout) CheckMinZones(keys []string) error {
+	if l.desired.MinZones == 0 || len(keys) == 0 {
+		return nil
+	}
+	var eligible []string
+	var others []placement.Reason
+	for _, z := range l.facts.Zones {
+		reason := func(key string) string { return cmp.Or(l.never(l.desired.Want(key), z), z.Unavailable) }
+		if slices.ContainsFunc(keys, func(key string) bool { return reason(key) == "" }) {
+			eligible = append(eligible, z.Name)
+		} else {
+			others = append(others, placement.Reason{Zone: z.Name, Text: reason(keys[0])})
+		}
+	}
+	if len(eligible) >= l.desired.MinZones {
+		return nil
+	}
+	tooFew := &TooFewZones{Need: l.desired.MinZones, Eligible: eligible}
+	if len(others) > 0 {
+		tooFew.Reasons = zoneLines(others)
+	}
+	return tooFew
+}
+
+// Unevenness says, zone by zone, why the group is not as even as its constraints
+// would allow. It is empty if it is. closed gives the zones that refused a key.
+func (l *Layout) Unevenness(s State, closed func(key string) map[string]string) string {
+	counts := s.ZoneCounts()
+	kinds := map[string]map[string]int{}
+	for key, m := range s.Members {
+		if kind := l.desired.Want(key).Kind; m.counts() {
+			if kinds[kind] == nil {
+				kinds[kind] = map[string]int{}
+			}
+			kinds[kind][m.Zone]++
+		}
+	}
+	short := map[string]string{}
+	for _, key := range s.Keys() {
+		m, w := s.Members[key], l.desired.Want(key)
+		if !m.counts() {
+			continue
+		}
+		for zone, access := range l.class(w, closed(key), nil).Zones {
+			if access.Counts && l.gain(kinds[w.Kind], m.Zone, zone) > 0 {
+				short[zone] = cmp.Or(short[zone], access.Closed, access.Shortage)
+			}
+		}
+	}
+	if len(short) == 0 {
+		return ""
+	}
+	var lines []placement.Reason
+	for _, zone := range l.facts.Zones.Names() {
+		text := fmt.Sprintf("has %d", counts[zone])
+		if short[zone] != "" {
+			text += "; " + short[zone]
+		}
+		if _, isShort := short[zone]; isShort || counts[zone] > 0 {
+			lines = append(lines, placement.Reason{Zone: zone, Text: text})
+		}
+	}
+	return zoneLines(lines)
+}

@@ -1,0 +1,29 @@
+package provision
+
+import (
+	"context"
+
+	"github.com/zoned/terraform-provider-zoned/internal/group"
+)
+
+// relabel brings the labels of the machines that exist up to date, from the
+// opening listing. One that is still building is left for the next refresh to
+// notice, so the dropped keys are remembered until none is.
+func (r *run) relabel(ctx context.Context, plan group.Plan) {
+	r.state.AskLabels(r.desired.Labels)
+	staying := r.state.Clone()
+	for _, key := range plan.Remove {
+		delete(staying.Members, key)
+	}
+	if machines := staying.ToRelabel(r.listing); len(machines) > 0 {
+		for i, err := range r.driver.Relabel(ctx, machines, r.state.Labels, r.state.OldLabels) {
+			if err != nil {
+				r.report.Unlabelled = append(r.report.Unlabelled, group.NewRecord(machines[i], r.began).Describe()+": "+err.Error())
+			}
+		}
+	}
+	r.state.Mislabelled = len(r.report.Unlabelled) > 0
+	if !r.state.Mislabelled && staying.AllLabellable(r.listing) {
+		r.state.OldLabels = nil
+	}
+}
