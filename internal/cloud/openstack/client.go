@@ -1,0 +1,151 @@
+package openstack
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"net/http"
+	"net/url"
+	"sync/atomic"
+	"time"
+
+	"github.com/gophercloud/gophercloud/v2"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+)
+
+const (
+	requestTimeout = 90 * time.Second
+
+	// baseMicroversion has tags at create (2.52) and extra specs in the list of
+	// flavors. From 2.69, a server in an unreachable cell would come back without
+	// its marks, where here it is an error.
+	baseMicroversion = "2.61"
+	// volumeTypeMicroversion is needed only by a create that names a volume type.
+	volumeTypeMicroversion = "2.67"
+
+	// maxLogins is how many tokens one request tries before a 401 is final.
+	maxLogins = 3
+)
+
+// gate is a semaphore whose waiters obey their contexts.
+type gate chan struct{}
+
+func (g gate) acquire(ctx context.Context) (release func(), err error) {
+	if ctx.Err() == nil {
+		select {
+		case g <- struct{}{}:
+			return func() { <-g }, nil
+		case <-ctx.Done():
+		}
+	}
+	return nil, cloud.Errorf(cloud.Transient, "stopped before calling OpenStack: %w", ctx.Err())
+}
+
+// client sends requests as one user. Every error it returns is a *cloud.Error.
+type client struct {
+	settings  settings
+	transport http.RoundTripper
+	userAgent string
+	slots     gate
+	reached   atomic.Bool // some call has succeeded
+
+	loginTurn gate // guards the rest
+	current   *session
+	refused   error
+}
+
+func newClient(s settings, userAgent string, transport http.RoundTripper) (*client, error) {
+	config, err := cloud.TLSConfig(s.caCert, s.insecure)
+	if err != nil {
+		return nil, cloud.Invalidf(cloud.ProviderField("ca_cert"), "%w; check the provider's openstack block and %s", err, s.origin)
+	}
+	if s.clientCert != "" {
+		pair, err := tls.LoadX509KeyPair(s.clientCert, cmp.Or(s.clientKey, s.clientCert))
+		if err != nil {
+			return nil, cloud.Invalidf(cloudField, "cannot load the client certificate named in %s: %w", s.origin, err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	if transport == nil {
+		network := http.DefaultTransport.(*http.Transport).Clone()
+		network.TLSClientConfig, network.MaxIdleConnsPerHost = config, maxRequests
+		// A create sent on a connection that the server is closing has to be settled,
+		// so hang up before Apache's default of five seconds.
+		network.IdleConnTimeout = 4 * time.Second
+		transport = network
+	}
+	return &client{
+		settings: s, transport: transport, userAgent: userAgent,
+		slots: make(gate, maxRequests), loginTurn: make(gate, 1),
+	}, nil
+}
+
+func (c *client) serviceClient(kind service, endpoint, token string) *gophercloud.ServiceClient {
+	provider := &gophercloud.ProviderClient{TokenID: token, HTTPClient: http.Client{Transport: c.transport}}
+	if c.userAgent != "" {
+		provider.UserAgent.Prepend(c.userAgent)
+	}
+	return &gophercloud.ServiceClient{ProviderClient: provider, Endpoint: endpoint, Type: string(kind)}
+}
+
+// request is one call to a service.
+type request struct {
+	what         string // for messages, as in "list servers"
+	service      service
+	method, path string
+	query        url.Values
+	microversion string // Nova's; empty is baseMicroversion
+	body, reply  any
+}
+
+// do sends a request that is safe to repeat, until it succeeds or should not be repeated.
+func (c *client) do(ctx context.Context, r request) error {
+	return cloud.Retry(ctx, func() error { return c.once(ctx, ctx, r) })
+}
+
+// once sends a request that takes effect at most once: it is repeated only after a
+// 401. It is not begun once ctx has ended, and is abandoned when underWay ends.
+func (c *client) once(ctx, underWay context.Context, r request) error {
+	release, err := c.slots.acquire(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	var s *session
+	for range maxLogins {
+		if s, err = c.session(ctx, s); err != nil {
+			return unsent(err)
+		}
+		if err = c.send(underWay, s, r); refusalOf(err).status != http.StatusUnauthorized {
+			break
+		}
+	}
+	return err
+}
+
+func (c *client) send(ctx context.Context, s *session, r request) error {
+	endpoint := s.endpoints[r.service]
+	if endpoint == "" {
+		return cloud.Invalidf(cloud.ProviderField("region"), "cannot %s: the catalog has no %s endpoint for %s in the region %q",
+			r.what, c.settings.visibility, r.service, s.region)
+	}
+	target := endpoint + r.path
+	if len(r.query) > 0 {
+		target += "?" + r.query.Encode()
+	}
+	api := c.serviceClient(r.service, endpoint, s.token)
+	if r.service == nova {
+		api.Microversion = cmp.Or(r.microversion, baseMicroversion)
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	_, err := api.Request(ctx, r.method, target, &gophercloud.RequestOpts{ //nolint:bodyclose // gophercloud closes it.
+		JSONBody: r.body, JSONResponse: r.reply,
+		OkCodes: []int{http.StatusOK, http.StatusCreated, http.StatusAccepted, http.StatusNoContent},
+	})
+	if err != nil {
+		return c.classify(r.what, err)
+	}
+	return nil
+}

@@ -1,0 +1,52 @@
+package openstack
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+)
+
+// Delete implements cloud.Driver. A floating IP goes after its server has been
+// accepted for deletion, so that a locked server keeps its address.
+func (d *Driver) Delete(ctx context.Context, machines []cloud.Machine, _ cloud.DeleteOptions) []error {
+	errs := cloud.Each(machines, batchWidth, func(m cloud.Machine) error { return d.deleteServer(ctx, m.ID) })
+	var holders []cloud.Machine
+	var positions []int
+	for i, m := range machines {
+		if errs[i] == nil && !d.notes.get(m.ID).withoutFloatingIP {
+			holders, positions = append(holders, m), append(positions, i)
+		}
+	}
+	for i, err := range d.releaseFloatingIPs(ctx, holders) {
+		errs[positions[i]] = err
+	}
+	return errs
+}
+
+func (d *Driver) deleteServer(ctx context.Context, id string) error {
+	r := request{what: "delete server " + id, service: nova, method: http.MethodDelete, path: serverPath(id)}
+	force := d.notes.get(id).softDeleted
+	if force {
+		tflog.Debug(ctx, "forcing the delete of a soft-deleted server, which still holds its ports and volumes", map[string]any{"id": id})
+		r.method, r.path, r.body = http.MethodPost, serverPath(id, "action"), map[string]any{"forceDelete": nil}
+	}
+	sent := time.Now()
+	err := d.api.do(ctx, r)
+	forbidden := force && refusalOf(err).status == http.StatusForbidden
+	switch {
+	case forbidden:
+		tflog.Warn(ctx, "leaving a soft-deleted server for the cloud to reclaim, as its policy forbids forcing that", map[string]any{"id": id})
+	case err != nil && !serverNotFound(err):
+		return err
+	}
+	d.notes.update(id, func(n *note) {
+		if n.leftToCloud = forbidden; !n.deleted() {
+			n.deletedAt = sent
+		}
+	})
+	return nil
+}

@@ -1,0 +1,95 @@
+// Package openstack is the cloud.Driver for Keystone v3, Nova, Glance and Neutron.
+//
+// It sends its requests through gophercloud but decodes only the fields it uses,
+// and keeps logging in, paging and repeating to itself: gophercloud would repeat
+// a create, and spends calls on discovering versions.
+package openstack
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+)
+
+const (
+	// maxRequests bounds the requests in flight for the whole driver.
+	maxRequests = 16
+	// batchWidth bounds those of one batch, which leaves room for polls.
+	batchWidth = 10
+)
+
+// Config is the provider's openstack block. An empty field is taken from the
+// clouds.yaml entry, if one is named, or else from the OS_* variables.
+type Config struct {
+	Cloud, AuthURL, Region string
+
+	UserName, UserID, Password         string
+	ProjectName, ProjectID             string
+	UserDomainName, UserDomainID       string
+	ProjectDomainName, ProjectDomainID string
+
+	ApplicationCredentialID     string
+	ApplicationCredentialName   string
+	ApplicationCredentialSecret string
+
+	CACert   string // PEM text or a path
+	Insecure *bool
+
+	UserAgent string
+	Transport http.RoundTripper // replaces the network, for tests
+}
+
+// Driver is one project in one region.
+type Driver struct {
+	api   *client
+	notes notebook
+
+	zones          listing[cloud.Zone]
+	flavors        listing[flavor]
+	networks       listing[network]
+	securityGroups listing[resource]
+	keyPairs       listing[resource]
+	serverGroups   listing[resource]
+	volumeTypes    listing[resource]
+	images         cloud.Memo[imageQuery, image]
+}
+
+var (
+	_ cloud.Driver   = (*Driver)(nil)
+	_ cloud.Finisher = (*Driver)(nil)
+)
+
+// New reads the configuration, its files and the environment. It sends no request.
+func New(config Config) (*Driver, error) {
+	s, err := loadSettings(config)
+	if err != nil {
+		return nil, err
+	}
+	api, err := newClient(s, config.UserAgent, config.Transport)
+	if err != nil {
+		return nil, err
+	}
+	d := &Driver{api: api}
+	d.zones.init(d.fetchZones)
+	d.flavors.init(d.fetchFlavors)
+	d.networks.init(d.fetchNetworks)
+	d.securityGroups.init(d.fetchSecurityGroups)
+	d.keyPairs.init(d.fetchKeyPairs)
+	d.serverGroups.init(d.fetchServerGroups)
+	d.volumeTypes.init(d.fetchVolumeTypes)
+	return d, nil
+}
+
+// Account implements cloud.Driver.
+func (d *Driver) Account(ctx context.Context) (string, error) {
+	s, err := d.api.identity(ctx)
+	if err != nil {
+		return "", err
+	}
+	if s.region == "" {
+		return "OpenStack project " + s.projectID, nil
+	}
+	return fmt.Sprintf("OpenStack project %s in region %s", s.projectID, s.region), nil
+}

@@ -1,0 +1,178 @@
+package openstack
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gophercloud/gophercloud/v2"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+)
+
+// refusal is an answer with an unwanted status.
+type refusal struct {
+	status int
+	// name is the service's word for it, such as itemNotFound or OverQuota. It is
+	// empty if something else answered, such as a proxy.
+	name    string
+	message string
+}
+
+func (r *refusal) Error() string {
+	return fmt.Sprintf("%s (HTTP %d)", cmp.Or(r.message, strings.ToLower(http.StatusText(r.status))), r.status)
+}
+
+// refusalOf returns the refusal behind err, or the zero one.
+func refusalOf(err error) refusal {
+	if r, ok := errors.AsType[*refusal](err); ok {
+		return *r
+	}
+	return refusal{}
+}
+
+// parseRefusal reads the one wrapped object that Nova, Neutron, Cinder and
+// Keystone answer with. A schema error goes on to quote the request, user data
+// included, so it is cut short.
+func parseRefusal(status int, body []byte) *refusal {
+	r := &refusal{status: status}
+	var wrapped map[string]struct{ Type, Message string }
+	if json.Unmarshal(body, &wrapped) != nil || len(wrapped) != 1 {
+		return r
+	}
+	for name, detail := range wrapped {
+		message, _, _ := strings.Cut(detail.Message, " Value: ")
+		r.name, r.message = cmp.Or(detail.Type, name), tidy(message)
+	}
+	return r
+}
+
+// tidy makes the cloud's text one line that can stand inside a sentence.
+func tidy(message string) string {
+	return strings.TrimSuffix(strings.Join(strings.Fields(message), " "), ".")
+}
+
+func (r refusal) says(text string) bool {
+	return strings.Contains(strings.ToLower(r.message), text)
+}
+
+func (r refusal) overQuota() bool {
+	return r.name == "OverQuota" || r.says("quota exceeded") || r.says("maximum number of")
+}
+
+func (r refusal) kind() (kind cloud.Kind, advice string) {
+	switch {
+	case r.status >= 500 || r.status == http.StatusRequestTimeout:
+		return cloud.Transient, ""
+	case r.overQuota():
+		return cloud.Quota, quotaAdvice
+	case r.status == http.StatusTooManyRequests || r.name == "overLimit":
+		return cloud.Throttled, ""
+	case r.status == http.StatusUnauthorized:
+		return cloud.Denied, "; the service rejects the tokens that Keystone issues, so ask the cloud's operator"
+	case r.status == http.StatusForbidden:
+		return cloud.Denied, "; check the user's roles in the project"
+	case r.status == http.StatusConflict && r.says("is locked"):
+		return cloud.Denied, "; if that is no longer wanted, run `openstack server unlock` on it and apply again"
+	case r.status == http.StatusNotAcceptable:
+		return cloud.Invalid, "; this needs OpenStack Rocky or later, and Stein for volume_type"
+	default:
+		return cloud.Invalid, ""
+	}
+}
+
+const quotaAdvice = "; free some of the project's quota or have it raised, then apply again"
+
+// classify turns gophercloud's error into one of ours. Gophercloud's own text for
+// a refusal holds the whole body, and is dropped.
+func (c *client) classify(what string, err error) error {
+	if answer, ok := errors.AsType[gophercloud.ErrUnexpectedResponseCode](err); ok {
+		r := parseRefusal(answer.Actual, answer.Body)
+		kind, advice := r.kind()
+		e := cloud.Errorf(kind, "cannot %s: %w%s", what, r, advice)
+		if seconds, err := strconv.Atoi(answer.ResponseHeader.Get("Retry-After")); err == nil {
+			e.RetryAfter = time.Duration(seconds) * time.Second
+		}
+		return e
+	}
+	if e, ok := errors.AsType[*url.Error](err); ok {
+		err = e.Err
+	}
+	_, notJSON := errors.AsType[*json.SyntaxError](err)
+	switch {
+	case untrusted(err):
+		return cloud.Invalidf(cloud.ProviderField("ca_cert"), "cannot %s: %w; set ca_cert to the certificate of the cloud's CA", what, err)
+	case !c.reached.Load() && (unreachable(err) || notJSON):
+		return cloud.Invalidf(cloud.ProviderField("auth_url"), "cannot %s: %w; check auth_url, and that the cloud can be reached from here", what, err)
+	case unreachable(err):
+		return cloud.Errorf(cloud.Transient, "cannot %s: %w", what, err)
+	default:
+		return cloud.Errorf(cloud.Transient, "cannot %s: %w", what, noReply{err})
+	}
+}
+
+func untrusted(err error) bool {
+	_, ok := errors.AsType[*tls.CertificateVerificationError](err)
+	return ok
+}
+
+// unreachable reports a failure to connect: of DNS, TCP or the TLS handshake.
+func unreachable(err error) bool {
+	if e, ok := errors.AsType[*net.OpError](err); ok {
+		return e.Op == "dial" || e.Op == "proxyconnect"
+	}
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	return notTLS || errors.Is(err, http.ErrSchemeMismatch)
+}
+
+// noReply is a request that may have arrived, and whose answer did not.
+type noReply struct{ error }
+
+func (e noReply) Unwrap() error { return e.error }
+
+// unsent hides the cause of a failed login, so that it cannot be taken for the
+// answer to the request that was waiting on it.
+func unsent(err error) error {
+	e, ok := errors.AsType[*cloud.Error](err)
+	if !ok {
+		return err
+	}
+	hidden := *e
+	hidden.Err = errors.New(e.Error())
+	return &hidden
+}
+
+// mayHaveWorked reports whether a failed request may have taken effect.
+func mayHaveWorked(err error) bool {
+	_, lost := errors.AsType[noReply](err)
+	return lost || refusalOf(err).status >= 500
+}
+
+// timedOut reports whether we or a proxy stopped waiting while the cloud may still be at work.
+func timedOut(err error) bool {
+	return errors.Is(err, context.DeadlineExceeded) || refusalOf(err).status == http.StatusGatewayTimeout
+}
+
+// serverNotFound is Nova's own word that there is no such server. A 404 from a
+// proxy or a wrong endpoint proves nothing.
+func serverNotFound(err error) bool {
+	r := refusalOf(err)
+	return r.status == http.StatusNotFound && r.name == "itemNotFound"
+}
+
+// classified gives a kind to an error that has none, such as a context's.
+func classified(err error) error {
+	if _, ok := errors.AsType[*cloud.Error](err); ok || err == nil {
+		return err
+	}
+	return &cloud.Error{Kind: cloud.Transient, Err: err}
+}

@@ -1,0 +1,115 @@
+package openstack
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/constraints"
+)
+
+type flavor struct {
+	resource
+	VCPUs      int64             `json:"vcpus"`
+	MemMiB     int64             `json:"ram"`
+	DiskGiB    int64             `json:"disk"` // 0 is for servers that boot from a volume
+	Disabled   bool              `json:"OS-FLV-DISABLED:disabled"`
+	ExtraSpecs map[string]string `json:"extra_specs"`
+}
+
+func (d *Driver) fetchFlavors(ctx context.Context) ([]flavor, error) {
+	flavors, err := listAll[flavor](ctx, d.api, request{what: "list flavors", service: nova, path: "flavors/detail"}, "flavors")
+	return keep(flavors, func(f flavor) bool { return !f.Disabled }), err
+}
+
+// generalPurpose leaves out flavors that claim a GPU, another device or a bare-metal node.
+func (f flavor) generalPurpose() bool {
+	for key, value := range f.ExtraSpecs {
+		scope, name, _ := strings.Cut(key, ":")
+		ordinary := slices.Contains([]string{"VCPU", "PCPU", "MEMORY_MB", "DISK_GB"}, name)
+		if scope == "pci_passthrough" || scope == "accel" || strings.HasPrefix(scope, "resources") && !ordinary && value != "0" {
+			return false
+		}
+	}
+	return true
+}
+
+// sizing is what a flavor must provide.
+type sizing struct {
+	constraints.Value
+	image    image
+	onVolume bool
+}
+
+// shortfall returns the first thing that the flavor lacks and the constraint to blame, if any.
+func (s sizing) shortfall(f flavor) (constraints.Key, string) {
+	size := constraints.FormatSize
+	switch {
+	case f.VCPUs < s.Cores:
+		return constraints.Cores, fmt.Sprintf("has %d of the %d cores wanted", f.VCPUs, s.Cores)
+	case f.MemMiB < s.MemMiB:
+		return constraints.Mem, fmt.Sprintf("has %s of the %s of memory wanted", size(f.MemMiB), size(s.MemMiB))
+	case f.MemMiB < s.image.MinMemMiB:
+		return constraints.ImageID, fmt.Sprintf("has %s of the %s of memory that the image needs", size(f.MemMiB), size(s.image.MinMemMiB))
+	case s.onVolume:
+		return "", ""
+	case f.DiskGiB == 0:
+		return constraints.RootDiskSource, "has no disk of its own, and needs root-disk-source=volume"
+	case f.DiskGiB*mibPerGiB < s.RootDiskMiB:
+		return constraints.RootDisk, fmt.Sprintf("has %dG of the %s of root disk wanted, unless root-disk-source=volume", f.DiskGiB, size(s.RootDiskMiB))
+	case f.DiskGiB < s.image.diskGiB():
+		return constraints.ImageID, fmt.Sprintf("has %dG of the %dG of root disk that the image needs", f.DiskGiB, s.image.diskGiB())
+	default:
+		return "", ""
+	}
+}
+
+func (s sizing) fits(f flavor) bool {
+	key, _ := s.shortfall(f)
+	return key == ""
+}
+
+func (s sizing) pick(flavors []flavor) (flavor, error) {
+	if s.InstanceType == "" {
+		return s.smallest(keep(flavors, flavor.generalPurpose))
+	}
+	f, err := byNameOrID(flavors, reference{field: cloud.Field(constraints.InstanceType), noun: "flavor", text: s.InstanceType})
+	if err != nil {
+		return f, err
+	}
+	if _, lack := s.shortfall(f); lack != "" {
+		return f, cloud.Invalidf(constraints.InstanceType, "the flavor %s %s; flavors that fit: %s", f.Name, lack, namesOf(keep(flavors, s.fits)))
+	}
+	return f, nil
+}
+
+func (s sizing) smallest(flavors []flavor) (flavor, error) {
+	if fitting := keep(flavors, s.fits); len(fitting) > 0 {
+		return slices.MinFunc(fitting, compareFlavors), nil
+	}
+	if len(flavors) == 0 {
+		return flavor{}, cloud.Invalidf(constraints.InstanceType, "the project has no general-purpose flavor; name a flavor with instance-type")
+	}
+	largest := slices.MaxFunc(flavors, compareFlavors)
+	key, lack := s.shortfall(largest)
+	offered := make([]string, len(flavors))
+	for i, f := range flavors {
+		offered[i] = fmt.Sprintf("%s (cores=%d mem=%s root-disk=%dG)", f.Name, f.VCPUs, constraints.FormatSize(f.MemMiB), f.DiskGiB)
+	}
+	return flavor{}, cloud.Invalidf(key, "no general-purpose flavor fits: the largest, %s, %s; the project has %s", largest.Name, lack, cloud.Choices(offered))
+}
+
+func compareFlavors(a, b flavor) int {
+	return cmp.Or(cmp.Compare(a.VCPUs, b.VCPUs), cmp.Compare(a.MemMiB, b.MemMiB), cmp.Compare(a.DiskGiB, b.DiskGiB),
+		cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
+}
+
+// defaultVolumeGiB is the root volume where neither root-disk nor the flavor gives a size.
+const defaultVolumeGiB = 10
+
+func (s sizing) volumeGiB(f flavor) int64 {
+	return max(cmp.Or(divideUp(s.RootDiskMiB, mibPerGiB), f.DiskGiB, defaultVolumeGiB), s.image.diskGiB())
+}

@@ -1,0 +1,174 @@
+package openstack
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+)
+
+// listing caches one of the cloud's lists for as long as it has what is asked of it.
+type listing[T any] struct {
+	fetch func(context.Context) ([]T, error)
+	turn  gate // guards items
+	items []T
+}
+
+func (l *listing[T]) init(fetch func(context.Context) ([]T, error)) {
+	l.fetch, l.turn = fetch, make(gate, 1)
+}
+
+// choose returns what pick finds in the cached list or, failing that, in a fresh one.
+func (l *listing[T]) choose(ctx context.Context, pick func([]T) (T, error)) (chosen T, err error) {
+	release, err := l.turn.acquire(ctx)
+	if err != nil {
+		return chosen, err
+	}
+	defer release()
+	if chosen, err = pick(l.items); err == nil {
+		return chosen, nil
+	}
+	if l.items, err = l.fetch(ctx); err != nil {
+		return chosen, err
+	}
+	return pick(l.items)
+}
+
+// refresh returns a fresh list, which the caller must not change, and caches it.
+func (l *listing[T]) refresh(ctx context.Context) ([]T, error) {
+	release, err := l.turn.acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	l.items, err = l.fetch(ctx)
+	return l.items, err
+}
+
+// resource is anything that users refer to by name or ID.
+type resource struct {
+	ID      string `json:"id"`
+	Name    string `json:"name"`
+	Project string `json:"project_id"`
+}
+
+func (r resource) base() resource { return r }
+
+type named interface{ base() resource }
+
+// reference is one setting's mention of a resource.
+type reference struct {
+	field cloud.Field
+	noun  string
+	text  string
+	// awaitable says that another resource of the same apply may yet create it.
+	awaitable bool
+}
+
+// byNameOrID returns the item of that ID, or else the only one of that name.
+func byNameOrID[T named](items []T, r reference) (T, error) {
+	if at := slices.IndexFunc(items, func(item T) bool { return item.base().ID == r.text }); at >= 0 {
+		return items[at], nil
+	}
+	matches := keep(items, func(item T) bool { return item.base().Name == r.text && r.text != "" })
+	var none T
+	switch len(matches) {
+	case 1:
+		return matches[0], nil
+	case 0:
+		err := cloud.Invalidf(r.field, "the project has no %s %q; it has %s", r.noun, r.text, namesOf(items))
+		err.Missing = r.awaitable
+		return none, err
+	default:
+		return none, cloud.Invalidf(r.field, "more than one %s is named %q; use one of the IDs %s", r.noun, r.text, idsOf(matches))
+	}
+}
+
+func lookUp[T named](ctx context.Context, l *listing[T], r reference) (T, error) {
+	return l.choose(ctx, func(items []T) (T, error) { return byNameOrID(items, r) })
+}
+
+func keep[T any](items []T, wanted func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !wanted(item) })
+}
+
+func namesOf[T named](items []T) string {
+	return choices(items, func(r resource) string {
+		if r.Name == "" {
+			return r.ID
+		}
+		return r.Name
+	})
+}
+
+func idsOf[T named](items []T) string {
+	return choices(items, func(r resource) string { return r.ID })
+}
+
+func choices[T named](items []T, text func(resource) string) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = text(item.base())
+	}
+	return cloud.Choices(texts)
+}
+
+// fetchSecurityGroups lets the project's own groups hide others of the same name,
+// since an administrator sees every project's "default".
+func (d *Driver) fetchSecurityGroups(ctx context.Context) ([]resource, error) {
+	s, err := d.api.identity(ctx)
+	if err != nil {
+		return nil, err
+	}
+	groups, err := listAll[resource](ctx, d.api, request{
+		what: "list security groups", service: neutron, path: "security-groups",
+		query: url.Values{"fields": {"id", "name", "project_id"}},
+	}, "security_groups")
+	own := map[string]bool{}
+	for _, g := range groups {
+		own[g.Name] = own[g.Name] || g.Project == s.projectID
+	}
+	for i, g := range groups {
+		if own[g.Name] && g.Project != s.projectID {
+			groups[i].Name = ""
+		}
+	}
+	return groups, err
+}
+
+func (d *Driver) fetchKeyPairs(ctx context.Context) ([]resource, error) {
+	entries, err := listAll[struct{ KeyPair struct{ Name string } }](ctx, d.api,
+		request{what: "list key pairs", service: nova, path: "os-keypairs"}, "keypairs")
+	pairs := make([]resource, len(entries))
+	for i, entry := range entries {
+		pairs[i] = resource{ID: entry.KeyPair.Name, Name: entry.KeyPair.Name}
+	}
+	return pairs, err
+}
+
+// fetchServerGroups reads until a page adds nothing, as this list has no links.
+func (d *Driver) fetchServerGroups(ctx context.Context) (groups []resource, err error) {
+	for {
+		var page struct {
+			Groups []resource `json:"server_groups"`
+		}
+		err := d.api.do(ctx, request{
+			what: "list server groups", service: nova, method: http.MethodGet, path: "os-server-groups",
+			query: url.Values{"offset": {strconv.Itoa(len(groups))}}, reply: &page,
+		})
+		if err != nil {
+			return nil, err
+		}
+		if len(page.Groups) == 0 || slices.Contains(groups, page.Groups[0]) {
+			return groups, nil
+		}
+		groups = append(groups, page.Groups...)
+	}
+}
+
+func (d *Driver) fetchVolumeTypes(ctx context.Context) ([]resource, error) {
+	return listAll[resource](ctx, d.api, request{what: "list volume types", service: cinder, path: "types"}, "volume_types")
+}

@@ -1,0 +1,110 @@
+package openstack
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"regexp"
+	"strings"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+)
+
+// The marks are a server's metadata under markPrefix. Its two tags only make it
+// quick to find. Servers outlive releases, so none of this may change.
+const (
+	markPrefix = "zoned:"
+
+	markGroup   = markPrefix + "group"
+	markGroupID = markPrefix + "group_id"
+	markKey     = markPrefix + "key"
+	markSpec    = markPrefix + "spec"
+	markTrigger = markPrefix + "trigger"
+	markSerial  = markPrefix + "serial"
+	// markZone is the zone asked for, which Nova forgets when a build fails.
+	markZone = markPrefix + "zone"
+	// markFloatingNetwork is the ID of the network that owes the server a floating IP.
+	markFloatingNetwork = markPrefix + "floating_network"
+	// markFloatingIP says that it got one, so that it is not Booted again if a user takes it away.
+	markFloatingIP = markPrefix + "floating_ip"
+
+	maxMarks = 9
+)
+
+// groupTag hashes the name, because Nova compares tags without case.
+func groupTag(group string) string {
+	sum := sha256.Sum256([]byte(group))
+	return "zoned-group-" + hex.EncodeToString(sum[:16])
+}
+
+func serialTag(serial string) string { return "zoned-serial-" + serial }
+
+func newSerial() string { return strings.ToLower(rand.Text()) }
+
+func serverName(marks cloud.Marks) string {
+	if strings.HasPrefix(marks.Key, marks.Group) {
+		return marks.Key
+	}
+	return marks.Group + "-" + marks.Key
+}
+
+// encodeMetadata returns a new server's marks and labels.
+func encodeMetadata(req cloud.Request, serial, floatingNetwork string) map[string]string {
+	metadata := map[string]string{
+		markGroup: req.Marks.Group, markGroupID: req.Marks.GroupID, markKey: req.Marks.Key,
+		markSpec: req.Marks.Spec, markTrigger: req.Marks.Trigger,
+		markSerial: serial, markZone: req.Zone, markFloatingNetwork: floatingNetwork,
+	}
+	maps.DeleteFunc(metadata, func(_, value string) bool { return value == "" })
+	maps.Copy(metadata, req.Labels)
+	return metadata
+}
+
+var (
+	validGroup   = regexp.MustCompile(fmt.Sprintf(`^[A-Za-z0-9._-]{1,%d}$`, cloud.MaxNameLength))
+	validGroupID = regexp.MustCompile(`^[0-9a-f]{16}$`)
+	validKey     = regexp.MustCompile(fmt.Sprintf(`^[A-Za-z0-9._/-]{1,%d}$`, cloud.MaxKeyLength))
+)
+
+// decodeMarks returns no marks unless the three that say whose server it is are
+// well formed, so that a server that someone has edited is left alone.
+func decodeMarks(metadata map[string]string) cloud.Marks {
+	marks := cloud.Marks{
+		Group: metadata[markGroup], GroupID: metadata[markGroupID], Key: metadata[markKey],
+		Spec: metadata[markSpec], Trigger: metadata[markTrigger],
+	}
+	if !validGroup.MatchString(marks.Group) || !validGroupID.MatchString(marks.GroupID) || !validKey.MatchString(marks.Key) {
+		return cloud.Marks{}
+	}
+	return marks
+}
+
+func decodeLabels(metadata map[string]string) cloud.Labels {
+	labels := cloud.Labels{}
+	for key, value := range metadata {
+		if !isMark(key) {
+			labels[key] = value
+		}
+	}
+	return labels
+}
+
+// isMark ignores case, as Nova's database does.
+func isMark(key string) bool { return strings.HasPrefix(strings.ToLower(key), markPrefix) }
+
+// floatingIPMark is a floating IP's description. Unlike tags, that is set by the create itself.
+func floatingIPMark(groupID, serverID string) string {
+	return markPrefix + groupID + ":" + serverID
+}
+
+// decodeFloatingIPMark returns empty IDs for an address that is not ours.
+func decodeFloatingIPMark(description string) (groupID, serverID string) {
+	rest, marked := strings.CutPrefix(description, markPrefix)
+	groupID, serverID, _ = strings.Cut(rest, ":")
+	if !marked || !validGroupID.MatchString(groupID) || !uuidPattern.MatchString(serverID) {
+		return "", ""
+	}
+	return groupID, serverID
+}

@@ -1,0 +1,89 @@
+package openstack
+
+import (
+	"context"
+	"net/url"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+)
+
+type network struct {
+	resource
+	Subnets  []string `json:"subnets"`
+	Shared   bool     `json:"shared"`
+	External bool     `json:"router:external"`
+	Default  bool     `json:"is_default"`
+}
+
+func (d *Driver) fetchNetworks(ctx context.Context) ([]network, error) {
+	return listAll[network](ctx, d.api, request{
+		what: "list networks", service: neutron, path: "networks",
+		query: url.Values{"fields": {"id", "name", "project_id", "subnets", "shared", "router:external", "is_default"}},
+	}, "networks")
+}
+
+// serverNetworks returns the IDs of the networks to attach, in order.
+func (d *Driver) serverNetworks(ctx context.Context, s *session, asked []string) ([]string, error) {
+	if len(asked) == 0 {
+		n, err := d.networks.choose(ctx, func(all []network) (network, error) { return onlyUsable(all, s) })
+		return []string{n.ID}, err
+	}
+	ids := make([]string, len(asked))
+	for i, text := range asked {
+		n, err := d.networks.choose(ctx, func(all []network) (network, error) { return attachable(all, s, text) })
+		if err != nil {
+			return nil, err
+		}
+		ids[i] = n.ID
+	}
+	return ids, nil
+}
+
+func onlyUsable(all []network, s *session) (network, error) {
+	usable := keep(all, func(n network) bool {
+		return len(n.Subnets) > 0 && (n.Shared || n.Project == s.projectID && !n.External)
+	})
+	switch len(usable) {
+	case 1:
+		return usable[0], nil
+	case 0:
+		err := cloud.Invalidf(cloud.FieldNetworks, "the project has no network with a subnet for servers; create one")
+		err.Missing = true
+		return network{}, err
+	default:
+		return network{}, cloud.Invalidf(cloud.FieldNetworks, "the project can use several networks; set networks to some of %s", namesOf(usable))
+	}
+}
+
+// attachable refuses an external network that is not shared, on which Nova
+// accepts a server and then fails it.
+func attachable(all []network, s *session, text string) (network, error) {
+	n, err := byNameOrID(all, reference{cloud.FieldNetworks, "network", text, true})
+	if err == nil && n.External && !n.Shared && !s.admin {
+		return n, cloud.Invalidf(cloud.FieldNetworks, "the network %q is external and takes no servers; name it in floating_ip_network instead", text)
+	}
+	return n, err
+}
+
+// floatingNetwork picks the named external network or, with no name, the only or default one.
+func floatingNetwork(all []network, text string) (network, error) {
+	external := keep(all, func(n network) bool { return n.External })
+	if text != "" {
+		n, err := byNameOrID(external, reference{cloud.FieldFloatingIPNetwork, "external network", text, true})
+		if other, notFound := byNameOrID(all, reference{text: text}); err != nil && notFound == nil && !other.External {
+			return n, cloud.Invalidf(cloud.FieldFloatingIPNetwork, "the network %q is not external; floating IPs come from %s", text, namesOf(external))
+		}
+		return n, err
+	}
+	if preferred := keep(external, func(n network) bool { return n.Default }); len(preferred) == 1 {
+		return preferred[0], nil
+	}
+	switch len(external) {
+	case 1:
+		return external[0], nil
+	case 0:
+		return network{}, cloud.Invalidf(cloud.FieldFloatingIPNetwork, "the cloud has no external network to give a floating IP; drop allocate-public-ip")
+	default:
+		return network{}, cloud.Invalidf(cloud.FieldFloatingIPNetwork, "the cloud has several external networks; set floating_ip_network to one of %s", namesOf(external))
+	}
+}

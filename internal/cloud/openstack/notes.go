@@ -1,0 +1,51 @@
+package openstack
+
+import (
+	"sync"
+	"time"
+)
+
+// note is what this driver has learnt of a server that Nova does not repeat, or
+// that a cloud.Machine cannot carry. A driver without it only spends more calls.
+type note struct {
+	fault *fault // fetched by ID, because lists leave it out
+
+	// withoutFloatingIP says that the server was seen never to have asked for one.
+	withoutFloatingIP bool
+	// floatingIP was attached by Finish. Nova may take a while to show it.
+	floatingIP string
+
+	// deletedAt is when the first delete that Nova accepted was sent.
+	deletedAt time.Time
+	// softDeleted says that only a forced delete takes it further.
+	softDeleted bool
+	// leftToCloud says that it is soft-deleted and that the user may not force it.
+	leftToCloud bool
+}
+
+func (n note) deleted() bool { return !n.deletedAt.IsZero() }
+
+// notebook holds a note per server ID. The zero value is ready for use.
+type notebook struct {
+	mu    sync.Mutex
+	notes map[string]note
+}
+
+func (b *notebook) get(id string) note {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.notes[id]
+}
+
+// update changes a note and returns it.
+func (b *notebook) update(id string, change func(*note)) note {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.notes == nil {
+		b.notes = map[string]note{}
+	}
+	n := b.notes[id]
+	change(&n)
+	b.notes[id] = n
+	return n
+}

@@ -1,0 +1,159 @@
+package openstack
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+)
+
+// The statuses and task states that need more than a look-up.
+const (
+	statusError       = "ERROR"
+	statusDeleted     = "DELETED"
+	statusSoftDeleted = "SOFT_DELETED"
+
+	taskDeleting     = "deleting"
+	taskSoftDeleting = "soft-deleting"
+)
+
+// server is the part of Nova's view that the driver uses.
+type server struct {
+	ID        string            `json:"id"`
+	Name      string            `json:"name"`
+	Project   string            `json:"tenant_id"`
+	Status    string            `json:"status"`
+	Task      string            `json:"OS-EXT-STS:task_state"`
+	Zone      string            `json:"OS-EXT-AZ:availability_zone"`
+	HostID    string            `json:"hostId"`
+	Metadata  map[string]string `json:"metadata"`
+	Addresses addresses         `json:"addresses"`
+	Fault     *fault            `json:"fault"`
+}
+
+func serverPath(id string, below ...string) string {
+	path := "servers"
+	for _, segment := range slices.Insert(below, 0, id) {
+		path += "/" + url.PathEscape(segment)
+	}
+	return path
+}
+
+// machine reports a server, and notes what Delete will need to know of it.
+func (d *Driver) machine(s server) cloud.Machine {
+	n := d.notes.update(s.ID, func(n *note) {
+		n.withoutFloatingIP = s.Metadata[markGroupID] != "" && s.Metadata[markFloatingNetwork] == ""
+		// Nova ignores a forced delete during a soft one, and then never finishes either.
+		n.softDeleted = s.Status == statusSoftDeleted && s.Task != taskSoftDeleting
+	})
+	m := cloud.Machine{
+		ID: s.ID, Serial: s.Metadata[markSerial], Marks: decodeMarks(s.Metadata), Labels: decodeLabels(s.Metadata),
+		State: s.state(n), Scheduled: s.HostID != "", Hostname: s.Name, Zone: s.zone(),
+		PrivateIP: s.Addresses.first("fixed"), PublicIP: cmp.Or(s.Addresses.first("floating"), n.floatingIP),
+	}
+	switch {
+	case m.State == cloud.Failed:
+		m.Fault = cmp.Or(s.Fault, n.fault).explain()
+	case s.Status == statusSoftDeleted && !n.deleted():
+		m.Fault = cloud.Errorf(cloud.BootFailed, "the server was deleted, and the cloud is keeping it for a while; `openstack server restore` brings it back")
+	}
+	return m
+}
+
+func (s server) zone() string { return cmp.Or(s.Zone, s.Metadata[markZone]) }
+
+func (s server) state(n note) cloud.State {
+	switch {
+	case s.Status == statusDeleted || s.Status == statusSoftDeleted && n.leftToCloud:
+		return cloud.Gone
+	case s.Status == statusSoftDeleted || s.Task == taskDeleting || s.Task == taskSoftDeleting:
+		return cloud.Dying
+	case s.Status == statusError:
+		return cloud.Failed
+	case n.deleted():
+		// A server that is deleted as it spawns shows ACTIVE, with no task, for a moment.
+		return cloud.Dying
+	case s.Status == "BUILD":
+		return cloud.Building
+	case s.Status == "ACTIVE" && s.owedFloatingIP() && n.floatingIP == "":
+		return cloud.Booted
+	case s.Status == "ACTIVE" || s.Status == "MIGRATING" || s.Status == "PASSWORD":
+		return cloud.Running
+	default:
+		return cloud.Stopped
+	}
+}
+
+func (s server) owedFloatingIP() bool {
+	return s.Metadata[markFloatingNetwork] != "" && s.Metadata[markFloatingIP] == "" && s.Addresses.first("floating") == ""
+}
+
+type fault struct {
+	Code    int    `json:"code"`
+	Message string `json:"message"`
+}
+
+// explain tells the causes of ERROR apart, for which Nova gives only text.
+func (f *fault) explain() *cloud.Error {
+	if f == nil {
+		return cloud.Errorf(cloud.BootFailed, "the server is in ERROR, and Nova gives no reason")
+	}
+	message := tidy(f.Message)
+	says := func(text string) bool { return strings.Contains(message, text) }
+	switch {
+	case f.Code == http.StatusRequestEntityTooLarge || says("Quota exceeded") || says("ExceedsAvailableQuota") || says("VolumeLimitExceeded"):
+		return cloud.Errorf(cloud.Quota, "the server was refused: %s%s", message, quotaAdvice)
+	case says("No valid host"):
+		return cloud.Errorf(cloud.NoCapacity, "the scheduler found no room: %s", message)
+	case says("No fixed IP addresses available"):
+		return cloud.Errorf(cloud.Quota, "the network is full: %s; free some addresses or add a subnet", message)
+	default:
+		return cloud.Errorf(cloud.BootFailed, "the server is in ERROR: %s", message)
+	}
+}
+
+type address struct {
+	Version int    `json:"version"`
+	IP      string `json:"addr"`
+	Type    string `json:"OS-EXT-IPS:type"`
+}
+
+// addresses are in the order of the interfaces, which Nova gives only as the order
+// of an object's keys.
+type addresses []address
+
+func (a *addresses) UnmarshalJSON(data []byte) error {
+	*a = nil
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	if _, err := decoder.Token(); err != nil {
+		return err
+	}
+	for decoder.More() {
+		if _, err := decoder.Token(); err != nil {
+			return err
+		}
+		var onNetwork []address
+		if err := decoder.Decode(&onNetwork); err != nil {
+			return err
+		}
+		*a = append(*a, onNetwork...)
+	}
+	return nil
+}
+
+// first returns the first address of a type, IPv4 before IPv6.
+func (a addresses) first(kind string) (ip string) {
+	for _, address := range a {
+		if address.Type == kind && address.Version == 4 {
+			return address.IP
+		} else if address.Type == kind && ip == "" {
+			ip = address.IP
+		}
+	}
+	return ip
+}

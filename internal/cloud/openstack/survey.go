@@ -1,0 +1,64 @@
+package openstack
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+)
+
+// Survey implements cloud.Driver. Nova tells a user nothing of the room in a zone,
+// or of the flavors that it serves, so no zone is unfit for any spec.
+func (d *Driver) Survey(ctx context.Context, req cloud.SurveyRequest) (cloud.Survey, error) {
+	zones, err := d.zones.refresh(ctx)
+	if err != nil {
+		return cloud.Survey{}, err
+	}
+	survey := cloud.Survey{Zones: slices.Clone(zones), Unfit: make([]map[string]string, len(req.Specs))}
+	if req.Census {
+		if survey.Census, err = d.census(ctx); err != nil {
+			return cloud.Survey{}, err
+		}
+	}
+	return survey, nil
+}
+
+func (d *Driver) fetchZones(ctx context.Context) ([]cloud.Zone, error) {
+	listed, err := listAll[struct {
+		ZoneName  string
+		ZoneState struct{ Available bool }
+	}](ctx, d.api, request{what: "list availability zones", service: nova, path: "os-availability-zone"}, "availabilityZoneInfo")
+	zones := make([]cloud.Zone, len(listed))
+	for i, z := range listed {
+		zones[i].Name = z.ZoneName
+		if !z.ZoneState.Available {
+			zones[i].Unavailable = "Nova lists it as not available, as all of its hosts are disabled"
+		}
+	}
+	slices.SortFunc(zones, func(a, b cloud.Zone) int { return cmp.Compare(a.Name, b.Name) })
+	return zones, err
+}
+
+func (d *Driver) census(ctx context.Context) (map[string]string, error) {
+	servers, err := d.listServers(ctx, nil)
+	census := make(map[string]string, len(servers))
+	for _, s := range servers {
+		if state := s.state(d.notes.get(s.ID)); state != cloud.Failed && state != cloud.Dying && state != cloud.Gone {
+			census[s.ID] = s.zone()
+		}
+	}
+	return census, err
+}
+
+// checkZone refuses a name that Nova does not list. Nova itself would put a server
+// anywhere for "internal" or for no name, and reads a colon as the start of a host.
+func (d *Driver) checkZone(ctx context.Context, name string) error {
+	_, err := d.zones.choose(ctx, func(zones []cloud.Zone) (cloud.Zone, error) {
+		if at := slices.IndexFunc(zones, func(z cloud.Zone) bool { return z.Name == name }); at >= 0 {
+			return zones[at], nil
+		}
+		return cloud.Zone{}, cloud.Errorf(cloud.NoCapacity, "the cloud lists no availability zone %q", name)
+	})
+	return err
+}
