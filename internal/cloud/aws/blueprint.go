@@ -1,0 +1,139 @@
+package aws
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/base64"
+	"maps"
+	"strings"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/constraints"
+)
+
+// blueprint is a spec that has been checked, with what it refers to.
+type blueprint struct {
+	spec     cloud.Spec
+	template template
+	image    types.Image
+	types    []string // in order of preference
+	volumes  []types.BlockDeviceMapping
+	network  network
+}
+
+// request returns a RunInstances request with a new token, and no counts or tags.
+// It names both subnet and zone, so that EC2 refuses it should they disagree.
+func (b *blueprint) request(zone, subnet, instanceType string) *ec2.RunInstancesInput {
+	in := &ec2.RunInstancesInput{
+		ClientToken:         sdk.String(tokenPrefix + rand.Text()),
+		LaunchTemplate:      b.template.ref,
+		ImageId:             b.image.ImageId,
+		InstanceType:        types.InstanceType(instanceType),
+		Placement:           b.placement(zone),
+		KeyName:             optional(b.spec.AWS.KeyName),
+		UserData:            optional(base64.StdEncoding.EncodeToString([]byte(b.spec.UserData))),
+		BlockDeviceMappings: b.volumes,
+		IamInstanceProfile:  instanceProfile(b.spec.Constraints.InstanceRole),
+		MetadataOptions:     b.metadataOptions(),
+	}
+	if b.spec.AWS.Spot {
+		// A persistent request would replace each instance that we terminate.
+		in.InstanceMarketOptions = &types.InstanceMarketOptionsRequest{
+			MarketType:  types.MarketTypeSpot,
+			SpotOptions: &types.SpotMarketOptions{SpotInstanceType: types.SpotInstanceTypeOneTime},
+		}
+	}
+	if b.spec.Constraints.AllocatePublicIP == constraints.Unsaid && len(b.template.data.NetworkInterfaces) == 0 {
+		in.SubnetId, in.SecurityGroupIds = &subnet, b.spec.AWS.SecurityGroupIDs
+	} else {
+		in.NetworkInterfaces = []types.InstanceNetworkInterfaceSpecification{b.primaryInterface(subnet)}
+	}
+	return in
+}
+
+// The methods below repeat the launch template's values in each structure that
+// the request sets, so that overriding one field does not drop its neighbours.
+
+func (b *blueprint) placement(zone string) *types.Placement {
+	p := &types.Placement{AvailabilityZone: &zone}
+	if t := b.template.data.Placement; t != nil {
+		p.Tenancy, p.GroupName, p.GroupId, p.PartitionNumber = t.Tenancy, t.GroupName, t.GroupId, t.PartitionNumber
+		p.HostId, p.HostResourceGroupArn, p.Affinity = t.HostId, t.HostResourceGroupArn, t.Affinity
+	}
+	return p
+}
+
+// primaryInterface holds the subnet and the security groups, which EC2 refuses
+// at the top of a request that has one.
+func (b *blueprint) primaryInterface(subnet string) types.InstanceNetworkInterfaceSpecification {
+	t := b.template.primaryInterface()
+	nic := types.InstanceNetworkInterfaceSpecification{
+		DeviceIndex: sdk.Int32(0), SubnetId: &subnet, DeleteOnTermination: sdk.Bool(true),
+		AssociatePublicIpAddress: t.AssociatePublicIpAddress, AssociateCarrierIpAddress: t.AssociateCarrierIpAddress,
+		Description: t.Description, InterfaceType: t.InterfaceType, PrimaryIpv6: t.PrimaryIpv6,
+		Ipv4PrefixCount: t.Ipv4PrefixCount, Ipv6AddressCount: t.Ipv6AddressCount, Ipv6PrefixCount: t.Ipv6PrefixCount,
+		SecondaryPrivateIpAddressCount: t.SecondaryPrivateIpAddressCount,
+	}
+	if public := b.spec.Constraints.AllocatePublicIP; public != constraints.Unsaid {
+		nic.AssociatePublicIpAddress = sdk.Bool(public == constraints.Yes)
+	}
+	for _, groups := range [][]string{b.template.data.SecurityGroupIds, t.Groups, b.spec.AWS.SecurityGroupIDs} {
+		if len(groups) > 0 {
+			nic.Groups = groups
+		}
+	}
+	return nic
+}
+
+func (b *blueprint) metadataOptions() *types.InstanceMetadataOptionsRequest {
+	m := b.spec.AWS.Metadata
+	options := &types.InstanceMetadataOptionsRequest{HttpTokens: types.HttpTokensStateRequired}
+	if t := b.template.data.MetadataOptions; t != nil {
+		options.HttpEndpoint = types.InstanceMetadataEndpointState(t.HttpEndpoint)
+		options.HttpProtocolIpv6 = types.InstanceMetadataProtocolState(t.HttpProtocolIpv6)
+		options.InstanceMetadataTags = types.InstanceMetadataTagsState(t.InstanceMetadataTags)
+		options.HttpPutResponseHopLimit = t.HttpPutResponseHopLimit
+	}
+	options.HttpPutResponseHopLimit = cmp.Or(optional(toInt32(m.HopLimit)), options.HttpPutResponseHopLimit)
+	if m.TokensOptional {
+		options.HttpTokens = types.HttpTokensStateOptional
+	}
+	if m.EndpointDisabled {
+		options.HttpEndpoint = types.InstanceMetadataEndpointStateDisabled
+	}
+	if m.ExposeTags {
+		options.InstanceMetadataTags = types.InstanceMetadataTagsStateEnabled
+	}
+	return options
+}
+
+func instanceProfile(role string) *types.IamInstanceProfileSpecification {
+	switch {
+	case role == "":
+		return nil
+	case strings.HasPrefix(role, "arn:"):
+		return &types.IamInstanceProfileSpecification{Arn: &role}
+	default:
+		return &types.IamInstanceProfileSpecification{Name: &role}
+	}
+}
+
+// launchTags returns the tags for the first n of a batch, as many as fit.
+func launchTags(batch []cloud.Marks, labels cloud.Labels) (specs []types.TagSpecification, n int) {
+	instance, n := encodeMarks(batch)
+	name := batch[0].Group
+	if n == 1 {
+		name = batch[0].Key
+	}
+	volume := labelTags(labels, name)
+	maps.Copy(instance, volume)
+	volume[groupTag], volume[groupIDTag] = batch[0].Group, batch[0].GroupID
+	return []types.TagSpecification{
+		{ResourceType: types.ResourceTypeInstance, Tags: toTags(instance)},
+		{ResourceType: types.ResourceTypeVolume, Tags: toTags(volume)},
+	}, n
+}

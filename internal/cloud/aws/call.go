@@ -1,0 +1,90 @@
+package aws
+
+import (
+	"context"
+	"strings"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+)
+
+// maxFilterValues is how many values the filters of one request may hold.
+const maxFilterValues = 200
+
+// operation is a method of an SDK client.
+type operation[In, Out, Options any] = func(context.Context, *In, ...func(*Options)) (*Out, error)
+
+// call makes a request that is safe to repeat, and waits out throttling and outages.
+func call[In, Out, Options any](ctx context.Context, d *Driver, b bucket, op operation[In, Out, Options], in *In) (out *Out, err error) {
+	err = cloud.Retry(ctx, func() error {
+		out, err = callOnce(ctx, d, b, op, in)
+		return err
+	})
+	return out, err
+}
+
+func callOnce[In, Out, Options any](ctx context.Context, d *Driver, b bucket, op operation[In, Out, Options], in *In) (*Out, error) {
+	if err := b.take(ctx); err != nil {
+		return nil, interrupted(err)
+	}
+	return send(ctx, d.session, op, in)
+}
+
+// send makes one request, and a second only if AWS refused the first for
+// temporary credentials that have run out.
+func send[In, Out, Options any](ctx context.Context, s *session, op operation[In, Out, Options], in *In) (*Out, error) {
+	for renewed := false; ; renewed = true {
+		// Fetching them here keeps a failure to find credentials apart from a failure of the call.
+		credentials, err := s.credentials.Retrieve(ctx)
+		if err != nil {
+			return nil, s.credentialsError(err)
+		}
+		out, err := op(ctx, in)
+		if err == nil {
+			s.reached.Store(true)
+			return out, nil
+		}
+		failure := s.classify(err)
+		cache, cached := s.credentials.(*sdk.CredentialsCache)
+		if renewed || !cached || !credentials.CanExpire || !hasCode(failure, "ExpiredToken", "RequestExpired") {
+			return nil, failure
+		}
+		tflog.Debug(ctx, "renewing expired AWS credentials")
+		cache.Invalidate()
+	}
+}
+
+// describeAll calls a Describe action for every page. The page function takes in
+// an answer and returns its next token, which is stored through token, a field of in.
+func describeAll[In, Out, Options any](ctx context.Context, d *Driver, op operation[In, Out, Options],
+	in *In, token **string, page func(*Out) *string,
+) error {
+	for {
+		out, err := call(ctx, d, d.limits.describe, op, in)
+		if err != nil {
+			return err
+		}
+		if *token = page(out); sdk.ToString(*token) == "" {
+			return nil
+		}
+	}
+}
+
+var wildcards = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`)
+
+// equals is a filter for any of the values, taken as plain text.
+func equals(name string, values ...string) types.Filter {
+	escaped := make([]string, len(values))
+	for i, value := range values {
+		escaped[i] = wildcards.Replace(value)
+	}
+	return matches(name, escaped...)
+}
+
+// matches is a filter for any of the patterns, which must not hold users' text.
+func matches(name string, patterns ...string) types.Filter {
+	return types.Filter{Name: &name, Values: patterns}
+}

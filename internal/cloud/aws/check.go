@@ -1,0 +1,93 @@
+package aws
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/constraints"
+)
+
+const maxUserData = 16 << 10
+
+// Check implements cloud.Driver. An instance profile is not checked, which would
+// need access to IAM.
+func (d *Driver) Check(ctx context.Context, spec cloud.Spec) error {
+	_, err := d.resolve(ctx, spec)
+	return err
+}
+
+func checkLocally(spec cloud.Spec) error {
+	if len(spec.UserData) > maxUserData {
+		return cloud.Invalidf(cloud.FieldUserData, "the user data is %d bytes long and EC2 takes %d; shorten it, or fetch the rest with #include",
+			len(spec.UserData), maxUserData)
+	}
+	return cloud.RefuseOtherKeys("AWS", spec.Constraints,
+		constraints.AllocatePublicIP, constraints.Arch, constraints.Cores, constraints.ImageID, constraints.InstanceRole,
+		constraints.InstanceType, constraints.Mem, constraints.RootDisk, constraints.RootDiskSource, constraints.VirtType)
+}
+
+// resolve checks a spec and looks up what it refers to.
+func (d *Driver) resolve(ctx context.Context, spec cloud.Spec) (*blueprint, error) {
+	if err := checkLocally(spec); err != nil {
+		return nil, err
+	}
+	t, err := d.template(ctx, spec.AWS.LaunchTemplate)
+	if err != nil {
+		return nil, err
+	}
+	b := &blueprint{spec: spec, template: t}
+	return b, together(
+		func() (err error) {
+			if b.image, b.types, err = d.resolveHardware(ctx, hardwareOf(spec, t)); err == nil {
+				b.volumes, err = rootVolume(spec, t, b.image)
+			}
+			return err
+		},
+		func() (err error) {
+			if b.network, err = d.network(ctx, spec, t); err != nil {
+				return err
+			}
+			return d.checkSecurityGroups(ctx, spec.AWS.SecurityGroupIDs, b.network.subnets[0].vpc)
+		},
+		func() error { return d.checkKeyPair(ctx, spec.AWS.KeyName) },
+	)
+}
+
+// together runs independent look-ups at once. It returns the error of the first
+// in order that fails, so that a message does not depend on timing.
+func together(steps ...func() error) error {
+	errs := make([]error, len(steps))
+	var wg sync.WaitGroup
+	for i, step := range steps {
+		wg.Go(func() { errs[i] = step() })
+	}
+	wg.Wait()
+	return cmp.Or(errs...)
+}
+
+func (d *Driver) checkKeyPair(ctx context.Context, name string) error {
+	if name == "" {
+		return nil
+	}
+	_, err := d.keyPairs.Get(ctx, name, func() (struct{}, error) {
+		out, err := call(ctx, d, d.limits.describe, d.ec2.DescribeKeyPairs, &ec2.DescribeKeyPairsInput{})
+		if err != nil {
+			return struct{}{}, err
+		}
+		names := make([]string, len(out.KeyPairs))
+		for i, pair := range out.KeyPairs {
+			names[i] = sdk.ToString(pair.KeyName)
+		}
+		if !slices.Contains(names, name) {
+			err = missingf(cloud.FieldKeyName, "the account has no key pair %q in %s; it has %s", name, d.region, cloud.Choices(names))
+		}
+		return struct{}{}, err
+	})
+	return err
+}

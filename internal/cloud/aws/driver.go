@@ -1,0 +1,53 @@
+// Package aws implements cloud.Driver on Amazon EC2.
+package aws
+
+import (
+	"context"
+	"fmt"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+)
+
+// Driver is one AWS account in one region.
+type Driver struct {
+	*session
+	limits    limits
+	sightings sightings
+
+	account        cloud.Memo[struct{}, string]
+	templates      cloud.Memo[cloud.LaunchTemplate, template]
+	images         cloud.Memo[imageQuery, types.Image]
+	namedTypes     cloud.Memo[string, instanceType]
+	sizedTypes     cloud.Memo[size, instanceType]
+	offerings      cloud.Memo[string, map[offering]bool]
+	subnets        cloud.Memo[string, []subnet]
+	securityGroups cloud.Memo[string, struct{}]
+	keyPairs       cloud.Memo[string, struct{}]
+}
+
+var _ cloud.Driver = (*Driver)(nil)
+
+// New returns a driver. It reads the environment and the shared configuration
+// files, and sends no request.
+func New(ctx context.Context, c Config) (*Driver, error) {
+	s, err := newSession(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	return &Driver{session: s, limits: newLimits()}, nil
+}
+
+// Account implements cloud.Driver.
+func (d *Driver) Account(ctx context.Context) (string, error) {
+	return d.account.Get(ctx, struct{}{}, func() (string, error) {
+		out, err := call(ctx, d, d.limits.describe, d.sts.GetCallerIdentity, &sts.GetCallerIdentityInput{})
+		if err != nil {
+			return "", err
+		}
+		return fmt.Sprintf("AWS account %s in %s", sdk.ToString(out.Account), d.region), nil
+	})
+}

@@ -1,0 +1,248 @@
+package aws
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
+	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/constraints"
+)
+
+// refusal is an error that AWS answered with.
+type refusal struct{ action, code, message string }
+
+func (r *refusal) Error() string {
+	return fmt.Sprintf("AWS answered %s with %s: %s", r.action, r.code, r.message)
+}
+
+// unsent wraps the failure of a request that never left, and so had no effect.
+type unsent struct{ error }
+
+func (u unsent) Unwrap() error { return u.error }
+
+func interrupted(err error) *cloud.Error {
+	return cloud.Errorf(cloud.Transient, "the call to AWS was not begun: %w", unsent{err})
+}
+
+// refusalOf returns AWS's answer, or the zero refusal if it gave none.
+func refusalOf(err error) refusal {
+	if r, ok := errors.AsType[*refusal](err); ok {
+		return *r
+	}
+	return refusal{}
+}
+
+func hasCode(err error, codes ...string) bool { return slices.Contains(codes, refusalOf(err).code) }
+
+// kinds holds the codes that the HTTP status alone would misjudge.
+var kinds = map[string]cloud.Kind{
+	"InsufficientInstanceCapacity":         cloud.NoCapacity,
+	"InsufficientCapacity":                 cloud.NoCapacity,
+	"InsufficientHostCapacity":             cloud.NoCapacity,
+	"InsufficientReservedInstanceCapacity": cloud.NoCapacity,
+	"InsufficientVolumeCapacity":           cloud.NoCapacity,
+	"InsufficientFreeAddressesInSubnet":    cloud.NoCapacity,
+	"InvalidSubnetID.NotFound":             cloud.NoCapacity,
+	"SpotMaxPriceTooLow":                   cloud.NoCapacity,
+	"UnfulfillableCapacity":                cloud.NoCapacity,
+	"VolumeTypeNotAvailableInZone":         cloud.NoCapacity,
+
+	"RequestLimitExceeded": cloud.Throttled,
+	"RequestThrottled":     cloud.Throttled,
+	"Throttling":           cloud.Throttled,
+	"ThrottlingException":  cloud.Throttled,
+
+	"IDPCommunicationError": cloud.Transient,
+
+	"InstanceLimitExceeded":        cloud.Quota,
+	"MaxIOPSLimitExceeded":         cloud.Quota,
+	"MaxSpotInstanceCountExceeded": cloud.Quota,
+	"VcpuLimitExceeded":            cloud.Quota,
+	"VolumeLimitExceeded":          cloud.Quota,
+
+	"AuthFailure":           cloud.Denied,
+	"Blocked":               cloud.Denied,
+	"ExpiredToken":          cloud.Denied,
+	"OperationNotPermitted": cloud.Denied,
+	"OptInRequired":         cloud.Denied,
+	"PendingVerification":   cloud.Denied,
+	"RequestExpired":        cloud.Denied,
+	"UnauthorizedOperation": cloud.Denied,
+}
+
+// fields holds the setting at fault, by the part of a code before its first dot.
+var fields = map[string]cloud.Field{
+	"InvalidAMIID":              cloud.Field(constraints.ImageID),
+	"InvalidBlockDeviceMapping": cloud.FieldRootVolume,
+	"InvalidGroup":              cloud.FieldSecurityGroupIDs,
+	"InvalidKeyPair":            cloud.FieldKeyName,
+	"InvalidLaunchTemplateId":   cloud.FieldLaunchTemplate,
+	"InvalidLaunchTemplateName": cloud.FieldLaunchTemplate,
+	"InvalidUserData":           cloud.FieldUserData,
+	"TagLimitExceeded":          cloud.FieldLabels,
+}
+
+func (r *refusal) kind(status int) cloud.Kind {
+	if kind, ok := kinds[r.code]; ok {
+		return kind
+	}
+	switch {
+	case r.code == "Unsupported" && strings.Contains(r.message, "Availability Zone"):
+		return cloud.NoCapacity
+	case status == http.StatusTooManyRequests:
+		return cloud.Throttled
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		return cloud.Denied
+	case status == http.StatusRequestTimeout, status >= http.StatusInternalServerError:
+		return cloud.Transient
+	default:
+		return cloud.Invalid
+	}
+}
+
+// classify turns the error of an SDK call into ours.
+func (s *session) classify(err error) *cloud.Error {
+	action, status := "a call", 0
+	if op, ok := errors.AsType[*smithy.OperationError](err); ok {
+		action, err = op.OperationName, op.Err
+	}
+	if response, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
+		status, err = response.HTTPStatusCode(), response.Err
+	}
+	if api, ok := errors.AsType[smithy.APIError](err); ok {
+		return s.refused(&refusal{action, api.ErrorCode(), gist(api.ErrorMessage())}, status)
+	}
+	if status >= http.StatusMultipleChoices {
+		return s.refused(&refusal{action, fmt.Sprintf("HTTP %d", status), "the answer is not in AWS's format"}, status)
+	}
+	_, sendFailed := errors.AsType[*smithyhttp.RequestSendError](err)
+	switch {
+	case cannotConnect(err) && !s.reached.Load():
+		return cloud.Invalidf(s.addressField(), "cannot connect to AWS for %s: %w; check the region, the endpoint and the network", action, unsent{err})
+	case cannotConnect(err):
+		return cloud.Errorf(cloud.Transient, "cannot connect to AWS for %s: %w", action, unsent{err})
+	case sendFailed, status != 0, isContextError(err):
+		return cloud.Errorf(cloud.Transient, "no usable answer from AWS to %s: %w", action, err)
+	default:
+		return cloud.Invalidf(s.addressField(), "cannot send %s to AWS: %w", action, unsent{err})
+	}
+}
+
+func (s *session) refused(r *refusal, status int) *cloud.Error {
+	family, _, _ := strings.Cut(r.code, ".")
+	e := &cloud.Error{Kind: r.kind(status), Field: fields[family], Err: r}
+	e.Missing = e.Field != "" && strings.Contains(r.code, "NotFound")
+	switch {
+	case e.Kind == cloud.Quota:
+		e.Err = fmt.Errorf("%w; ask AWS to raise the quota, or build fewer or smaller machines", r)
+	case r.code == "UnauthorizedOperation":
+		e.Err = fmt.Errorf("%w; grant the permissions that the provider's AWS guide lists", r)
+	case slices.Contains([]string{"AuthFailure", "ExpiredToken", "InvalidClientTokenId", "RequestExpired", "SignatureDoesNotMatch"}, r.code):
+		e.Field, e.Err = s.config.credentialsField(), fmt.Errorf("%w; check the credentials, the region and this computer's clock", r)
+	}
+	return e
+}
+
+// gist keeps the first line of a message, since the rest can quote the signed
+// headers and so the session token.
+func gist(message string) string {
+	message, _, _ = strings.Cut(message, "\n")
+	message, _, _ = strings.Cut(message, "Encoded authorization failure message")
+	return strings.TrimRight(message, ". ")
+}
+
+func cannotConnect(err error) bool {
+	op, isOp := errors.AsType[*net.OpError](err)
+	_, isDNS := errors.AsType[*net.DNSError](err)
+	_, isCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	_, isNotTLS := errors.AsType[tls.RecordHeaderError](err)
+	return isDNS || isCertificate || isNotTLS || errors.Is(err, http.ErrSchemeMismatch) ||
+		isOp && (op.Op == "dial" || op.Op == "proxyconnect")
+}
+
+func isContextError(err error) bool {
+	return errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+}
+
+func (s *session) addressField() cloud.Field {
+	if s.config.Endpoint != "" {
+		return cloud.ProviderField("endpoint")
+	}
+	return cloud.ProviderField("region")
+}
+
+// credentialsError classifies a failure to get credentials.
+func (s *session) credentialsError(err error) *cloud.Error {
+	denied := func(format string, args ...any) *cloud.Error {
+		return &cloud.Error{Kind: cloud.Denied, Field: s.config.credentialsField(), Err: fmt.Errorf(format, args...)}
+	}
+	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
+		// The SDK's text can quote what the process printed.
+		return denied("the profile's credential_process gave no usable credentials; run it by hand to see why")
+	}
+	op := innermostOperation(err)
+	switch {
+	case op == nil && isContextError(err):
+		return interrupted(err)
+	case op == nil:
+		return denied("cannot get AWS credentials: %w", err)
+	case op.ServiceID == imds.ServiceID && s.reached.Load():
+		return cloud.Errorf(cloud.Transient, "cannot renew the instance role's credentials: %w", unsent{op})
+	case op.ServiceID == imds.ServiceID:
+		return denied("found no AWS credentials in the provider block, the environment, the shared files or an instance role; " +
+			"set profile, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+	}
+	e := s.classify(op)
+	if e.Field == "" && (e.Kind == cloud.Invalid || e.Kind == cloud.Denied) {
+		e.Kind, e.Field = cloud.Denied, s.config.credentialsField()
+		if op.OperationName == "AssumeRole" && s.config.AssumeRole.RoleARN != "" {
+			e.Field = cloud.ProviderField("assume_role")
+		}
+	}
+	e.Err = fmt.Errorf("cannot get AWS credentials: %w", unsent{e.Err})
+	return e
+}
+
+// innermostOperation returns the call that failed first, where assuming a role
+// needed credentials from another.
+func innermostOperation(err error) (innermost *smithy.OperationError) {
+	for {
+		op, ok := errors.AsType[*smithy.OperationError](err)
+		if !ok {
+			return innermost
+		}
+		innermost, err = op, op.Err
+	}
+}
+
+// missingf makes an Invalid error about something that may be about to exist.
+func missingf[F cloud.Field | constraints.Key](field F, format string, args ...any) *cloud.Error {
+	e := cloud.Invalidf(field, format, args...)
+	e.Missing = true
+	return e
+}
+
+// blame names the setting at fault in an Invalid error that names none.
+func blame(field cloud.Field, err error) error {
+	if e, ok := errors.AsType[*cloud.Error](err); ok && e.Kind == cloud.Invalid && e.Field == "" {
+		e.Field = field
+	}
+	return err
+}
+
+// isBadSpec tells an error in the spec from one in reaching AWS.
+func isBadSpec(err error) bool {
+	e, ok := errors.AsType[*cloud.Error](err)
+	return ok && e.Kind == cloud.Invalid && e.Field != "" && !strings.HasPrefix(string(e.Field), string(cloud.ProviderField("")))
+}

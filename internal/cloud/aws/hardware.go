@@ -1,0 +1,161 @@
+package aws
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/constraints"
+)
+
+// architectures maps Debian's names to EC2's.
+var architectures = map[string]types.ArchitectureType{
+	"amd64": types.ArchitectureTypeX8664,
+	"arm64": types.ArchitectureTypeArm64,
+	"i386":  types.ArchitectureTypeI386,
+}
+
+// virtTypes maps the values of virt-type to an image's. Any image may serve
+// cloud.VirtualMachine, which rules out bare-metal types.
+var virtTypes = map[string]types.VirtualizationType{
+	"hvm":                types.VirtualizationTypeHvm,
+	"pv":                 types.VirtualizationTypeParavirtual,
+	"paravirtual":        types.VirtualizationTypeParavirtual,
+	cloud.VirtualMachine: "",
+}
+
+// hardware is the image and instance types that a spec asks for, with the launch
+// template filling in what it leaves out.
+type hardware struct {
+	constraints.Value
+	typeField cloud.Field // where InstanceType came from
+	fallbacks []string
+}
+
+func hardwareOf(spec cloud.Spec, t template) hardware {
+	h := hardware{spec.Constraints, cloud.Field(constraints.InstanceType), spec.AWS.FallbackInstanceTypes}
+	h.ImageID = cmp.Or(h.ImageID, sdk.ToString(t.data.ImageId))
+	if h.InstanceType == "" && !h.sized() && t.data.InstanceType != "" {
+		h.InstanceType, h.typeField = string(t.data.InstanceType), cloud.FieldLaunchTemplate
+	}
+	return h
+}
+
+func (h hardware) sized() bool { return h.Cores > 0 || h.MemMiB > 0 }
+
+func (h hardware) checkValues() error {
+	if _, ok := architectures[h.Arch]; !ok && h.Arch != "" {
+		return cloud.Invalidf(constraints.Arch, "EC2 has no %s machines; it has amd64, arm64 and i386", h.Arch)
+	}
+	if _, ok := virtTypes[h.VirtType]; !ok && h.VirtType != "" {
+		return cloud.Invalidf(constraints.VirtType, "EC2 has no virt-type %q; it has hvm, paravirtual and %s", h.VirtType, cloud.VirtualMachine)
+	}
+	return nil
+}
+
+// typeNames returns the instance types to try, in order. It looks up no more
+// than it must, since every refresh calls it.
+func (d *Driver) typeNames(ctx context.Context, h hardware) ([]string, error) {
+	first, err := d.firstType(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	names := []string{first}
+	for _, name := range h.fallbacks {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
+
+func (d *Driver) firstType(ctx context.Context, h hardware) (string, error) {
+	if h.InstanceType != "" {
+		return h.InstanceType, nil
+	}
+	arch := cmp.Or(architectures[h.Arch], types.ArchitectureTypeX8664)
+	if _, isRelease := cloud.UbuntuRelease(h.ImageID); h.Arch == "" && h.ImageID != "" && !isRelease {
+		image, err := d.image(ctx, h.ImageID, "")
+		if err != nil {
+			return "", err
+		}
+		arch = types.ArchitectureType(image.Architecture)
+	}
+	switch {
+	case h.sized():
+		t, err := d.smallestType(ctx, size{arch, h.Cores, h.MemMiB})
+		return t.name, err
+	case arch == types.ArchitectureTypeArm64:
+		return "t4g.micro", nil
+	default:
+		return "t3.micro", nil
+	}
+}
+
+// resolveHardware returns the image and the types to try, once it has found
+// that each type suits the image and the constraints.
+func (d *Driver) resolveHardware(ctx context.Context, h hardware) (types.Image, []string, error) {
+	if err := h.checkValues(); err != nil {
+		return types.Image{}, nil, err
+	}
+	if h.ImageID == "" {
+		return types.Image{}, nil, cloud.Invalidf(constraints.ImageID,
+			"EC2 needs an image; set image to an Ubuntu release such as noble, an image name or an AMI ID, or use a launch template that gives one")
+	}
+	names, err := d.typeNames(ctx, h)
+	if err != nil {
+		return types.Image{}, nil, err
+	}
+	image, err := d.imageFor(ctx, h, names[0])
+	if err != nil {
+		return image, nil, err
+	}
+	field := h.typeField
+	for _, name := range names {
+		t, err := d.namedType(ctx, name, field)
+		if err != nil {
+			return image, nil, err
+		}
+		if lack := h.lackOf(t, image); lack != "" {
+			return image, nil, cloud.Invalidf(field, "instance type %s %s; choose another", name, lack)
+		}
+		field = cloud.FieldFallbackInstanceTypes
+	}
+	return image, names, nil
+}
+
+// imageFor takes an Ubuntu release in the type's architecture, unless arch says otherwise.
+func (d *Driver) imageFor(ctx context.Context, h hardware, typeName string) (types.Image, error) {
+	t, err := d.namedType(ctx, typeName, h.typeField)
+	if err != nil {
+		return types.Image{}, err
+	}
+	arch := "amd64"
+	if slices.Contains(t.arches, types.ArchitectureTypeArm64) {
+		arch = "arm64"
+	}
+	image, err := d.image(ctx, h.ImageID, cmp.Or(h.Arch, arch))
+	switch virt := virtTypes[h.VirtType]; {
+	case err != nil:
+		return image, err
+	case h.Arch != "" && string(architectures[h.Arch]) != string(image.Architecture):
+		return image, cloud.Invalidf(constraints.Arch, "image %s is built for %s, not arch=%s; change one of them", h.ImageID, image.Architecture, h.Arch)
+	case virt != "" && virt != image.VirtualizationType:
+		return image, cloud.Invalidf(constraints.VirtType, "image %s is %s, not virt-type=%s; change one of them", h.ImageID, image.VirtualizationType, h.VirtType)
+	}
+	return image, nil
+}
+
+func (h hardware) lackOf(t instanceType, image types.Image) string {
+	switch {
+	case !slices.Contains(t.virtTypes, image.VirtualizationType):
+		return "does not run " + string(image.VirtualizationType) + " images"
+	case t.metal && h.VirtType == cloud.VirtualMachine:
+		return "is bare metal, not a virtual machine"
+	}
+	return t.lack(size{types.ArchitectureType(image.Architecture), h.Cores, h.MemMiB})
+}

@@ -1,0 +1,81 @@
+package aws
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+)
+
+// tokenPrefix starts every client token of ours.
+const tokenPrefix = "zoned-"
+
+var states = map[types.InstanceStateName]cloud.State{
+	types.InstanceStateNamePending:      cloud.Building,
+	types.InstanceStateNameRunning:      cloud.Running,
+	types.InstanceStateNameShuttingDown: cloud.Dying,
+	types.InstanceStateNameTerminated:   cloud.Gone,
+}
+
+func toMachine(in *types.Instance) cloud.Machine {
+	tags, index := fromTags(in.Tags), int(sdk.ToInt32(in.AmiLaunchIndex))
+	m := cloud.Machine{
+		ID:        sdk.ToString(in.InstanceId),
+		State:     cloud.Stopped,
+		Scheduled: true,
+		Hostname:  sdk.ToString(in.PrivateDnsName),
+		Subnet:    sdk.ToString(in.SubnetId),
+		PrivateIP: sdk.ToString(in.PrivateIpAddress),
+		PublicIP:  sdk.ToString(in.PublicIpAddress),
+	}
+	if token := sdk.ToString(in.ClientToken); token != "" {
+		m.Serial = token + "." + strconv.Itoa(index)
+	}
+	if !isCopy(in) {
+		m.Marks = decodeMarks(tags, index)
+	}
+	m.Labels = labelsOf(tags, m.Marks)
+	if in.Placement != nil {
+		m.Zone = sdk.ToString(in.Placement.AvailabilityZone)
+	}
+	if in.State != nil {
+		m.State = cmp.Or(states[in.State.Name], cloud.Stopped)
+	}
+	if isEnding(m) && in.StateReason != nil {
+		m.Fault = faultOf(sdk.ToString(in.StateReason.Code), sdk.ToString(in.StateReason.Message))
+	}
+	return m
+}
+
+func isEnding(m cloud.Machine) bool { return m.State == cloud.Dying || m.State == cloud.Gone }
+
+// isCopy recognises an instance that someone else launched, whatever its tags:
+// the console's "Launch more like this" and a restored backup copy the marks.
+// AWS does not say that a Spot Instance shows its request's token, so those are
+// taken at their tags.
+func isCopy(in *types.Instance) bool {
+	token := sdk.ToString(in.ClientToken)
+	return token != "" && !strings.HasPrefix(token, tokenPrefix) && in.InstanceLifecycle != types.InstanceLifecycleTypeSpot
+}
+
+// faultOf reads an instance's StateReason. It is nil for a termination that someone asked for.
+func faultOf(code, message string) *cloud.Error {
+	kind, advice := cloud.BootFailed, ""
+	switch {
+	case code == "", code == "Client.UserInitiatedShutdown":
+		return nil
+	case code == "Server.InsufficientInstanceCapacity":
+		kind = cloud.NoCapacity
+	case code == "Client.VolumeLimitExceeded":
+		kind, advice = cloud.Quota, "; ask AWS to raise the EBS quota, or use smaller volumes"
+	case code == "Client.InternalError", strings.HasPrefix(code, "Client.InvalidKMSKey"):
+		kind, advice = cloud.Invalid, "; check that the volumes' KMS key is enabled and that the credentials may use it"
+	case code == "Client.InvalidSnapshot.NotFound":
+		kind, advice = cloud.Invalid, "; choose another image"
+	}
+	return cloud.Errorf(kind, "the instance was terminated: %s%s", cmp.Or(gist(message), code), advice)
+}

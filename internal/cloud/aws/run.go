@@ -1,0 +1,149 @@
+package aws
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/constraints"
+)
+
+// settleTime is how long a request whose reply was lost may still be on its way.
+// Until then, the refusal of a repeat does not show that it launched nothing.
+const settleTime = 2 * time.Second
+
+// attempt is one RunInstances request and its repeats, which share a token. A
+// token holds in one zone only, so the outcome must be known before anything
+// else is tried.
+type attempt struct {
+	d  *Driver
+	in *ec2.RunInstancesInput
+	// doubt is the last failure that may have launched instances, at doubtAt.
+	doubt   error
+	doubtAt time.Time
+
+	instances []types.Instance
+}
+
+// run returns at least one instance or an error. It returns both only when the
+// error is Unsettled: more of the request's instances may exist.
+func (d *Driver) run(ctx context.Context, in *ec2.RunInstancesInput) ([]types.Instance, error) {
+	if err := d.limits.launched.await(ctx, int(*in.MaxCount)); err != nil {
+		return nil, interrupted(err)
+	}
+	graced, cancel := cloud.Grace(ctx)
+	defer cancel()
+
+	a := &attempt{d: d, in: in}
+	err := cloud.Retry(ctx, func() error { return a.try(ctx, graced) })
+	if a.doubt != nil && ctx.Err() != nil && mayPass(err) {
+		err = cloud.Retry(graced, func() error { return a.try(graced, graced) })
+	}
+	switch {
+	case err == nil:
+		d.limits.launched.spend(len(a.instances))
+		return a.instances, nil
+	case hasCode(err, "IdempotentInstanceTerminated", "IdempotentParameterMismatch"):
+		return a.findEarlier(graced, err)
+	case a.doubt != nil && !settles(err):
+		return nil, a.unsettled(err)
+	}
+	if field := newReference(err); field != "" {
+		return nil, missingf(field, "%w; check that it exists and is spelt right", errors.Unwrap(err))
+	}
+	return nil, err
+}
+
+// try sends the request under graced, if its turn comes before begin ends.
+func (a *attempt) try(begin, graced context.Context) error {
+	if err := a.d.limits.run.take(begin); err != nil {
+		return interrupted(err)
+	}
+	sent := time.Now()
+	out, err := send(graced, a.d.session, a.d.ec2.RunInstances, a.in)
+	if err == nil && len(out.Instances) == 0 {
+		err = cloud.Errorf(cloud.Transient, "the answer to RunInstances lists no instances")
+	}
+	_, neverLeft := errors.AsType[unsent](err)
+	switch early := settleTime - sent.Sub(a.doubtAt); {
+	case err == nil:
+		a.instances = out.Instances
+	case cloud.KindOf(err) == cloud.Transient && !neverLeft:
+		tflog.Debug(begin, "a launch may have taken effect; repeating it", map[string]any{"token": *a.in.ClientToken, "error": err.Error()})
+		a.doubt, a.doubtAt = err, time.Now()
+	case newReference(err) != "":
+		return &cloud.Error{Kind: cloud.Transient, Err: err}
+	case a.doubt != nil && early > 0 && settles(err):
+		return &cloud.Error{Kind: cloud.Transient, RetryAfter: early, Err: err}
+	}
+	return err
+}
+
+func mayPass(err error) bool {
+	kind := cloud.KindOf(err)
+	return kind == cloud.Transient || kind == cloud.Throttled
+}
+
+// settles reports whether a refusal shows that the token launched nothing. EC2
+// must have looked the token up to get as far as counting room; it may check
+// credentials and parameters first.
+func settles(err error) bool {
+	kind := cloud.KindOf(err)
+	return kind == cloud.NoCapacity || kind == cloud.Quota
+}
+
+// newReference returns the setting that names something EC2 does not find, if
+// that could be because it was made moments ago.
+func newReference(err error) cloud.Field {
+	switch r := refusalOf(err); {
+	case r.code == "InvalidGroup.NotFound":
+		return cloud.FieldSecurityGroupIDs
+	case r.code == "InvalidKeyPair.NotFound":
+		return cloud.FieldKeyName
+	case r.code == "InvalidParameterValue" &&
+		(strings.Contains(r.message, "Invalid IAM Instance Profile") || strings.Contains(r.message, "has no associated IAM Roles")):
+		return cloud.Field(constraints.InstanceRole)
+	}
+	return ""
+}
+
+// findEarlier looks for the instances of a request that EC2 knows and will not
+// repeat, as happens once any of them has terminated.
+func (a *attempt) findEarlier(ctx context.Context, refusal error) ([]types.Instance, error) {
+	found := map[string]types.Instance{}
+	err := cloud.Retry(ctx, func() error {
+		in := search(equals("client-token", *a.in.ClientToken))
+		err := describeAll(ctx, a.d, a.d.ec2.DescribeInstances, in, &in.NextToken, func(out *ec2.DescribeInstancesOutput) *string {
+			for _, reservation := range out.Reservations {
+				for _, instance := range reservation.Instances {
+					found[sdk.ToString(instance.InstanceId)] = instance
+				}
+			}
+			return out.NextToken
+		})
+		if err == nil && len(found) < int(*a.in.MaxCount) {
+			return cloud.Errorf(cloud.Transient, "%w, and EC2 shows only %d instances of that launch", refusal, len(found))
+		}
+		return err
+	})
+	if err != nil {
+		err = a.unsettled(err)
+	}
+	return slices.Collect(maps.Values(found)), err
+}
+
+func (a *attempt) unsettled(last error) error {
+	if _, neverLeft := errors.AsType[unsent](last); neverLeft && isContextError(last) && a.doubt != nil {
+		last = a.doubt
+	}
+	return cloud.Errorf(cloud.Unsettled, "cannot tell whether EC2 launched the machine: %w; if it did, the next refresh finds it by its tags", last)
+}

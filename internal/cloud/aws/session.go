@@ -1,0 +1,133 @@
+package aws
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go/logging"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+)
+
+// requestTimeout is set on the HTTP client, not on a context, because the SDK
+// fetches credentials under a context that never ends.
+const requestTimeout = 45 * time.Second
+
+// session is the SDK's clients and their credentials.
+type session struct {
+	ec2         *ec2.Client
+	sts         *sts.Client
+	region      string
+	credentials sdk.CredentialsProvider
+	config      Config
+	// reached says that a call has succeeded, so that the address and the
+	// credentials are right, and a failure to connect is worth waiting out.
+	reached atomic.Bool
+}
+
+func newSession(ctx context.Context, c Config) (*session, error) {
+	if err := c.validate(); err != nil {
+		return nil, err
+	}
+	var cfg sdk.Config
+	routeSTS := func(o *sts.Options) { o.BaseEndpoint, o.HTTPClient = c.route(cfg, o.BaseEndpoint, o.HTTPClient) }
+	routeEC2 := func(o *ec2.Options) { o.BaseEndpoint, o.HTTPClient = c.route(cfg, o.BaseEndpoint, o.HTTPClient) }
+	cfg, err := config.LoadDefaultConfig(ctx, c.loadOptions(routeSTS)...)
+	if err != nil {
+		return nil, loadError(err)
+	}
+	if cfg.Region == "" {
+		return nil, cloud.Invalidf(cloud.ProviderField("region"), "no AWS region is set; set region, AWS_REGION, or the region of the profile")
+	}
+	for product := range strings.FieldsSeq(c.UserAgent) {
+		name, version, _ := strings.Cut(product, "/")
+		cfg.APIOptions = append(cfg.APIOptions, awsmiddleware.AddUserAgentKeyValue(name, version))
+	}
+	if role := c.AssumeRole; role.RoleARN != "" {
+		provider := stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg, routeSTS), role.RoleARN, func(o *stscreds.AssumeRoleOptions) {
+			o.RoleSessionName, o.ExternalID, o.Duration = role.sessionName(), optional(role.ExternalID), role.Duration
+		})
+		cfg.Credentials = sdk.NewCredentialsCache(provider)
+	}
+	return &session{
+		ec2:         ec2.NewFromConfig(cfg, routeEC2),
+		sts:         sts.NewFromConfig(cfg, routeSTS),
+		region:      cfg.Region,
+		credentials: cfg.Credentials,
+		config:      c,
+	}, nil
+}
+
+func (c Config) loadOptions(routeSTS func(*sts.Options)) []func(*config.LoadOptions) error {
+	options := []func(*config.LoadOptions) error{
+		config.WithRegion(c.Region),
+		config.WithSharedConfigProfile(c.Profile),
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(requestTimeout)),
+		config.WithLogger(logging.Nop{}),
+		// The SDK would repeat a refusal for capacity, which is an HTTP 500.
+		config.WithRetryer(func() sdk.Retryer { return sdk.NopRetryer{} }),
+		// The mode "auto" asks the instance metadata service while loading.
+		config.WithDefaultsMode(sdk.DefaultsModeLegacy),
+		config.WithAssumeRoleCredentialOptions(func(o *stscreds.AssumeRoleOptions) {
+			if client, ok := o.Client.(*sts.Client); ok {
+				o.Client = chainSTS{client, routeSTS}
+			}
+		}),
+		config.WithWebIdentityRoleCredentialOptions(func(o *stscreds.WebIdentityRoleOptions) {
+			if client, ok := o.Client.(*sts.Client); ok {
+				o.Client = chainSTS{client, routeSTS}
+			}
+		}),
+	}
+	if c.AccessKey != "" {
+		options = append(options, config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(c.AccessKey, c.SecretKey, c.Token)))
+	}
+	return options
+}
+
+// route returns where a service's calls go, and how. The endpoint is ours, else
+// the service's own, else the one that the environment gives for all services.
+func (c Config) route(cfg sdk.Config, endpoint *string, client sdk.HTTPClient) (*string, sdk.HTTPClient) {
+	if c.Transport != nil {
+		client = &http.Client{Transport: c.Transport, Timeout: requestTimeout}
+	}
+	return cmp.Or(optional(c.Endpoint), endpoint, cfg.BaseEndpoint), client
+}
+
+// chainSTS routes a client of the SDK's credential chain. The SDK builds those
+// before it has read the endpoint, so they would go to AWS regardless.
+type chainSTS struct {
+	client *sts.Client
+	route  func(*sts.Options)
+}
+
+func (c chainSTS) AssumeRole(ctx context.Context, in *sts.AssumeRoleInput, options ...func(*sts.Options)) (*sts.AssumeRoleOutput, error) {
+	return c.client.AssumeRole(ctx, in, append(options, c.route)...)
+}
+
+func (c chainSTS) AssumeRoleWithWebIdentity(ctx context.Context, in *sts.AssumeRoleWithWebIdentityInput,
+	options ...func(*sts.Options),
+) (*sts.AssumeRoleWithWebIdentityOutput, error) {
+	return c.client.AssumeRoleWithWebIdentity(ctx, in, append(options, c.route)...)
+}
+
+// optional returns nil for the zero value, so that only what was set is sent.
+func optional[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}
