@@ -33,6 +33,9 @@ func (d *Driver) Finish(ctx context.Context, m cloud.Machine) (cloud.Machine, er
 	if err != nil {
 		return m, err
 	}
+	if err := d.confirmFloatingIPs(ctx, []server{s}); err != nil {
+		return m, err
+	}
 	current := d.machine(s)
 	switch current.State {
 	case cloud.Booted:
@@ -53,6 +56,27 @@ func (d *Driver) Finish(ctx context.Context, m cloud.Machine) (cloud.Machine, er
 	return d.machine(s), nil
 }
 
+// confirmFloatingIPs asks Neutron about servers that were given a floating IP and
+// show none. Nova's copy of the addresses lags, which must not look like a loss.
+func (d *Driver) confirmFloatingIPs(ctx context.Context, servers []server) error {
+	doubtful := map[string]bool{}
+	for _, s := range servers {
+		if n := d.notes.get(s.ID); s.Metadata[markFloatingIP] != "" && s.Addresses.first("floating") == "" && n.floatingIP == "" && !n.deleted() {
+			doubtful[s.ID] = true
+		}
+	}
+	if len(doubtful) == 0 {
+		return nil
+	}
+	ips, err := d.listFloatingIPs(ctx, url.Values{})
+	for _, ip := range ips {
+		if id := ip.PortDetails.DeviceID; doubtful[id] {
+			d.notes.update(id, func(n *note) { n.floatingIP = ip.Address })
+		}
+	}
+	return err
+}
+
 // attachFloatingIP uses the first interface that a router joins to the external network.
 func (d *Driver) attachFloatingIP(ctx context.Context, s server) (string, error) {
 	places, err := d.attachments(ctx, s)
@@ -61,7 +85,11 @@ func (d *Driver) attachFloatingIP(ctx context.Context, s server) (string, error)
 	}
 	for _, place := range places {
 		address, err := d.allocate(ctx, s, place)
-		if refusalOf(err).name != "ExternalGatewayForFloatingIPNotFound" {
+		switch refusalOf(err).name {
+		case "ExternalGatewayForFloatingIPNotFound":
+		case "PortNotFound":
+			return "", cloud.Errorf(cloud.BootFailed, "%w", err)
+		default:
 			return address, err
 		}
 	}

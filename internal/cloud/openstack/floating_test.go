@@ -49,6 +49,18 @@ func TestAnotherProcessCanFinishAndDelete(t *testing.T) {
 	})
 }
 
+func TestAddressThatNovaIsSlowToShow(t *testing.T) {
+	run(t, func(r *rig) {
+		r.front.Configure(func(s *novaapi.Settings) { s.StaleAddresses = true })
+		m := r.finish(r.start(member(0, withFloatingIP)))
+		equal(t, "listed", r.look(m), m)
+		r.Driver = r.newDriver(novaapi.User)
+		equal(t, "listed by another process", r.look(m), m)
+		r.Driver = r.newDriver(novaapi.User)
+		equal(t, "finished by another process", r.finish(m), m)
+	})
+}
+
 func TestFinishAllocatesOnceWhateverIsLost(t *testing.T) {
 	for _, fault := range []sim.Fault{sim.Outage, sim.Drop, sim.LostReply, sim.LateError, sim.SlowLost, sim.Stall} {
 		for _, quota := range []int{1, 10} {

@@ -205,7 +205,8 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func wantError(t *testing.T, err error, kind cloud.Kind, parts ...string) *cloud.Error {
+// wantError returns the error's details for further checks.
+func wantError(t *testing.T, err error, kind cloud.Kind, parts ...string) cloud.Error {
 	t.Helper()
 	e, ok := errors.AsType[*cloud.Error](err)
 	if !ok || e == nil || e.Kind != kind {
@@ -216,7 +217,7 @@ func wantError(t *testing.T, err error, kind cloud.Kind, parts ...string) *cloud
 			t.Errorf("the error %q lacks %q", e, part)
 		}
 	}
-	return e
+	return *e
 }
 
 func idsIn(machines []cloud.Machine) (ids []string) {

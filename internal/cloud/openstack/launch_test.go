@@ -213,6 +213,14 @@ func TestQuotaStopsTheBatch(t *testing.T) {
 	})
 }
 
+func TestPortQuotaIsQuota(t *testing.T) {
+	run(t, func(r *rig) {
+		r.front.Configure(func(s *novaapi.Settings) { s.OutOfPorts = true })
+		_, err := r.try(member(0))
+		wantError(t, err, cloud.Quota, "Maximum number of ports exceeded")
+	})
+}
+
 func TestInvalidSpecIsLookedUpOncePerBatch(t *testing.T) {
 	run(t, func(r *rig) {
 		_, errs := r.tryAll(members(50, func(req *cloud.Request) { req.Spec.OpenStack.KeyPair = "lost" })...)
@@ -228,7 +236,7 @@ func TestSchemaErrorDoesNotQuoteUserData(t *testing.T) {
 			return false
 		}
 		_, err := r.try(member(0, func(req *cloud.Request) { req.Spec.UserData = "secret" }))
-		equal(t, "error", wantError(t, err, cloud.Invalid).Error(),
+		equal(t, "error", wantError(t, err, cloud.Invalid).Err.Error(),
 			"cannot create server web-0 in zone az1: Invalid input for field/attribute server (HTTP 400)")
 	})
 }

@@ -38,6 +38,11 @@ func (d *Driver) List(ctx context.Context, query cloud.Query) ([]cloud.Machine, 
 	if err := d.addByID(ctx, append(absent(query.IDs, found), d.unexplained(found)...), found); err != nil {
 		return nil, err
 	}
+	if !query.Poll {
+		if err := d.confirmFloatingIPs(ctx, slices.Collect(maps.Values(found))); err != nil {
+			return nil, err
+		}
+	}
 	machines := make([]cloud.Machine, 0, len(found))
 	for _, id := range slices.Sorted(maps.Keys(found)) {
 		machines = append(machines, d.machine(found[id]))

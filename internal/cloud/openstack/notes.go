@@ -12,7 +12,7 @@ type note struct {
 
 	// withoutFloatingIP says that the server was seen never to have asked for one.
 	withoutFloatingIP bool
-	// floatingIP was attached by Finish. Nova may take a while to show it.
+	// floatingIP is attached, by Neutron's word. Nova may take a while to show it.
 	floatingIP string
 
 	// deletedAt is when the first delete that Nova accepted was sent.

@@ -213,6 +213,9 @@ func findNamed(items []Named, nameOrID string) (Named, bool) {
 }
 
 func (s *Server) checkQuota(c *call, _ *order) *reply {
+	if s.settings.OutOfPorts {
+		return novaError(http.StatusForbidden, "Maximum number of ports exceeded")
+	}
 	if quota := c.world.Quota; quota > 0 {
 		if used := s.used(c); used >= quota {
 			return novaError(http.StatusForbidden, "%s", quotaMessage(used, quota))

@@ -41,7 +41,7 @@ func (s *Server) listServers(c *call) reply {
 	machines := slices.Clone(c.world.Machines)
 	slices.Reverse(machines)
 	return linkedPage(c, "servers", machines, func(m *sim.Machine) string { return m.ID }, match, func(m *sim.Machine) serverView {
-		v := s.record(m).view(c)
+		v := s.view(c, s.record(m))
 		if m.Failure == sim.NoRoom {
 			v.Fault = nil
 		}
@@ -66,7 +66,7 @@ func (s *Server) onServer(handle func(*call, *record) reply) func(*call) reply {
 }
 
 func (s *Server) showServer(c *call, r *record) reply {
-	return jsonReply(http.StatusOK, object{"server": r.view(c)})
+	return jsonReply(http.StatusOK, object{"server": s.view(c, r)})
 }
 
 func (s *Server) deleteServer(c *call, r *record) reply {

@@ -27,6 +27,11 @@ type Settings struct {
 	// SoftDelete keeps a deleted server that has run, as Stopped, until it is force-deleted.
 	SoftDelete        bool
 	ForbidForceDelete bool
+	// StaleAddresses keeps floating IPs out of Nova's copy of a server's addresses,
+	// as happens until Neutron has told it of them.
+	StaleAddresses bool
+	// OutOfPorts refuses every create for the quota of ports.
+	OutOfPorts bool
 	// QuotaRaces is how many of the next creates are accepted and then fail with the 413 fault.
 	QuotaRaces int
 	// LandsIn sends a server that asks for one zone to another.

@@ -53,7 +53,7 @@ type idView struct {
 
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
-func (r *record) view(c *call) serverView {
+func (s *Server) view(c *call, r *record) serverView {
 	v := serverView{
 		ID: r.ID, Name: r.Name, Project: ProjectID(r.Owner), Zone: r.Zone, Locked: r.Locked,
 		Metadata: orEmpty(r.Meta), Image: idView{r.imageID}, Flavor: idView{r.flavor.ID},
@@ -61,11 +61,12 @@ func (r *record) view(c *call) serverView {
 	}
 	v.Status, v.VMState = r.status()
 	v.Task = orNull(r.task(c.world))
-	if r.hasHost(c.world) {
-		v.HostID, v.Addresses = "host-in-"+r.Zone, r.livePorts()
-	} else if r.Failure == sim.BadBoot && v.Status == "ERROR" {
+	switch {
+	case r.hasHost(c.world):
+		v.HostID, v.Addresses = "host-in-"+r.Zone, addresses{r.livePorts(), s.settings.StaleAddresses}
+	case r.Failure == sim.BadBoot && v.Status == "ERROR":
 		v.Zone = ""
-	} else {
+	default:
 		v.Zone = cmp.Or(r.creation.Zone, r.Zone)
 	}
 	if v.Status == "ERROR" {
@@ -157,9 +158,12 @@ func (r *record) faultView() *faultView {
 }
 
 // addresses is an object keyed by network name, in the order of the interfaces.
-type addresses []*port
+type addresses struct {
+	ports     []*port
+	fixedOnly bool
+}
 
-func (ports addresses) MarshalJSON() ([]byte, error) {
+func (a addresses) MarshalJSON() ([]byte, error) {
 	type address struct {
 		Version int    `json:"version"`
 		Address string `json:"addr"`
@@ -168,9 +172,9 @@ func (ports addresses) MarshalJSON() ([]byte, error) {
 	}
 	const mac = "fa:16:3e:b6:65:79"
 	var members [][]byte
-	for _, p := range ports {
+	for _, p := range a.ports {
 		list := []address{{4, p.address, "fixed", mac}}
-		if p.floating != nil {
+		if p.floating != nil && !a.fixedOnly {
 			list = append(list, address{4, p.floating.address, "floating", mac})
 		}
 		member, err := json.Marshal(map[string][]address{p.network.Name: list})
