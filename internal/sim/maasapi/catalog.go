@@ -117,7 +117,7 @@ func (c *call) tagMachines() reply {
 		// Hosts may share one slice of tags.
 		others := slices.DeleteFunc(slices.Clone(h.Tags), func(tag string) bool { return tag == c.name })
 		if slices.Contains(c.form["add"], h.ID) {
-			h.Tags = append(others, c.name)
+			h.Tags = slices.Concat(others, []string{c.name})
 			counts.Added++
 		} else if slices.Contains(c.form["remove"], h.ID) {
 			h.Tags = others
