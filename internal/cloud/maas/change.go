@@ -13,18 +13,22 @@ import (
 )
 
 // Delete implements cloud.Driver in two calls per machine: a read and a release.
-// It also takes machines as Launch reported them.
+// It also takes machines as Launch reported them. It refuses one that bears no
+// mark, which List gives for an ID that our user has since allocated by hand.
 func (d *Driver) Delete(ctx context.Context, machines []cloud.Machine, opts cloud.DeleteOptions) []error {
 	form := url.Values{}
 	if opts.Erase {
 		form.Set("erase", "true")
 	}
 	return d.change(ctx, machines, "release", func(n node) error {
+		if n.marks().Group == "" {
+			return cloud.Errorf(cloud.Denied, "it bears no group's mark, so it may be in other use; if it is not, release it in MAAS")
+		}
 		if n.Status == statusFailedDeployment || n.Status.failedRemoval() {
 			tflog.Info(ctx, "releasing a failed MAAS machine", map[string]any{"id": n.ID, "reason": d.reason(ctx, n)})
 		}
 		// A release can fail after clearing agent_name, so that must not be the only mark.
-		if n.Annotations[markGroup] == "" && n.agentGroup != "" {
+		if n.Annotations[markGroup] == "" {
 			if err := d.setAnnotations(ctx, n, annotations{markGroup: n.agentGroup}); err != nil {
 				return err
 			}

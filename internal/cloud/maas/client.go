@@ -24,7 +24,7 @@ const (
 
 	connectTimeout = 15 * time.Second
 	requestTimeout = time.Minute
-	// listTimeout allows for MAAS taking about 50 ms over each machine, with no pages.
+	// listTimeout is for a list of any length: MAAS has no pages, and takes about 50 ms per machine.
 	listTimeout = 5 * time.Minute
 
 	// landingTime is how long a write whose reply was lost is given to take
@@ -111,7 +111,7 @@ func get[T record](ctx context.Context, c *client, path string, query url.Values
 // list decodes an array item by item, so that only the fields of T are ever held.
 func list[T record](ctx context.Context, c *client, path string, query url.Values) (items []T, err error) {
 	timeout := requestTimeout
-	if path == machinesPath {
+	if path == machinesPath && !query.Has("id") {
 		timeout = listTimeout
 	}
 	err = c.send(ctx, request{http.MethodGet, path, query, nil, timeout, func(dec *json.Decoder) error {

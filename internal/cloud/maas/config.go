@@ -98,10 +98,13 @@ func (k apiKey) sign() string {
 		url.QueryEscape(k.consumer), url.QueryEscape(k.token), url.QueryEscape(k.secret), rand.Text(), time.Now().Unix())
 }
 
-// redact hides the key in text from a server that echoes requests.
+// redact hides the key in text from a server that echoes requests. A part too
+// short to have come from MAAS is let be, since it would match ordinary words.
 func (k apiKey) redact(text string) string {
 	for _, part := range []string{k.secret, url.QueryEscape(k.secret), k.token, k.consumer} {
-		text = strings.ReplaceAll(text, part, "***")
+		if len(part) >= 8 {
+			text = strings.ReplaceAll(text, part, "***")
+		}
 	}
 	return text
 }

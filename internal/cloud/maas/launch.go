@@ -69,14 +69,17 @@ func (b *batch) launch(ctx context.Context, req cloud.Request) (cloud.Machine, e
 func (b *batch) mark(ctx context.Context, req cloud.Request, claimed cloud.Machine) (cloud.Machine, error) {
 	sent := claimed
 	sent.Serial = strings.ToLower(rand.Text()[:16])
-	form := annotate(req.Marks, sent.Serial, req.Labels).form()
-	n, doubtful, err := b.advance(ctx, sent, "set_workload_annotations", form, func(n node) bool { return n.serial() == sent.Serial })
+	s := step{
+		batch: b, machine: sent, op: "set_workload_annotations", form: annotate(req.Marks, sent.Serial, req.Labels).form(),
+		done: func(n node) bool { return n.serial() == sent.Serial },
+	}
+	err := s.take(ctx)
 	switch {
 	case err == nil:
-		return n.machine(), nil
+		return s.node.machine(), nil
 	case errors.Is(err, errTaken):
 		return cloud.Machine{}, err
-	case doubtful:
+	case s.doubtful:
 		claimed = sent
 	}
 	if verdict(err).status != 0 && cloud.KindOf(err) == cloud.Invalid {
@@ -86,80 +89,25 @@ func (b *batch) mark(ctx context.Context, req cloud.Request, claimed cloud.Machi
 }
 
 func (b *batch) deploy(ctx context.Context, req cloud.Request, m cloud.Machine) (cloud.Machine, error) {
-	n, doubtful, err := b.advance(ctx, m, "deploy", deployForm(req), func(n node) bool { return n.Status != statusAllocated })
+	s := step{batch: b, machine: m, op: "deploy", form: deployForm(req), done: func(n node) bool { return n.Status != statusAllocated }}
+	err := s.take(ctx)
 	if errors.Is(err, errTaken) {
 		return cloud.Machine{}, err
 	}
 	if err != nil {
 		err = deployError(req.Spec, m.Hostname, err)
 		m.State = cloud.Building
-		if !doubtful {
+		if !s.doubtful {
 			m.State, m.Fault = cloud.Failed, asFault(err)
 		}
 		return m, err
 	}
-	if n.serial() != m.Serial {
+	if s.node.serial() != m.Serial {
 		// Deploy allocates a Ready machine, so we hold this one without its marks.
-		n.agentGroup = req.Marks.Group
-		err = cloud.Errorf(cloud.BootFailed, "%s was released by someone else while it was being launched", m.Hostname)
+		s.node.agentGroup = req.Marks.Group
+		err = cloud.Errorf(cloud.BootFailed, "%s %v", m.Hostname, errTaken)
 	}
-	b.hosts.sawDeploying(n.ID)
-	return b.describe(ctx, n, b.hosts.moment()), err
-}
-
-// errTaken ends a launch whose host is no longer that launch's, so that nothing is left of it.
-var errTaken = errors.New("was released by someone else while it was being launched")
-
-// advance sends one step of a launch until it is done or refused. After any
-// failure it reads the machine, both to see whether the step happened after all,
-// and so as not to repeat it on a host that has changed hands. With an error,
-// doubtful says that the step may have happened.
-func (b *batch) advance(ctx context.Context, m cloud.Machine, op string, form url.Values, done func(node) bool) (n node, doubtful bool, err error) {
-	var failure error
-	settle := func() error {
-		var owned bool
-		var err error
-		if n, owned, err = b.reread(ctx, m.ID, m.Marks.Group); err != nil {
-			return err
-		}
-		if !owned || !sameLaunch(m, n) {
-			return cloud.Errorf(cloud.HostTaken, "%s %w", m.Hostname, errTaken)
-		}
-		if doubtful = effectOf(failure) == mayYetHappen; done(n) {
-			failure = nil
-		}
-		return nil
-	}
-	send := func() error {
-		if failure != nil {
-			if err := settle(); err != nil || failure == nil || final(failure) {
-				return err
-			}
-		}
-		n, failure = b.api.post(ctx, machinePath(m.ID), op, form)
-		doubtful = effectOf(failure) != didNotHappen
-		if final(failure) {
-			return settle()
-		}
-		return failure
-	}
-	err = cloud.Retry(ctx, send)
-	if cloud.KindOf(err) == cloud.Transient && doubtful {
-		if last := settle(); last == nil || errors.Is(last, errTaken) {
-			err = last
-		}
-	}
-	if err == nil || final(failure) && !errors.Is(err, errTaken) {
-		err = failure
-	}
-	return n, doubtful, err
-}
-
-// final says whether sending a failed step again is pointless. MAAS's own 503 is
-// about the host, such as its subnet being full, unless it says when to come back.
-func final(err error) bool {
-	kind := cloud.KindOf(err)
-	return err != nil && kind != cloud.Transient && kind != cloud.Throttled || verdict(err).status == http.StatusServiceUnavailable
+	return b.describe(ctx, s.node, b.hosts.moment()), err
 }
 
 func deployForm(req cloud.Request) url.Values {

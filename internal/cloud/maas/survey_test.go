@@ -1,0 +1,96 @@
+package maas
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/sim/maasapi"
+)
+
+func (r *rig) survey(req cloud.SurveyRequest) cloud.Survey {
+	r.Helper()
+	survey, err := r.Survey(r.Context(), req)
+	if err != nil {
+		r.Fatal(err)
+	}
+	return survey
+}
+
+func TestSurvey(t *testing.T) {
+	simulate(t, func(r *rig) {
+		r.running("h1")
+		r.running("h2")
+		r.byHand(machinePath("h2"), "release", nil)
+		busy := func(s cloud.Survey) []string {
+			return collect(s.Hosts, func(h cloud.Host) string { return h.ID + h.Busy })
+		}
+
+		free := r.survey(cloud.SurveyRequest{Specs: []cloud.Spec{{Constraints: value{Tags: filter{Include: []string{"nope"}}}}}})
+		if !free.ListsHosts || !slices.Equal(free.Zones, []cloud.Zone{{Name: "z1"}, {Name: "z2"}}) || !slices.Equal(busy(free), []string{"h3"}) {
+			r.Errorf("Survey = %+v", free)
+		}
+		if got := busy(r.survey(cloud.SurveyRequest{BusyHosts: true})); !slices.Equal(got, []string{"h1Deployed", "h2Releasing", "h3"}) {
+			r.Errorf("hosts = %v", got)
+		}
+		if got := r.survey(cloud.SurveyRequest{Census: true}).Census; !maps.Equal(got, map[string]string{"h1": "z1"}) {
+			r.Errorf("census = %v", got)
+		}
+	})
+}
+
+func TestRecordedMachineAsHost(t *testing.T) {
+	data, err := os.ReadFile("../../sim/maasapi/testdata/machine-deployed.json")
+	var n node
+	if err != nil || json.Unmarshal(data, &n) != nil {
+		t.Fatalf("cannot read the recording: %v", err)
+	}
+	want := cloud.Host{
+		ID: "6fbgcw", Name: "web-0", Zone: "z1", Arch: "amd64", Cores: 2, MemMiB: 4096, RootDiskMiB: 95367,
+		Tags: []string{"compute"}, Spaces: []string{"internal"}, Pool: "default",
+	}
+	if got := n.host(); !reflect.DeepEqual(got, want) || n.address() != "192.0.2.2" {
+		t.Errorf("host = %+v at %s, want %+v", got, n.address(), want)
+	}
+}
+
+func TestRootDiskIsTheDeviceThatHoldsRoot(t *testing.T) {
+	var n node
+	err := json.Unmarshal([]byte(`{"ip_addresses": ["2001:db8::1", "192.0.2.9"], "interface_set": [{"vlan": null}], "blockdevice_set": [
+		{"size": 9437184, "partitions": [{"filesystem": null}]},
+		{"size": 2097152, "filesystem": {"mount_point": "/"}},
+		{"size": 5242880, "filesystem": {"mount_point": "/srv"}}]}`), &n)
+	if h := n.host(); err != nil || h.RootDiskMiB != 2 || h.Spaces != nil || n.address() != "192.0.2.9" {
+		t.Errorf("host = %+v at %s, %v", h, n.address(), err)
+	}
+}
+
+// A host that the survey offers and allocate refuses would be chosen for ever.
+func TestAllocateAcceptsAllThatSurveyShows(t *testing.T) {
+	for _, lean := range []bool{false, true} {
+		for _, gb := range []int64{1, 8, 100, 107, 4000} {
+			simulate(t, func(r *rig) {
+				r.front.Lean = lean
+				r.front.SetQuirks("h1", maasapi.Quirks{Virtual: true})
+				r.fleet.Do(func(w *sim.World) {
+					h := w.Host("h1")
+					h.DiskGB, h.Arch, h.Pool, h.Spaces = gb, "arm64", "blue pool", []string{"10", "dmz", "my space"}
+				})
+				h := r.survey(cloud.SurveyRequest{}).Hosts[0]
+				req := requestFor("h1")
+				req.Spec = cloud.Spec{MAAS: settings{Pool: h.Pool}, Constraints: value{
+					Tags: filter{Include: h.Tags}, Spaces: filter{Include: h.Spaces, Exclude: []string{"internal"}},
+					Arch: h.Arch, Cores: h.Cores, MemMiB: h.MemMiB, RootDiskMiB: h.RootDiskMiB, VirtType: cloud.VirtualMachine,
+				}}
+				if _, err := r.launch(req); err != nil || h.RootDiskMiB != gb*1e9>>20 || len(h.Spaces) != 3 {
+					r.Errorf("Launch on %+v = %v", h, err)
+				}
+			})
+		}
+	}
+}
