@@ -44,13 +44,13 @@ func (d *Driver) resolve(ctx context.Context, spec cloud.Spec) (*blueprint, erro
 	b := &blueprint{spec: spec, template: t}
 	return b, together(
 		func() (err error) {
-			if b.image, b.types, err = d.resolveHardware(ctx, hardwareOf(spec, t)); err == nil {
+			if b.image, b.types, err = d.resolveHardware(ctx, hardwareOf(spec, t)); err == nil && b.image.ImageId != nil {
 				b.volumes, err = rootVolume(spec, t, b.image)
 			}
 			return err
 		},
 		func() (err error) {
-			if b.network, err = d.network(ctx, spec, t); err != nil {
+			if b.network, err = d.network(ctx, spec, t); err != nil || len(b.network.subnets) == 0 {
 				return err
 			}
 			return d.checkSecurityGroups(ctx, spec.AWS.SecurityGroupIDs, b.network.subnets[0].vpc)

@@ -49,23 +49,25 @@ func TestCheckRefuses(t *testing.T) {
 	long.UserData = strings.Repeat("x", 16385)
 
 	simulateEach(t, map[string]refused{
-		"tags":                {with(wants{Tags: constraints.Filter{Include: []string{"gpu"}}}), "tags", "cannot honour", false},
-		"long user data":      {long, cloud.FieldUserData, "16385 bytes", false},
-		"no image":            {cloud.Spec{}, "image-id", "needs an image", false},
-		"unknown AMI":         {image("ami-00000000"), "image-id", "one region only", true},
-		"wildcard in a name":  {image("gold*"), "image-id", `named "gold*"`, true},
-		"a stranger's name":   {image("ubuntu/images/hvm-ssd/ubuntu-jammy-22.04-amd64-server-20991231"), "image-id", "neither this account", true},
-		"unpublished release": {image("trusty"), "image-id", "no amd64 image of Ubuntu trusty", false},
-		"unknown arch":        {with(wants{Arch: "s390x"}), "arch", "no s390x", false},
-		"arch against image":  {specOf(wants{ImageID: "al2023", Arch: "arm64"}, settings{}), "arch", "built for x86_64", false},
-		"arch against type":   {with(wants{Arch: "arm64", InstanceType: "t3.micro"}), "instance-type", "does not run arm64", false},
-		"unknown virt-type":   {with(wants{VirtType: "kvm"}), "virt-type", "it has hvm", false},
-		"virt-type and image": {with(wants{VirtType: "pv"}), "virt-type", "is hvm", false},
-		"virt-type and type":  {with(wants{VirtType: "virtual-machine", InstanceType: "m6i.metal"}), "instance-type", "bare metal", false},
-		"unknown size":        {with(wants{InstanceType: "t4g.huge"}), "instance-type", "t4g.medium, t4g.micro", false},
-		"unknown family":      {with(wants{InstanceType: "t*"}), "instance-type", "such as t3.micro", false},
-		"too large":           {with(wants{Cores: 100}), "cores", "meets cores=100", false},
-		"unknown fallback":    {in(settings{FallbackInstanceTypes: []string{"q9.tiny"}}), cloud.FieldFallbackInstanceTypes, "q9.tiny", false},
+		"tags":                 {with(wants{Tags: constraints.Filter{Include: []string{"gpu"}}}), "tags", "cannot honour", false},
+		"long user data":       {long, cloud.FieldUserData, "16385 bytes", false},
+		"no image":             {cloud.Spec{}, "image-id", "needs an image", false},
+		"zones for no type":    {cloud.Spec{ZonesOnly: true, Constraints: wants{InstanceType: "q9.tiny"}}, "instance-type", "q9.tiny", false},
+		"zones for two arches": {cloud.Spec{ZonesOnly: true, Constraints: wants{InstanceType: "t3.micro", Arch: "arm64"}}, "instance-type", "not arch=arm64", false},
+		"unknown AMI":          {image("ami-00000000"), "image-id", "one region only", true},
+		"wildcard in a name":   {image("gold*"), "image-id", `named "gold*"`, true},
+		"a stranger's name":    {image("ubuntu/images/hvm-ssd/ubuntu-jammy-22.04-amd64-server-20991231"), "image-id", "neither this account", true},
+		"unpublished release":  {image("trusty"), "image-id", "no amd64 image of Ubuntu trusty", false},
+		"unknown arch":         {with(wants{Arch: "s390x"}), "arch", "no s390x", false},
+		"arch against image":   {specOf(wants{ImageID: "al2023", Arch: "arm64"}, settings{}), "arch", "built for x86_64", false},
+		"arch against type":    {with(wants{Arch: "arm64", InstanceType: "t3.micro"}), "instance-type", "does not run arm64", false},
+		"unknown virt-type":    {with(wants{VirtType: "kvm"}), "virt-type", "it has hvm", false},
+		"virt-type and image":  {with(wants{VirtType: "pv"}), "virt-type", "is hvm", false},
+		"virt-type and type":   {with(wants{VirtType: "virtual-machine", InstanceType: "m6i.metal"}), "instance-type", "bare metal", false},
+		"unknown size":         {with(wants{InstanceType: "t4g.huge"}), "instance-type", "t4g.medium, t4g.micro", false},
+		"unknown family":       {with(wants{InstanceType: "t*"}), "instance-type", "such as t3.micro", false},
+		"too large":            {with(wants{Cores: 100}), "cores", "meets cores=100", false},
+		"unknown fallback":     {in(settings{FallbackInstanceTypes: []string{"q9.tiny"}}), cloud.FieldFallbackInstanceTypes, "q9.tiny", false},
 		"small fallback": {
 			specOf(wants{ImageID: "jammy", MemMiB: 4096}, settings{FallbackInstanceTypes: []string{"t3.micro"}}),
 			cloud.FieldFallbackInstanceTypes, "less than mem=4G", false,
@@ -86,8 +88,9 @@ func TestCheckRefuses(t *testing.T) {
 		"throughput on gp2":   {volume(cloud.RootVolume{Throughput: 200}), cloud.FieldRootVolume, "no throughput", false},
 	}, func(r *rig, c refused) {
 		r.furnish()
-		if e := wantError(r, r.driver.Check(r.Context(), c.spec), cloud.Invalid, c.field, c.text); e.Missing != c.missing {
-			r.Errorf("Missing = %v", e.Missing)
+		err := r.driver.Check(r.Context(), c.spec)
+		if wantError(r, err, cloud.Invalid, c.field, c.text); isMissing(err) != c.missing {
+			r.Errorf("Missing = %v", isMissing(err))
 		}
 		_, errs := r.try(r.Context(), web(1, c.spec, "z1"))
 		wantError(r, errs[0], cloud.Invalid, c.field, c.text)

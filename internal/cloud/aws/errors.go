@@ -243,6 +243,6 @@ func blame(field cloud.Field, err error) error {
 
 // isBadSpec tells an error in the spec from one in reaching AWS.
 func isBadSpec(err error) bool {
-	e, ok := errors.AsType[*cloud.Error](err)
-	return ok && e.Kind == cloud.Invalid && e.Field != "" && !strings.HasPrefix(string(e.Field), string(cloud.ProviderField("")))
+	field := string(cloud.FieldOf(err))
+	return cloud.KindOf(err) == cloud.Invalid && field != "" && !strings.HasPrefix(field, string(cloud.ProviderField("")))
 }

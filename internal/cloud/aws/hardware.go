@@ -34,10 +34,11 @@ type hardware struct {
 	constraints.Value
 	typeField cloud.Field // where InstanceType came from
 	fallbacks []string
+	zonesOnly bool
 }
 
 func hardwareOf(spec cloud.Spec, t template) hardware {
-	h := hardware{spec.Constraints, cloud.Field(constraints.InstanceType), spec.AWS.FallbackInstanceTypes}
+	h := hardware{spec.Constraints, cloud.Field(constraints.InstanceType), spec.AWS.FallbackInstanceTypes, spec.ZonesOnly}
 	h.ImageID = cmp.Or(h.ImageID, sdk.ToString(t.data.ImageId))
 	if h.InstanceType == "" && !h.sized() && t.data.InstanceType != "" {
 		h.InstanceType, h.typeField = string(t.data.InstanceType), cloud.FieldLaunchTemplate
@@ -46,6 +47,10 @@ func hardwareOf(spec cloud.Spec, t template) hardware {
 }
 
 func (h hardware) sized() bool { return h.Cores > 0 || h.MemMiB > 0 }
+
+// untyped says that the type is up to whatever builds the machines, so that our
+// default does not come into it.
+func (h hardware) untyped() bool { return h.zonesOnly && h.InstanceType == "" && !h.sized() }
 
 func (h hardware) checkValues() error {
 	if _, ok := architectures[h.Arch]; !ok && h.Arch != "" {
@@ -103,8 +108,7 @@ func (d *Driver) resolveHardware(ctx context.Context, h hardware) (types.Image, 
 		return types.Image{}, nil, err
 	}
 	if h.ImageID == "" {
-		return types.Image{}, nil, cloud.Invalidf(constraints.ImageID,
-			"EC2 needs an image; set image to an Ubuntu release such as noble, an image name or an AMI ID, or use a launch template that gives one")
+		return types.Image{}, nil, d.checkWithoutImage(ctx, h)
 	}
 	names, err := d.typeNames(ctx, h)
 	if err != nil {
@@ -126,6 +130,25 @@ func (d *Driver) resolveHardware(ctx context.Context, h hardware) (types.Image, 
 		field = cloud.FieldFallbackInstanceTypes
 	}
 	return image, names, nil
+}
+
+func (d *Driver) checkWithoutImage(ctx context.Context, h hardware) error {
+	if !h.zonesOnly {
+		return cloud.Invalidf(constraints.ImageID,
+			"EC2 needs an image; set image to an Ubuntu release such as noble, an image name or an AMI ID, or use a launch template that gives one")
+	}
+	if h.untyped() {
+		return nil
+	}
+	name, err := d.firstType(ctx, h)
+	if err != nil {
+		return err
+	}
+	t, err := d.namedType(ctx, name, h.typeField)
+	if err == nil && h.Arch != "" && !slices.Contains(t.arches, architectures[h.Arch]) {
+		return cloud.Invalidf(h.typeField, "instance type %s is not arch=%s; change one of them", name, h.Arch)
+	}
+	return err
 }
 
 // imageFor takes an Ubuntu release in the type's architecture, unless arch says otherwise.

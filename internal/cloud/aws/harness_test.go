@@ -188,13 +188,17 @@ func (r *rig) wantListed(launched []cloud.Machine) {
 	}
 }
 
-func wantError(t testing.TB, err error, kind cloud.Kind, field cloud.Field, text string) *cloud.Error {
+func wantError(t testing.TB, err error, kind cloud.Kind, field cloud.Field, text string) {
 	t.Helper()
 	e, ok := errors.AsType[*cloud.Error](err)
 	if !ok || e.Kind != kind || e.Field != field || !strings.Contains(err.Error(), text) {
 		t.Fatalf("got %#v (%v), want kind %q, field %q and text %q", e, err, kind, field, text)
 	}
-	return e
+}
+
+func isMissing(err error) bool {
+	e, ok := errors.AsType[*cloud.Error](err)
+	return ok && e.Missing
 }
 
 func idsOf(machines []cloud.Machine) []string {

@@ -152,11 +152,10 @@ func (c *choices) narrow(err error, n int) bool {
 	return len(c.types) > 0 && len(c.subnets) > 0
 }
 
-// deliver reports the instances that a request for the batch's first n machines
-// made, takes those machines out of the batch, and returns how many there were.
-func (d *Driver) deliver(b *batch, n int, instances []types.Instance) int {
-	owners := make([]*types.Instance, n)
-	var misfits []*types.Instance
+// byLaunchIndex returns the instance, or nil, for each of n indexes, and the
+// instances whose index is taken or out of range.
+func byLaunchIndex(instances []types.Instance, n int) (owners, misfits []*types.Instance) {
+	owners = make([]*types.Instance, n)
 	for i := range instances {
 		if index := int(sdk.ToInt32(instances[i].AmiLaunchIndex)); index >= 0 && index < n && owners[index] == nil {
 			owners[index] = &instances[i]
@@ -164,6 +163,13 @@ func (d *Driver) deliver(b *batch, n int, instances []types.Instance) int {
 			misfits = append(misfits, &instances[i])
 		}
 	}
+	return owners, misfits
+}
+
+// deliver reports the instances that a request for the batch's first n machines
+// made, takes those machines out of the batch, and returns how many there were.
+func (d *Driver) deliver(b *batch, n int, instances []types.Instance) int {
+	owners, misfits := byLaunchIndex(instances, n)
 	before := len(b.indexes)
 	for i, in := range slices.Backward(owners) {
 		var err error

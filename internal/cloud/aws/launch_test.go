@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"regexp"
 	"slices"
@@ -267,7 +268,7 @@ func TestLaunchAfterDestroyGivesNewMachines(t *testing.T) {
 		old := r.launch(web(2, jammy(), "z1"))
 		r.succeed(r.driver.Delete(r.Context(), old, cloud.DeleteOptions{})...)
 		fresh := r.launch(web(2, jammy(), "z1"))
-		if fresh[0].ID == old[0].ID || fresh[0].Serial == old[0].Serial || fresh[0].Serial == fresh[1].Serial {
+		if fresh[0].ID == old[0].ID || fresh[0].Serial == old[0].Serial {
 			r.Errorf("%+v came after %+v", fresh, old)
 		}
 		r.wantListed(fresh)
@@ -279,7 +280,7 @@ func TestLaunchWaitsForANewInstanceProfile(t *testing.T) {
 		spec := jammy()
 		spec.Constraints.InstanceRole = "new"
 		_, errs := r.try(r.Context(), web(1, spec, "z1"))
-		if e := wantError(r, errs[0], cloud.Invalid, "instance-role", "spelt"); !e.Missing {
+		if wantError(r, errs[0], cloud.Invalid, "instance-role", "spelt"); !isMissing(errs[0]) {
 			r.Error("the error is not marked Missing")
 		}
 		r.front.AddInstanceProfile("new")
@@ -320,4 +321,40 @@ func TestLaunchHandsOverInstancesThatShareAnIndex(t *testing.T) {
 		r.succeed(r.driver.Delete(r.Context(), machines, cloud.DeleteOptions{})...)
 		r.wantInstances(0)
 	})
+}
+
+// Whatever goes wrong, an instance exists only if Launch reported it, or admitted
+// that it could not tell about its key.
+func TestLaunchNeverLosesOrDoublesAnInstance(t *testing.T) {
+	faults := []sim.Fault{sim.None, sim.Throttle, sim.Outage, sim.Drop, sim.LostReply, sim.LateError, sim.SlowLost, sim.Stall}
+	for seed := range uint64(200) {
+		simulate(t, func(r *rig) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			r.fleet.Do(func(w *sim.World) {
+				w.Quota, w.LagReads, w.PageSize = random.IntN(12), random.IntN(3), random.IntN(3)
+				for _, z := range w.Zones {
+					z.Limit, z.FailBoots = random.IntN(4), random.IntN(2)
+				}
+			})
+			r.fleet.SetScript(func(sim.Call) (fault sim.Fault) {
+				r.fleet.Do(func(*sim.World) { fault = faults[random.IntN(2)*random.IntN(len(faults))] })
+				return fault
+			})
+			ctx, cancel := context.WithTimeout(r.Context(), time.Duration(random.IntN(200))*time.Second)
+			defer cancel()
+			requests := web(9, jammy(), "z1", "z2", "z3")
+			machines, errs := r.try(ctx, requests)
+			time.Sleep(time.Minute)
+
+			keys := map[string]bool{}
+			for _, m := range r.fleet.Machines() {
+				key := decodeMarks(m.Meta, r.front.Launched(m.ID).Index).Key
+				i := slices.IndexFunc(requests, func(req cloud.Request) bool { return req.Marks.Key == key })
+				if m.Phase != sim.Failed && (keys[key] || machines[i].ID != m.ID && cloud.KindOf(errs[i]) != cloud.Unsettled) {
+					r.Fatalf("seed %d: %s exists as %s, and Launch reported %q, %v", seed, m.ID, key, machines[i].ID, errs[i])
+				}
+				keys[key] = true
+			}
+		})
+	}
 }

@@ -2,7 +2,6 @@ package aws
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -25,15 +24,13 @@ func toMachine(in *types.Instance) cloud.Machine {
 	tags, index := fromTags(in.Tags), int(sdk.ToInt32(in.AmiLaunchIndex))
 	m := cloud.Machine{
 		ID:        sdk.ToString(in.InstanceId),
+		Serial:    sdk.ToString(in.ClientToken),
 		State:     cloud.Stopped,
 		Scheduled: true,
 		Hostname:  sdk.ToString(in.PrivateDnsName),
 		Subnet:    sdk.ToString(in.SubnetId),
 		PrivateIP: sdk.ToString(in.PrivateIpAddress),
 		PublicIP:  sdk.ToString(in.PublicIpAddress),
-	}
-	if token := sdk.ToString(in.ClientToken); token != "" {
-		m.Serial = token + "." + strconv.Itoa(index)
 	}
 	if !isCopy(in) {
 		m.Marks = decodeMarks(tags, index)

@@ -49,11 +49,13 @@ func encodeMarks(batch []cloud.Marks) (tags map[string]string, n int) {
 }
 
 func encodeKeys(batch []cloud.Marks) (value string, n int) {
+	previous := ""
 	for i, m := range batch {
-		entry := m.Key
-		if s := stem(m.Key); i > 0 && s != "" && s != m.Key && s == stem(batch[i-1].Key) {
+		entry, s := m.Key, stem(m.Key)
+		if s != "" && s != m.Key && s == previous {
 			entry = "@" + m.Key[len(s):]
 		}
+		previous = s
 		if m.Trigger != "" {
 			entry += "=" + m.Trigger
 		}

@@ -14,7 +14,7 @@ import (
 
 type subnet struct{ id, zone, vpc string }
 
-// network is the subnets that machines may go in.
+// network is the subnets that machines may go in. The zero value limits nothing.
 type network struct {
 	subnets []subnet
 	// absence is why a zone with none of them takes no machines.
@@ -40,6 +40,8 @@ func (d *Driver) network(ctx context.Context, spec cloud.Spec, t template) (n ne
 		n.absence = "none of subnet_ids is in this zone"
 	case id != nil:
 		ids, field, n.absence = []string{*id}, cloud.FieldLaunchTemplate, "the launch template's subnet is in another zone; set subnet_ids"
+	case spec.ZonesOnly:
+		return n, nil
 	default:
 		n.absence = "the zone has no default subnet; set subnet_ids"
 	}

@@ -73,7 +73,7 @@ func TestCredentialsReachTheirAccountThroughTheEndpoint(t *testing.T) {
 			r.Setenv("AWS_ACCESS_KEY_ID", "")
 			r.Setenv("AWS_ROLE_ARN", r.front.AddRole("222", "ci", ""))
 			r.setFile("AWS_WEB_IDENTITY_TOKEN_FILE", ec2api.WebIdentityToken)
-			return Config{}
+			return Config{Region: ec2api.Region}
 		},
 	}
 	for _, endpoint := range []string{"", "http://127.0.0.1:2"} {

@@ -105,7 +105,7 @@ func (r reach) unfit(zone string) string {
 
 // likeness is equal for specs that make the same request.
 func likeness(spec cloud.Spec) string {
-	return fmt.Sprintf("%s %q %q", spec.Hash(), spec.AWS.SubnetIDs, spec.AWS.FallbackInstanceTypes)
+	return fmt.Sprintf("%s %t %q %q", spec.Hash(), spec.ZonesOnly, spec.AWS.SubnetIDs, spec.AWS.FallbackInstanceTypes)
 }
 
 func (d *Driver) reaches(ctx context.Context, specs []cloud.Spec) ([]reach, error) {
@@ -136,8 +136,7 @@ func (d *Driver) reach(ctx context.Context, spec cloud.Spec) (r reach, err error
 		},
 		func() (err error) {
 			h := hardwareOf(spec, t)
-			// With no image, the question is about zones, and the default type does not come into it.
-			if h.ImageID == "" && h.InstanceType == "" && h.Arch == "" && !h.sized() {
+			if h.untyped() {
 				return nil
 			}
 			if r.types, err = d.typeNames(ctx, h); err == nil {

@@ -47,14 +47,16 @@ func TestSurveyFindsUnfitZones(t *testing.T) {
 		got := r.survey(
 			jammy(),
 			specOf(wants{ImageID: "jammy"}, settings{FallbackInstanceTypes: []string{"t3.small"}}),
-			cloud.Spec{},
-			specOf(wants{}, settings{SubnetIDs: []string{"subnet-private", "subnet-deleted"}}),
+			cloud.Spec{ZonesOnly: true},
+			cloud.Spec{ZonesOnly: true, Constraints: wants{InstanceType: "t3.micro"}},
+			cloud.Spec{ZonesOnly: true, AWS: settings{SubnetIDs: []string{"subnet-private", "subnet-deleted"}}},
 			specOf(wants{}, templateNamed("base", "2")),
 		).Unfit
 		want := []map[string]string{
 			{"z2": "the zone does not offer instance type t3.micro", "z3": noDefault},
 			{"z3": noDefault},
-			{"z3": noDefault},
+			{},
+			{"z2": "the zone does not offer instance type t3.micro"},
 			{"z2": notGiven, "z3": notGiven},
 			{"z2": inTemplate, "z3": inTemplate},
 		}
@@ -70,6 +72,9 @@ func TestAnAccountWithNoDefaultVPCNeedsSubnets(t *testing.T) {
 			r.front.RemoveSubnet(ec2api.SubnetID(zone))
 		}
 		wantError(r, r.driver.Check(r.Context(), jammy()), cloud.Invalid, cloud.FieldSubnetIDs, "no default subnets")
+		for _, c := range []wants{{}, {Cores: 4, RootDiskMiB: 20480}, {InstanceType: "m7g.large"}} {
+			r.succeed(r.driver.Check(r.Context(), cloud.Spec{ZonesOnly: true, Constraints: c}))
+		}
 	})
 }
 
