@@ -23,7 +23,7 @@ type share struct {
 	zone      int
 	fixed     int
 	residents int     // movable machines that start here
-	fits      hostSet // nil unless hosts are listed
+	fits      hostSet // empty unless hosts are listed
 }
 
 // A cohort is the machines that are interchangeable, whatever *Class they came with.
@@ -172,7 +172,7 @@ func (b *builder) lodge(kind, zoneName string) int {
 	s, ok := b.anyShare[kindInZone{kind, zoneName}]
 	if !ok {
 		z, _ := findZone(b.zones, zoneName)
-		s = b.share(kind, z, nil)
+		s = b.share(kind, z, newHostSet(len(b.zones[z].hosts)))
 	}
 	b.shares[s].residents++
 	return s
