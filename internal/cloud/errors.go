@@ -94,6 +94,14 @@ func KindOf(err error) Kind {
 	return ""
 }
 
+// FieldOf returns the setting that err is about, or "".
+func FieldOf(err error) Field {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Field
+	}
+	return ""
+}
+
 // RefuseOtherKeys returns an Invalid error for the first constraint that is not
 // among those the cloud honours, so that none is ever ignored.
 func RefuseOtherKeys(cloudName string, v constraints.Value, honoured ...constraints.Key) error {

@@ -18,6 +18,10 @@ import (
 type Spec struct {
 	Constraints constraints.Value // Zones is empty
 	UserData    string            // plain text; never logged or quoted
+	// ZonesOnly says that something else will build the machines, and only their
+	// zones are in question. Check and Survey then demand no image, network or
+	// subnet that the spec does not give.
+	ZonesOnly bool
 
 	MAAS      MAASSettings
 	OpenStack OpenStackSettings

@@ -42,7 +42,6 @@ type Desired struct {
 	MinZones    int
 	ZoneWeights map[string]float64
 	LeastLoaded bool
-	MinHealthy  *int
 	MaxAttempts int
 
 	Rolling     *Pace // nil leaves outdated machines alone

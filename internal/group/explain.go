@@ -10,36 +10,17 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/placement"
 )
 
-// shortage says why no free host of the zone meets the needs, and names the
-// hosts that come nearest.
+// shortage says why no free host of the zone meets the needs.
 func shortage(zone string, hosts []Hosts, needs []cloud.Need) string {
-	var nearest []string
-	var unmet []cloud.Need
+	text := "no machine is Ready"
+	if misses := nearMisses(zone, hosts, needs); misses != "" {
+		text = "no Ready machine " + misses
+	}
 	busy := 0
 	for _, h := range hosts {
-		if h.Zone != zone {
-			continue
-		}
-		lacks := slices.DeleteFunc(slices.Clone(needs), func(n cloud.Need) bool { return n.Met(h.Host) })
-		switch {
-		case len(lacks) == 0:
+		if h.Zone == zone && h.Meets(needs) {
 			busy += h.Count
-		case h.Busy != "":
-		case unmet == nil || len(lacks) < len(unmet):
-			unmet, nearest = lacks, []string{nearMiss(h.Host, lacks)}
-		case len(lacks) == len(unmet):
-			nearest = append(nearest, nearMiss(h.Host, lacks))
 		}
-	}
-
-	text := "no machine is Ready"
-	if unmet != nil {
-		wanted := make([]string, len(needs))
-		for i, need := range needs {
-			wanted[i] = need.Text
-		}
-		slices.Sort(nearest)
-		text = "no Ready machine " + strings.Join(wanted, " and ") + "; " + strings.Join(nearest[:min(3, len(nearest))], "; ")
 	}
 	switch {
 	case busy == 1:
@@ -48,6 +29,34 @@ func shortage(zone string, hosts []Hosts, needs []cloud.Need) string {
 		text += fmt.Sprintf("; %d that fit are in use", busy)
 	}
 	return text
+}
+
+// nearMisses completes "no Ready machine ..." with the needs, and names the free
+// hosts of the zone that come nearest to them. It is empty if none falls short.
+func nearMisses(zone string, hosts []Hosts, needs []cloud.Need) string {
+	var nearest []string
+	fewest := len(needs) + 1
+	for _, h := range hosts {
+		if h.Zone != zone || h.Busy != "" || h.vacated {
+			continue
+		}
+		lacks := slices.DeleteFunc(slices.Clone(needs), func(n cloud.Need) bool { return n.Met(h.Host) })
+		if len(lacks) > 0 && len(lacks) < fewest {
+			fewest, nearest = len(lacks), nil
+		}
+		if len(lacks) == fewest {
+			nearest = append(nearest, nearMiss(h.Host, lacks))
+		}
+	}
+	if nearest == nil {
+		return ""
+	}
+	wanted := make([]string, len(needs))
+	for i, need := range needs {
+		wanted[i] = need.Text
+	}
+	slices.Sort(nearest)
+	return strings.Join(wanted, " and ") + "; " + strings.Join(nearest[:min(3, len(nearest))], "; ")
 }
 
 func nearMiss(h cloud.Host, lacks []cloud.Need) string {
@@ -64,11 +73,14 @@ func (l *Layout) Explain(key string, reasons []placement.Reason) string {
 	w := l.desired.Want(key)
 	var allowed, ruledOut []placement.Reason
 	for _, r := range reasons {
-		if l.facts.Zones.permits(w.Zones, r.Zone) {
-			allowed = append(allowed, r)
-		} else {
+		if !l.facts.Zones.permits(w.Zones, r.Zone) {
 			ruledOut = append(ruledOut, r)
+			continue
 		}
+		if misses := l.fit(w).others[r.Zone]; misses != "" {
+			r.Text += ", and no other Ready machine " + misses
+		}
+		allowed = append(allowed, r)
 	}
 	for _, name := range w.Zones.Include {
 		if _, ok := l.facts.Zones.Find(name); !ok {

@@ -25,10 +25,12 @@ type Layout struct {
 
 // fit is how the hosts suit one shape.
 type fit struct {
-	free     []int          // indexes into problem.Hosts
-	freeIn   map[string]int // by zone
-	totalIn  map[string]int // busy ones too
-	shortage map[string]string
+	free    []int          // indexes into problem.Hosts
+	freeIn  map[string]int // by zone
+	totalIn map[string]int // busy ones too
+	// shortage explains each zone with no free host that fits, and others has the
+	// near misses of the rest.
+	shortage, others map[string]string
 }
 
 // NewLayout prepares placement for one group under one set of facts.
@@ -69,7 +71,7 @@ func (l *Layout) fit(w Want) fit {
 	if f, ok := l.fits[w.Kind]; ok {
 		return f
 	}
-	f := fit{freeIn: map[string]int{}, totalIn: map[string]int{}, shortage: map[string]string{}}
+	f := fit{freeIn: map[string]int{}, totalIn: map[string]int{}, shortage: map[string]string{}, others: map[string]string{}}
 	needs := w.Spec.Needs()
 	for i, h := range l.facts.Hosts {
 		if h.vacated || h.Meets(needs) {
@@ -83,6 +85,8 @@ func (l *Layout) fit(w Want) fit {
 	for _, z := range l.facts.Zones {
 		if l.facts.ListsHosts && f.freeIn[z.Name] == 0 {
 			f.shortage[z.Name] = shortage(z.Name, l.facts.Hosts, needs)
+		} else {
+			f.others[z.Name] = nearMisses(z.Name, l.facts.Hosts, needs)
 		}
 	}
 	l.fits[w.Kind] = f

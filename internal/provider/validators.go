@@ -1,0 +1,92 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/float64validator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/constraints"
+)
+
+// textRule validates a string with the function that later reads it.
+type textRule struct {
+	summary string
+	check   func(string) error
+}
+
+func (r textRule) Description(context.Context) string         { return r.summary }
+func (r textRule) MarkdownDescription(context.Context) string { return r.summary }
+
+func (r textRule) ValidateString(_ context.Context, req validator.StringRequest, resp *validator.StringResponse) {
+	if req.ConfigValue.IsNull() || req.ConfigValue.IsUnknown() {
+		return
+	}
+	if err := r.check(req.ConfigValue.ValueString()); err != nil {
+		resp.Diagnostics.AddAttributeError(req.Path, r.summary, sentence(err))
+	}
+}
+
+func validConstraints() textRule {
+	return textRule{invalidConstraintsSummary, func(text string) error {
+		_, err := constraints.Parse(text)
+		return err
+	}}
+}
+
+func validDuration() textRule {
+	return textRule{"Invalid duration", func(text string) error {
+		_, err := parseDuration(text)
+		return err
+	}}
+}
+
+// parseDuration reads the likes of 90s and "1h 30m". Empty text is zero.
+func parseDuration(text string) (time.Duration, error) {
+	compact := strings.ToLower(strings.Join(strings.Fields(text), ""))
+	if compact == "" {
+		return 0, nil
+	}
+	d, err := time.ParseDuration(compact)
+	if err != nil || d < 0 {
+		return 0, fmt.Errorf("%q is not a duration; give a number with s, m or h, as in 30s or 1h30m", text)
+	}
+	return d, nil
+}
+
+// Names and keys go into tags, filters and server names on every cloud, so they
+// keep to characters that none of those gives a meaning.
+var (
+	namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+	keyPattern  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._/-]*$`)
+)
+
+func validName() textRule {
+	return wordRule("name", cloud.MaxNameLength, namePattern, `".", "_" and "-"`)
+}
+
+func validKey() textRule {
+	return wordRule("key", cloud.MaxKeyLength, keyPattern, `".", "_", "-" and "/"`)
+}
+
+func wordRule(noun string, limit int, pattern *regexp.Regexp, marks string) textRule {
+	return textRule{"Invalid " + noun, func(text string) error {
+		if len(text) > limit {
+			return fmt.Errorf("the %s is %d bytes long; the limit is %d", noun, len(text), limit)
+		}
+		if !pattern.MatchString(text) {
+			return fmt.Errorf("the %s %q must start with a letter or digit, and hold only ASCII letters, digits, %s", noun, text, marks)
+		}
+		return nil
+	}}
+}
+
+func validWeights() []validator.Map {
+	return []validator.Map{mapvalidator.ValueFloat64sAre(float64validator.Between(0.001, 1000))}
+}

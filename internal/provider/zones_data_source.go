@@ -1,0 +1,179 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/group"
+)
+
+var (
+	_ datasource.DataSourceWithConfigure      = (*zonesSource)(nil)
+	_ datasource.DataSourceWithValidateConfig = (*zonesSource)(nil)
+)
+
+type zonesSource struct{ connection }
+
+type zonesModel struct {
+	Constraints types.String `tfsdk:"constraints"`
+	Zones       types.Set    `tfsdk:"zones"`
+	ZoneWeights types.Map    `tfsdk:"zone_weights"`
+	SubnetIDs   types.Set    `tfsdk:"subnet_ids"`
+	Name        types.String `tfsdk:"name"`
+	Size        types.Int64  `tfsdk:"size"`
+	Keys        types.List   `tfsdk:"keys"`
+	Existing    types.Map    `tfsdk:"existing"`
+
+	Names       types.List `tfsdk:"names"`
+	Details     types.Map  `tfsdk:"details"`
+	Assignments types.Map  `tfsdk:"assignments"`
+}
+
+func (*zonesSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
+	resp.TypeName = req.ProviderTypeName + "_zones"
+}
+
+func (z *zonesSource) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
+	z.connection, _ = req.ProviderData.(connection)
+}
+
+func (*zonesSource) ValidateConfig(ctx context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
+	var m zonesModel
+	if resp.Diagnostics.Append(req.Config.Get(ctx, &m)...); resp.Diagnostics.HasError() {
+		return
+	}
+	m.level(&resp.Diagnostics)
+	if m.Size.IsNull() && m.Keys.IsNull() && !m.Existing.IsNull() {
+		resp.Diagnostics.AddAttributeError(path.Root("existing"), "Nothing to assign", "existing has no effect without size or keys. Give one of them, and name.")
+	}
+}
+
+func (m zonesModel) level(diags *diag.Diagnostics) level {
+	own := parseLevel(m.Constraints, path.Root("constraints"), diags)
+	own.addZones(m.Zones, diags)
+	return own
+}
+
+func (m zonesModel) keys() []string {
+	keys := knownTexts(m.Keys.Elements())
+	for n := range int(m.Size.ValueInt64()) {
+		keys = append(keys, group.NumberedKey(m.Name.ValueString(), n))
+	}
+	return keys
+}
+
+func (z *zonesSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
+	diags := &resp.Diagnostics
+	var m zonesModel
+	diags.Append(req.Config.Get(ctx, &m)...)
+	ls := levels{{layer: z.defaults}, m.level(diags)}
+	if z.defaultsUnknown {
+		z.provisioner = nil
+	}
+	if !z.connected(diags) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+
+	d := group.Desired{Name: m.Name.ValueString(), ZoneWeights: weightsOf(m.ZoneWeights), Base: group.NewWant(cloud.Spec{
+		Constraints: ls.merged(), ZonesOnly: true,
+		AWS: cloud.AWSSettings{SubnetIDs: sortedSet(knownTexts(m.SubnetIDs.Elements()))},
+	})}
+	account, facts := z.survey(ctx, d, ls, diags)
+	if diags.HasError() {
+		return
+	}
+	if !m.Zones.IsNull() && len(m.Zones.Elements()) == 0 {
+		diags.Append(noZones(path.Root("zones"), "zones is empty", facts.Zones))
+	} else if len(facts.Zones.Allowed(d.Base.Zones)) == 0 {
+		diags.Append(noZones(ls.origin("zones"), "zones="+d.Base.Zones.String()+" leaves none", facts.Zones))
+	}
+	if diags.HasError() {
+		return
+	}
+	m.setVerdicts(group.NewLayout(d, group.State{}, facts).Verdicts(d.Base), facts.ListsHosts)
+	m.setAssignments(d, account, facts, diags)
+	diags.Append(resp.State.Set(ctx, m)...)
+}
+
+func (z *zonesSource) survey(ctx context.Context, d group.Desired, ls levels, diags *diag.Diagnostics) (account string, facts group.Facts) {
+	subnets := path.Root("subnet_ids")
+	if len(d.Base.Spec.AWS.SubnetIDs) > 0 && z.cloud != awsCloud {
+		diags.AddAttributeError(subnets, "Settings for another cloud", fmt.Sprintf("subnet_ids is for AWS, and the provider is configured for %s.", z.cloud))
+		return "", facts
+	}
+	wants := []group.Want{d.Base}
+	account, err := z.provisioner.Account(ctx)
+	if err == nil {
+		_, err = z.provisioner.Check(ctx, wants)
+	}
+	if err == nil {
+		facts, err = z.provisioner.Facts(ctx, d, wants)
+	}
+	switch field := cloud.FieldOf(err); {
+	case err == nil:
+		diags.Append(unknownZones(zoneMentions(ls, d.ZoneWeights), facts.Zones, nil)...)
+	case field == cloud.FieldSubnetIDs:
+		diags.AddAttributeError(subnets, cannotBuildSummary, sentence(err))
+	case field != "":
+		diags.Append(errorAt(ls.origin(field), cannotBuildSummary, sentence(err)))
+	default:
+		diags.Append(cannotCheck(err))
+	}
+	return account, facts
+}
+
+var detailTypes = map[string]attr.Type{
+	"available": types.BoolType, "eligible": types.BoolType, "reason": types.StringType, "free": types.Int64Type,
+}
+
+func (m *zonesModel) setVerdicts(verdicts []group.Verdict, listsHosts bool) {
+	var names []string
+	details := map[string]attr.Value{}
+	for _, v := range verdicts {
+		free := types.Int64Null()
+		if listsHosts {
+			free = types.Int64Value(int64(v.Free))
+		}
+		details[v.Zone.Name] = types.ObjectValueMust(detailTypes, map[string]attr.Value{
+			"available": types.BoolValue(v.Zone.Unavailable == ""), "eligible": types.BoolValue(v.Reason == ""),
+			"reason": optional(v.Reason), "free": free,
+		})
+		if v.Reason == "" {
+			names = append(names, v.Zone.Name)
+		}
+	}
+	m.Names = types.ListValueMust(types.StringType, stringValues(names))
+	m.Details = types.MapValueMust(types.ObjectType{AttrTypes: detailTypes}, details)
+}
+
+func (m *zonesModel) setAssignments(d group.Desired, account string, facts group.Facts, diags *diag.Diagnostics) {
+	existing := textsOf(m.Existing)
+	for _, key := range group.SortedKeys(existing) {
+		if _, ok := facts.Zones.Find(existing[key]); !ok {
+			diags.AddAttributeWarning(path.Root("existing").AtMapKey(key), "Unknown availability zone", fmt.Sprintf(
+				"%s stays in %q, but the cloud has only %s.", key, existing[key], cloud.Choices(facts.Zones.Names())))
+		}
+	}
+	zones, overflow, unplaced := group.Suggest(d, account, facts, m.keys(), existing)
+	if unplaced != "" {
+		diags.AddError("No zone is eligible", bullets([]string{unplaced})+"\n\nEase the constraints, or allow other zones.")
+	}
+	if len(overflow) > 0 {
+		diags.AddWarning("More machines than hosts", fmt.Sprintf(
+			"The eligible zones have no host left, free or not, for %s. They are assigned zones all the same.", keyList(overflow)))
+	}
+	assignments := map[string]attr.Value{}
+	for key, zone := range zones {
+		assignments[key] = types.StringValue(zone)
+	}
+	m.Assignments = types.MapValueMust(types.StringType, assignments)
+}
