@@ -90,7 +90,10 @@ func (d *Driver) resolveHardware(ctx context.Context, s *session, spec cloud.Spe
 		}
 		return cloud.Invalidf(field, "the cloud's catalog has no block storage to boot from; remove volume_type and root-disk-source=volume")
 	}
-	if need.image, err = d.image(ctx, spec.Constraints); err != nil {
+	if spec.ZonesOnly && need.ImageID == "" {
+		// Whoever builds the machines may boot a flavor without a disk from a volume.
+		need.onVolume = need.RootDiskSource != localDisk
+	} else if need.image, err = d.image(ctx, spec.Constraints); err != nil {
 		return err
 	}
 	f, err := d.flavors.choose(ctx, need.pick)
@@ -107,11 +110,13 @@ func (d *Driver) resolveHardware(ctx context.Context, s *session, spec cloud.Spe
 }
 
 func (d *Driver) resolveNetworks(ctx context.Context, s *session, spec cloud.Spec, b *blueprint) (err error) {
-	if b.networks, err = d.serverNetworks(ctx, s, spec.OpenStack.Networks); err != nil {
-		return err
+	if len(spec.OpenStack.Networks) > 0 || !spec.ZonesOnly {
+		if b.networks, err = d.serverNetworks(ctx, s, spec.OpenStack.Networks); err != nil {
+			return err
+		}
 	}
 	asked := spec.OpenStack.FloatingIPNetwork
-	if asked == "" && spec.Constraints.AllocatePublicIP != constraints.Yes {
+	if asked == "" && (spec.ZonesOnly || spec.Constraints.AllocatePublicIP != constraints.Yes) {
 		return nil
 	}
 	n, err := d.networks.choose(ctx, func(all []network) (network, error) { return floatingNetwork(all, asked) })

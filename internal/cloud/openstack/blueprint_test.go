@@ -132,6 +132,16 @@ func TestCheckRefuses(t *testing.T) {
 	}
 }
 
+func TestZonesOnlyNeedsNoImageOrNetwork(t *testing.T) {
+	run(t, func(r *rig) {
+		r.front.Configure(richCloud)
+		check := func(v value) error { return r.Check(r.Context(), cloud.Spec{Constraints: v, ZonesOnly: true}) }
+		r.ok(check(value{}), check(value{InstanceType: "diskless", Arch: "arm64", AllocatePublicIP: constraints.Yes}))
+		wantError(t, check(value{InstanceType: "nope"}), cloud.Invalid, "no flavor")
+		wantError(t, check(value{ImageID: "nope"}), cloud.Invalid, "no image")
+	})
+}
+
 func TestUserDataLimitIsNovas(t *testing.T) {
 	run(t, func(r *rig) {
 		req := member(0, func(req *cloud.Request) { req.Spec.UserData = strings.Repeat("x", 49149) })

@@ -26,8 +26,8 @@ type floatingIP struct {
 // attachment is a place for a floating IP: an IPv4 address of a port.
 type attachment struct{ portID, address string }
 
-// Finish implements cloud.Finisher. It gives a Booted server its floating IP, and
-// returns a server in any other state as it is.
+// Finish implements cloud.Finisher. It gives the server the floating IP that it
+// is owed, even if someone has stopped it since it was listed.
 func (d *Driver) Finish(ctx context.Context, m cloud.Machine) (cloud.Machine, error) {
 	s, err := d.getServer(ctx, m.ID)
 	if err != nil {
@@ -37,12 +37,11 @@ func (d *Driver) Finish(ctx context.Context, m cloud.Machine) (cloud.Machine, er
 		return m, err
 	}
 	current := d.machine(s)
-	switch current.State {
-	case cloud.Booted:
-	case cloud.Running, cloud.Stopped:
-		return current, nil
-	default:
+	if !slices.Contains([]cloud.State{cloud.Booted, cloud.Running, cloud.Stopped}, current.State) {
 		return current, cloud.Errorf(cloud.BootFailed, "server %s is %s, so it cannot be given a floating IP", m.ID, current.State)
+	}
+	if !s.owedFloatingIP() || current.PublicIP != "" {
+		return current, nil
 	}
 	address, err := d.attachFloatingIP(ctx, s)
 	if err != nil {

@@ -83,6 +83,16 @@ func TestFinishUsesTheFirstRoutedInterface(t *testing.T) {
 	})
 }
 
+func TestServerStoppedSinceItWasListedIsFinishedToo(t *testing.T) {
+	run(t, func(r *rig) {
+		m := r.start(member(0, withFloatingIP))
+		r.edit(m, func(m *sim.Machine) { m.Phase = sim.Stopped })
+		m, err := r.Finish(r.Context(), m)
+		r.ok(err)
+		equal(t, "state, address", []any{m.State, m.PublicIP}, []any{cloud.Stopped, r.floatingIPs()[0].Address})
+	})
+}
+
 func TestFinishFailures(t *testing.T) {
 	run(t, func(r *rig) {
 		unrouted := r.start(member(0, withFloatingIP, func(req *cloud.Request) { req.Spec.OpenStack.Networks = []string{"cramped"} }))
