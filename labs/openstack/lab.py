@@ -135,7 +135,7 @@ def seed_cloud():
     for image in call("glance", "GET", "/v2/images")["images"]:  # left by an interrupted run
         call("glance", "DELETE", "/v2/images/" + image["id"])
     image = call("glance", "POST", "/v2/images", {"name": "debian", "visibility": "public", "disk_format": "raw",
-                                                      "container_format": "bare", "min_ram": 512, "min_disk": 2})
+                                                  "container_format": "bare", "min_ram": 512, "min_disk": 2})
     call("glance", "PUT", f"/v2/images/{image['id']}/file", data=bytes(1 << 20))
 
     def network(name, cidr, **extra):
@@ -151,7 +151,8 @@ def seed_cloud():
     key = ed25519.Ed25519PrivateKey.generate().public_key().public_bytes(form.Encoding.OpenSSH, form.PublicFormat.OpenSSH)
     for name, instances in USERS.items():
         project = ensure("keystone", "/projects", "name", name=name)
-        call("nova", "PUT", "/os-quota-sets/" + project, {"quota_set": {"instances": instances, "cores": 2000, "ram": -1}})
+        quota = {"instances": instances, "cores": 2000, "ram": -1}
+        call("nova", "PUT", "/os-quota-sets/" + project, {"quota_set": quota})
         call("nova", "POST", "/os-keypairs", {"keypair": {"name": "lab", "public_key": key.decode()}}, name, allow=[409])
         ensure("neutron", "/v2.0/security-groups", "name", user=name, name="lab")
 
@@ -191,7 +192,7 @@ def zone(state, name, number=None):
         used = call("placement", "GET", f"/resource_providers/{node}/usages")["usages"]["VCPU"]
         if (take := HOST_VCPUS - used - int(number or 0)) > 0:
             call("placement", "PUT", filler, {"allocations": {node: {"resources": {"VCPU": take}}},
-                                                  "project_id": "lab", "user_id": "lab", "consumer_generation": None})
+                                              "project_id": "lab", "user_id": "lab", "consumer_generation": None})
     elif state in ("fail", "slow"):
         (DIR / "knobs" / f"{host}.{state}").write_text(str(int(number or {"fail": 10**6, "slow": 30}[state])))
 
