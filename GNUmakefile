@@ -1,0 +1,88 @@
+# The version of a local build is that of the newest entry in the changelog.
+VERSION ?= $(shell awk '/^\#\# [0-9]/ { print $$2; exit }' CHANGELOG.md)
+SEQUENCES ?= 10000
+FUZZTIME ?= 30s
+BENCH_FLAGS ?=
+
+BINARY := bin/terraform-provider-zoned
+CLIS := terraform-1.11 terraform-1.15 tofu
+CROSS ?= darwin/arm64 windows/amd64 linux/arm64 linux/arm
+SCRIPTS = $(shell grep -rlE '^(\#!.*[/ ](ba)?sh$$|\# shellcheck shell=)' .ci scripts labs)
+
+# $(call tool,NAME) runs a pinned tool, and stops if it cannot be installed.
+tool = exe=$$(scripts/tool $(1)) && "$$exe"
+cli = exe=$$(scripts/cli) && CHECKPOINT_DISABLE=1 "$$exe"
+
+.DEFAULT_GOAL := help
+.PHONY: help demo build install test test-race test-faults fuzz test-clis testacc bench \
+	fmt lint generate check-docs snapshot test-release cross
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' GNUmakefile
+	@printf '\ndemo, build, install and test need only Go and Terraform or OpenTofu.\n'
+	@printf 'Other targets install the tools they need into .tools/, most with micromamba.\n'
+
+demo: ## Build, repair and destroy six machines on a simulated MAAS
+	@scripts/demo
+
+build: ## Build the provider into bin/
+	go build -ldflags '-X main.version=$(VERSION)' -o $(BINARY) .
+
+install: build ## Put the provider where Terraform and OpenTofu find zoned/zoned
+	@scripts/install $(BINARY) $(VERSION)
+
+test: ## Run the unit and CLI tests, with no account or network
+	scripts/go-test ./...
+
+test-race: ## Run the concurrent packages under the race detector
+	scripts/go-test -race ./internal/provision ./internal/group ./internal/cloud/... ./internal/faulttest ./internal/provider
+
+test-faults: ## Run SEQUENCES random sequences of changes and faults
+	scripts/go-test ./internal/faulttest -run TestRandomSequences -timeout 0 -v -args -sequences=$(SEQUENCES)
+
+fuzz: ## Run every fuzz target for FUZZTIME
+	scripts/fuzz $(FUZZTIME)
+
+test-clis: $(CLIS:%=test-cli-%) ## Run the CLI tests under Terraform 1.11, Terraform 1.15 and OpenTofu
+
+test-cli-%:
+	exe=$$(scripts/tool $*) && TF_ACC_TERRAFORM_PATH=$$exe \
+		scripts/go-test -count=1 ./internal/provider ./internal/e2e ./internal/faulttest
+
+testacc: ## Run the acceptance tests
+	scripts/testacc
+
+bench: ## Run the benchmarks, with BENCH_FLAGS
+	moto=$$(scripts/tool moto) && aws=$$(scripts/tool aws-provider) && \
+		go run ./internal/bench -moto "$$moto" -aws-provider "$$aws" $(BENCH_FLAGS)
+
+fmt: ## Format the Go code and the examples
+	$(call tool,golangci-lint) fmt
+	$(cli) fmt -recursive examples
+
+lint: ## Check the Go code, scripts, workflows, examples and release settings
+	go vet ./...
+	$(call tool,golangci-lint) run ./...
+	$(call tool,shellcheck) --external-sources $(SCRIPTS)
+	$(call tool,ruff) check --no-cache .
+	shellcheck=$$(scripts/tool shellcheck) && $(call tool,actionlint) -shellcheck "$$shellcheck"
+	$(cli) fmt -check -diff -recursive examples
+	$(call tool,goreleaser) check
+
+generate: ## Render docs/ from the schema, templates/ and examples/
+	scripts/docs generate
+
+check-docs: ## Fail if docs/ is stale or invalid
+	scripts/docs check
+
+snapshot: ## Build an unsigned linux/amd64 release into dist/
+	SNAPSHOT_VERSION=$(VERSION) && export SNAPSHOT_VERSION && $(call tool,goreleaser) release --snapshot --clean --skip=sign
+
+test-release: ## Check a signed snapshot, and both ways to install
+	scripts/test-release
+
+cross: ## Check that the platforms in CROSS compile; minutes each
+	@for platform in $(CROSS); do \
+		echo "$$platform"; \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} GOARM=6 go build -trimpath -o /dev/null . || exit; \
+	done
