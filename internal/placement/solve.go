@@ -51,7 +51,7 @@ func free(int) cost { return cost{} }
 func (c *circuit) addZone(i int) {
 	z, n := &c.zones[i], c.newNode()
 	if c.listsHosts {
-		newStock(n, z.hosts)
+		addStock(n, z.hosts)
 	}
 	least := c.limits.least[i]
 	connect(n, c.sink, c.limits.most[i]-z.fixed, func(added int) cost {
