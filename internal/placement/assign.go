@@ -19,8 +19,8 @@ import "slices"
 // MaxSkew is never exceeded. The result is optimal without it, and when the same
 // zones count for every class. With other classes, such as those pinned to one zone,
 // it is optimal unless a search runs out of a fixed amount of work, which takes a
-// large group with many different sets of zones; even then no machine is left over
-// that could simply be added.
+// large group over many zones; even then no machine is left over that could simply
+// be added.
 //
 // Classes of one kind should fit the same hosts. In a zone where they do not, each
 // still gets only hosts that fit it, but they are spread as if of different kinds.

@@ -1,0 +1,87 @@
+package placement
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+const benchMachines = 1000
+
+// A fleet describes a benchmark's problem, over three zones.
+type fleet struct {
+	hosts, kinds, maxSkew int
+	weighted              bool
+	pins                  bool // half the kinds are pinned to the first zone
+	full                  bool // the last zone is closed, but counts
+}
+
+// sample gives each kind about half of the hosts, chosen independently.
+func (f fleet) sample() sample {
+	random := rand.New(rand.NewPCG(1, 2))
+	s := sample{Problem: problem("a", "b", "c")}
+	if f.weighted {
+		s.Problem = weighted(map[string]float64{"a": 1, "b": 2.5, "c": 0.333})
+	}
+	s.ListsHosts, s.MaxSkew = f.hosts > 0, f.maxSkew
+	for i := range f.hosts {
+		s.Hosts = append(s.Hosts, Host{fmt.Sprintf("host-%d", i), s.Zones[random.IntN(3)].Name, random.Int64N(64), random.IntN(50) == 0})
+	}
+	classes := make([]*Class, f.kinds)
+	for i := range classes {
+		c := newClass(s.Problem, fmt.Sprint(i))
+		if f.pins && i%2 == 0 {
+			c = newClass(s.Problem, c.Kind, "a")
+		}
+		if f.full {
+			c.full("c")
+		}
+		classes[i] = c.fitting(slices.DeleteFunc(c.Hosts, func(int) bool { return random.IntN(2) == 0 })...)
+	}
+	for i := range benchMachines {
+		s.Machines = append(s.Machines, Machine{fmt.Sprintf("web-%d", i), classes[i%f.kinds]})
+	}
+	return s
+}
+
+func BenchmarkAssign(b *testing.B) {
+	for _, bench := range []struct {
+		name string
+		fleet
+	}{
+		{"no hosts/1 kind", fleet{kinds: 1}},
+		{"no hosts/1 kind, skew, full zone", fleet{kinds: 1, maxSkew: 1, full: true}},
+		{"no hosts/10 kinds", fleet{kinds: 10}},
+		{"no hosts/1000 kinds", fleet{kinds: 1000}},
+		{"10000 hosts/10 kinds", fleet{hosts: 10_000, kinds: 10}},
+		{"10000 hosts/10 kinds, weights", fleet{hosts: 10_000, kinds: 10, weighted: true}},
+		{"10000 hosts/10 kinds, skew, pins", fleet{hosts: 10_000, kinds: 10, maxSkew: 1, pins: true}},
+		{"10000 hosts/1000 kinds", fleet{hosts: 10_000, kinds: 1000}},
+		{"10000 hosts/1000 kinds, weights", fleet{hosts: 10_000, kinds: 1000, weighted: true}},
+		{"900 hosts/10 kinds", fleet{hosts: 900, kinds: 10}},
+		{"900 hosts/10 kinds, skew", fleet{hosts: 900, kinds: 10, maxSkew: 1}},
+	} {
+		b.Run(bench.name, func(b *testing.B) {
+			s := bench.sample()
+			var r Result
+			for b.Loop() {
+				r = Assign(s.Problem, nil, s.Machines)
+			}
+			b.ReportMetric(float64(len(r.Spots)), "placed")
+		})
+	}
+}
+
+func BenchmarkRebalance(b *testing.B) {
+	s := fleet{hosts: 10_000, kinds: 10}.sample()
+	var movable []Movable
+	for _, machine := range s.Machines {
+		movable = append(movable, Movable{machine, "a"})
+	}
+	var moves []Move
+	for b.Loop() {
+		moves = Rebalance(s.Problem, nil, movable)
+	}
+	b.ReportMetric(float64(len(moves)), "moves")
+}
