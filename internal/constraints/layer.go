@@ -41,10 +41,11 @@ func (l Layer) giving(key Key) Layer {
 
 // Merge combines layers given from the farthest to the nearest. A nearer layer
 // overrides key by key, and an empty value clears the key. Two things go
-// further: zone exclusions add up until a layer names the zones it wants, and
+// further: zone exclusions add up, each lasting until a layer names that zone, and
 // instance-type displaces inherited cores and mem, as they displace it.
 func Merge(layers ...Layer) Value {
 	var merged Value
+	var excluded []string
 	for _, layer := range layers {
 		near := layer.value
 		if near.InstanceType != "" {
@@ -53,14 +54,27 @@ func Merge(layers ...Layer) Value {
 		if near.Cores > 0 || near.MemMiB > 0 {
 			merged.InstanceType = ""
 		}
-		if len(near.Zones.Include) == 0 && len(near.Zones.Exclude) > 0 {
-			near.Zones.Exclude = sortedSet(slices.Concat(merged.Zones.Exclude, near.Zones.Exclude))
+		if layer.Sets(Zones) {
+			excluded = stillExcluded(excluded, near.Zones)
+		}
+		// A list of wanted zones already leaves out the inherited exclusions.
+		if len(near.Zones.Include) == 0 {
+			near.Zones.Exclude = excluded
 		}
 		for _, key := range layer.keys {
 			merged.copy(key, near)
 		}
 	}
 	return merged
+}
+
+// stillExcluded returns the zones excluded once a layer has given its own filter.
+func stillExcluded(inherited []string, near Filter) []string {
+	if len(near.Names()) == 0 {
+		return nil
+	}
+	wanted := func(zone string) bool { return slices.Contains(near.Include, zone) }
+	return sortedSet(slices.DeleteFunc(slices.Concat(inherited, near.Exclude), wanted))
 }
 
 func (v *Value) copy(key Key, from Value) {
