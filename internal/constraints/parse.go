@@ -62,10 +62,18 @@ func checkPrintable(text string) error {
 // terms splits text into key=value terms, rejoining what stray spaces broke up:
 // "tags=a, b", "cores = 4" and "mem=8 GB".
 func terms(text string) []string {
+	words := strings.Fields(strings.ReplaceAll(text, `\ `, space))
+	for i, word := range words {
+		words[i] = strings.ReplaceAll(word, space, " ")
+	}
+	// Keys get their "=" first, so that none is taken for the value of the term before.
+	return rejoin(rejoin(words, completesKey), continuesValue)
+}
+
+func rejoin(words []string, belongs func(term, word string) bool) []string {
 	var out []string
-	for _, word := range strings.Fields(strings.ReplaceAll(text, `\ `, space)) {
-		word = strings.ReplaceAll(word, space, " ")
-		if last := len(out) - 1; last >= 0 && continues(out[last], word) {
+	for _, word := range words {
+		if last := len(out) - 1; last >= 0 && belongs(out[last], word) {
 			out[last] += word
 		} else {
 			out = append(out, word)
@@ -74,16 +82,17 @@ func terms(text string) []string {
 	return out
 }
 
+func completesKey(term, word string) bool {
+	return strings.HasPrefix(word, "=") && !strings.Contains(term, "=")
+}
+
 var (
 	bareSize = regexp.MustCompile(`(?i)^(mem|root-disk)=[\d.]+$`)
 	bareUnit = regexp.MustCompile(`(?i)^[a-z]{1,3},?$`)
 )
 
-func continues(term, word string) bool {
-	if strings.HasPrefix(word, "=") {
-		return !strings.Contains(term, "=")
-	}
-	if _, err := parseKey(word); err == nil && strings.Contains(word, "-") || strings.Contains(word, "=") {
+func continuesValue(term, word string) bool {
+	if strings.Contains(word, "=") {
 		return false
 	}
 	return strings.HasSuffix(term, ",") || strings.HasPrefix(word, ",") || strings.HasSuffix(term, "=") ||
