@@ -4,6 +4,8 @@
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 work=$(mktemp -d)
+# An interrupted compiler or CLI may leave its own temporary files.
+export TMPDIR=$work
 sim_pid=
 
 cleanup() {
@@ -45,7 +47,7 @@ use_mirror() {
 start_sim() {
   rm -f "$work/ready"
   mkfifo "$work/ready"
-  "$work/maas-sim" -log "$work/requests" >"$work/ready" &
+  "$work/maas-sim" serve "$work/requests" >"$work/ready" &
   sim_pid=$!
   read -r MAAS_API_URL MAAS_API_KEY <"$work/ready" || die "The simulator did not start."
   export MAAS_API_URL MAAS_API_KEY no_proxy=127.0.0.1 NO_PROXY=127.0.0.1
@@ -59,7 +61,7 @@ stop_sim() {
   fi
 }
 
-# add_tag TAG HOST does what an administrator would do in MAAS.
+# add_tag TAG ID does what an administrator would do in MAAS.
 add_tag() {
-  "$work/maas-sim" -url "$MAAS_API_URL" -tag "$1" -host "$2"
+  "$work/maas-sim" tag "$MAAS_API_URL" "$1" "$2"
 }

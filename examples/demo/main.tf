@@ -1,0 +1,30 @@
+terraform {
+  required_providers {
+    zoned = { source = "zoned/zoned" }
+  }
+}
+
+provider "zoned" {
+  maas {} # reads MAAS_API_URL and MAAS_API_KEY
+}
+
+locals {
+  bundle = yamldecode(file("${path.module}/bundle.yaml"))
+}
+
+resource "zoned_machine_group" "compute" {
+  name    = "compute"
+  members = local.bundle.machines
+  image   = local.bundle.series
+
+  lifecycle {
+    postcondition {
+      condition     = self.healthy
+      error_message = "Some machines are tainted; apply again to retry them."
+    }
+  }
+}
+
+output "zone_counts" {
+  value = zoned_machine_group.compute.zone_counts
+}
