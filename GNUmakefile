@@ -75,8 +75,9 @@ generate: ## Render docs/ from the schema, templates/ and examples/
 check-docs: ## Fail if docs/ is stale or invalid
 	scripts/docs check
 
-snapshot: ## Build an unsigned linux/amd64 release into dist/
-	SNAPSHOT_VERSION=$(VERSION) && export SNAPSHOT_VERSION && $(call tool,goreleaser) release --snapshot --clean --skip=sign
+snapshot: ## Build a linux/amd64 release into dist/, unsigned unless GPG_FINGERPRINT is set
+	export VERSION=$(VERSION) && $(call tool,goreleaser) release --snapshot --clean $(if $(GPG_FINGERPRINT),,--skip=sign)
+	cp terraform-registry-manifest.json dist/terraform-provider-zoned_$(VERSION)_manifest.json
 
 test-release: ## Check a signed snapshot, and both ways to install
 	scripts/test-release
