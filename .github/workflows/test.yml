@@ -1,0 +1,42 @@
+name: Test
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+  workflow_call:
+
+permissions:
+  contents: read
+
+jobs:
+  check:
+    name: ${{ matrix.command }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        command:
+          - make test demo
+          - make lint check-docs && go mod tidy -diff
+          - make test-race
+          - make test-clis
+          - make testacc
+          - make test-release
+          - make cross
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      - name: Install Terraform
+        run: |
+          cli=$(scripts/tool terraform-1.15)
+          echo "TF_ACC_TERRAFORM_PATH=$cli" >>"$GITHUB_ENV"
+      - run: ${{ matrix.command }}
