@@ -11,10 +11,11 @@ import (
 const strikeLimit = 2
 
 // FirstOrder is how a key that needs a machine is first placed.
-func (s State) FirstOrder(key string) Order {
+func (s State) FirstOrder(d Desired, key string) Order {
 	order := Order{Key: key}
-	for _, zone := range SortedKeys(s.Members[key].Strikes) {
-		if s.Members[key].Strikes[zone] >= strikeLimit {
+	strikes := s.Strikes(key, d.Want(key))
+	for _, zone := range SortedKeys(strikes) {
+		if strikes[zone] >= strikeLimit {
 			order.Avoid = append(order.Avoid, zone)
 		}
 	}
@@ -49,7 +50,7 @@ func (p Plan) Forecast(d Desired, s State, facts Facts) Forecast {
 	var orders []Order
 	for _, key := range p.Keys() {
 		if action := p.Steps[key].Action; action == Build || action == Rebuild {
-			orders = append(orders, s.FirstOrder(key))
+			orders = append(orders, s.FirstOrder(d, key))
 		} else if m := s.Members[key]; m.counts() {
 			f.ZoneByKey[key] = m.Zone
 		}

@@ -108,7 +108,7 @@ type planner struct {
 // step decides what the key needs by itself, rolls and moves aside.
 func (p *planner) step(key string) Step {
 	m, w := p.s.Members[key], p.d.Want(key)
-	p.unsure = p.unsure || w.SpecUnknown || w.TriggerUnknown
+	p.unsure = p.unsure || w.SpecUnknown || w.TriggerUnknown && p.answersToTrigger(key)
 	switch {
 	case m.ID == "":
 		return Step{Action: Build}
@@ -127,6 +127,13 @@ func (p *planner) step(key string) Step {
 		Action: Keep, OutdatedUnknown: w.SpecUnknown,
 		Outdated: !w.SpecUnknown && w.outdates(m.Record, p.s.Snapshot.Zones),
 	}
+}
+
+// answersToTrigger reports whether the value of the key's trigger can matter. It
+// cannot for a new key or an imported machine, which has none to compare it with.
+func (p *planner) answersToTrigger(key string) bool {
+	return p.s.Members[key].Trigger != "" ||
+		slices.ContainsFunc(p.s.Retiring, func(left Leftover) bool { return left.Key == key && left.Trigger != "" })
 }
 
 // replaceable lists the machines that a roll or a move may take. A stopped machine

@@ -155,13 +155,14 @@ func (m Member) Taint(reason string) Member {
 	return m
 }
 
-// Strike returns the member with one more apply held against the zone.
-func (m Member) Strike(zone string) Member {
+// Strikes returns a copy of the key's strikes. A changed spec has none, since the
+// old one may have been to blame.
+func (s State) Strikes(key string, w Want) map[string]int {
 	strikes := map[string]int{}
-	maps.Copy(strikes, m.Strikes)
-	strikes[zone]++
-	m.Strikes = strikes
-	return m
+	if slices.Contains(s.Specs, w.Hash) {
+		maps.Copy(strikes, s.Members[key].Strikes)
+	}
+	return strikes
 }
 
 // NoteHost remembers whether the host's last boot failed.

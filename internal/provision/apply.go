@@ -109,10 +109,10 @@ func (r *run) repair(ctx context.Context, plan group.Plan) {
 	r.report.Unremoved = append(r.report.Unremoved, refusals...)
 
 	for _, key := range slices.Concat(builds, rebuilds) {
-		r.build(ctx, r.state.FirstOrder(key), false)
+		r.build(ctx, r.state.FirstOrder(r.desired, key), false)
 	}
 	for _, key := range plan.Keys(group.Resume) {
-		j := r.addJob(r.state.FirstOrder(key), false)
+		j := r.addJob(r.state.FirstOrder(r.desired, key), false)
 		r.inherit(ctx, j, r.state.Members[key].Record)
 		j.resumed = true
 	}

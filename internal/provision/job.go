@@ -81,7 +81,7 @@ func (r *run) launched(ctx context.Context, j *job, m cloud.Machine, err error) 
 	case m.ID != "":
 		r.discard(ctx, j, m, err)
 	default:
-		r.refused(ctx, j, "the launch in "+j.spot.Zone, err)
+		r.refused(ctx, j, "launching in "+j.spot.Zone, err)
 	}
 }
 
@@ -212,7 +212,7 @@ func (r *run) refused(ctx context.Context, j *job, what string, err error) {
 		}
 		j.phase = failed
 	}
-	j.history = append(j.history, fmt.Sprintf("%s failed: %v", what, err))
+	j.history = append(j.history, fmt.Sprintf("%s: %v", what, err))
 }
 
 // reason words why the job has no running machine.
@@ -246,8 +246,9 @@ func (r *run) settleJobs(ctx context.Context) []*job {
 		if m.Record, m.PlannedZone = j.record, j.firstZone; m.ID != "" && (!j.resumed || !timedOut(ctx)) {
 			m.Status = group.Pending
 		}
+		m.Strikes = r.state.Strikes(key, j.want)
 		for zone := range j.failedIn {
-			m = m.Strike(zone)
+			m.Strikes[zone]++
 		}
 		r.state.Members[key] = m
 		r.report.Unfinished = append(r.report.Unfinished, key)
