@@ -17,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
@@ -50,10 +51,6 @@ func newSession(ctx context.Context, c Config) (*session, error) {
 	}
 	if cfg.Region == "" {
 		return nil, cloud.Invalidf(cloud.ProviderField("region"), "no AWS region is set; set region, AWS_REGION, or the region of the profile")
-	}
-	for product := range strings.FieldsSeq(c.UserAgent) {
-		name, version, _ := strings.Cut(product, "/")
-		cfg.APIOptions = append(cfg.APIOptions, awsmiddleware.AddUserAgentKeyValue(name, version))
 	}
 	if role := c.AssumeRole; role.RoleARN != "" {
 		provider := stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg, routeSTS), role.RoleARN, func(o *stscreds.AssumeRoleOptions) {
@@ -90,6 +87,11 @@ func (c Config) loadOptions(routeSTS func(*sts.Options)) []func(*config.LoadOpti
 				o.Client = chainSTS{client, routeSTS}
 			}
 		}),
+	}
+	// Given as it loads, so that the credential chain's own clients send it too.
+	for product := range strings.FieldsSeq(c.UserAgent) {
+		name, version, _ := strings.Cut(product, "/")
+		options = append(options, config.WithAPIOptions([]func(*middleware.Stack) error{awsmiddleware.AddUserAgentKeyValue(name, version)}))
 	}
 	if c.AccessKey != "" {
 		options = append(options, config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(c.AccessKey, c.SecretKey, c.Token)))
