@@ -1,0 +1,19 @@
+default-base: ubuntu@22.04
+applications:
+  mysql:
+    charm: mysql
+    num_units: 3
+    to: ["0", "1", "2"]
+  grafana:
+    charm: grafana
+    num_units: 1
+    to: ["3"]
+machines:
+  "0":
+    constraints: tags=compute cores=4 mem=8G
+  "1":
+    constraints: tags=compute cores=4 mem=8G
+  "2":
+    constraints: tags=compute cores=4 mem=8G
+  "3":
+    base: ubuntu@24.04

@@ -1,0 +1,42 @@
+terraform {
+  required_providers {
+    zoned = { source = "zoned/zoned" }
+  }
+}
+
+variable "size" {
+  description = "How many instances to launch."
+  type        = number
+  default     = 30
+}
+
+provider "zoned" {
+  aws {} # reads AWS_REGION and the usual credentials
+}
+
+resource "zoned_machine_group" "web" {
+  name        = "web"
+  size        = var.size
+  constraints = "instance-type=t3.micro"
+  image       = "noble"
+
+  lifecycle {
+    postcondition {
+      condition     = self.healthy
+      error_message = "Some machines are tainted; apply again to retry them."
+    }
+  }
+}
+
+# Terraform plans many dependents much faster from a small local than from
+# for_each = zoned_machine_group.web.machines.
+locals {
+  addresses = { for key, machine in zoned_machine_group.web.machines : key => machine.private_ip }
+}
+
+# This stands for a DNS record or a load balancer's target. Repairing one
+# machine changes only its own.
+resource "terraform_data" "record" {
+  for_each         = local.addresses
+  triggers_replace = each.value
+}

@@ -1,0 +1,6 @@
+import {
+  to = zoned_machine_group.web
+  identity = {
+    name = "web"
+  }
+}

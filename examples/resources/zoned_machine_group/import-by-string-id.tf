@@ -1,0 +1,4 @@
+import {
+  to = zoned_machine_group.web
+  id = "web"
+}

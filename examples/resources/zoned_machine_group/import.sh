@@ -1,0 +1,1 @@
+terraform import zoned_machine_group.web web
