@@ -1,0 +1,54 @@
+package e2e
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/zoned/terraform-provider-zoned/internal/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/sim/novaapi"
+	"github.com/zoned/terraform-provider-zoned/internal/sim/simtest"
+)
+
+// Terraform makes an ordinary plan before it destroys, so an error about
+// something that the cloud has dropped would leave the group impossible to destroy.
+
+func TestDroppedZoneOnlyWarns(t *testing.T) {
+	r := roomy(t, simtest.OpenStack)
+	r.declare("size = 3", `zones = ["z1", "z2", "z3"]`, postcondition).Apply().WantExit(0)
+	r.Do(func(w *sim.World) { w.Zones = w.Zones[:2] })
+
+	r.Run("plan", "-detailed-exitcode").WantExit(0).Want("Warning: The cloud no longer has a zone", `"z3"`)
+	r.wantCleanDestroy()
+}
+
+func TestDestroyWorksWhenATaintedMachineCannotBeRebuilt(t *testing.T) {
+	t.Parallel()
+	for name, tt := range map[string]struct {
+		kind simtest.Kind
+		line string
+		drop func(r *rig)
+	}{
+		"its tag is gone": {simtest.MAAS, `constraints = "tags=compute"`, func(r *rig) {
+			r.Do(func(w *sim.World) {
+				for _, host := range w.Hosts {
+					host.Tags = nil
+				}
+			})
+		}},
+		"its image is gone": {simtest.OpenStack, `image = "jammy"`, func(r *rig) {
+			r.Nova.Configure(func(s *novaapi.Settings) {
+				s.Images = slices.DeleteFunc(s.Images, func(image novaapi.Image) bool { return image.Name == "jammy" })
+			})
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := roomy(t, tt.kind)
+			r.declare("size = 2", tt.line, postcondition).Apply().WantExit(0)
+			r.setPhase(r.Machines()[0].ID, sim.Failed)
+			tt.drop(r)
+
+			r.wantOnlyReads(func() { r.Apply().WantExit(1).Want("Error: The cloud cannot build this") })
+			r.wantCleanDestroy()
+		})
+	}
+}
