@@ -53,7 +53,7 @@ func (d *Driver) image(ctx context.Context, image, arch string) (types.Image, er
 func (d *Driver) imageSearch(query imageQuery) (in *ec2.DescribeImagesInput, absent error) {
 	if amiPattern.MatchString(query.image) {
 		return &ec2.DescribeImagesInput{ImageIds: []string{query.image}},
-			missingf(constraints.ImageID, "the account has no available image %s in %s; an AMI ID is valid in one region only", query.image, d.region)
+			cloud.Invalidf(constraints.ImageID, "the account has no available image %s in %s; an AMI ID is valid in one region only", query.image, d.region)
 	}
 	in = &ec2.DescribeImagesInput{Owners: []string{canonicalAccount(d.region)}, IncludeDeprecated: sdk.Bool(true)}
 	if release, ok := cloud.UbuntuRelease(query.image); ok {
@@ -63,7 +63,7 @@ func (d *Driver) imageSearch(query imageQuery) (in *ec2.DescribeImagesInput, abs
 			query.arch, release.Series, d.region)
 	}
 	in.Owners, in.Filters = append(in.Owners, "self", "amazon"), []types.Filter{equals("name", query.image)}
-	return in, missingf(constraints.ImageID, "neither this account, Amazon nor Canonical has an available image named %q in %s; "+
+	return in, cloud.Invalidf(constraints.ImageID, "neither this account, Amazon nor Canonical has an available image named %q in %s; "+
 		"give an exact name, an Ubuntu release such as noble, or an AMI ID, which also reaches other owners' images", query.image, d.region)
 }
 

@@ -66,7 +66,7 @@ func (d *Driver) namedSubnets(ctx context.Context, ids []string, field cloud.Fie
 	slices.SortFunc(found, func(a, b subnet) int { return slices.Index(ids, a.id) - slices.Index(ids, b.id) })
 	for _, id := range ids {
 		if !slices.ContainsFunc(found, func(s subnet) bool { return s.id == id }) {
-			return found, missingf(field, "the account has no subnet %q in %s; check the ID and the region", id, d.region)
+			return found, cloud.Invalidf(field, "the account has no subnet %q in %s; check the ID and the region", id, d.region)
 		}
 	}
 	for _, s := range found {
@@ -106,7 +106,7 @@ func (d *Driver) checkSecurityGroups(ctx context.Context, ids []string, vpc stri
 		}
 		for _, id := range ids {
 			if home, ok := vpcs[id]; !ok {
-				return struct{}{}, missingf(cloud.FieldSecurityGroupIDs, "the account has no security group %q in %s; give its ID, not its name", id, d.region)
+				return struct{}{}, cloud.Invalidf(cloud.FieldSecurityGroupIDs, "the account has no security group %q in %s; give its ID, not its name", id, d.region)
 			} else if home != vpc {
 				return struct{}{}, cloud.Invalidf(cloud.FieldSecurityGroupIDs,
 					"security group %s is in %s and the subnets are in %s; set subnet_ids to subnets of its VPC", id, home, vpc)
