@@ -1,0 +1,164 @@
+package group
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/constraints"
+)
+
+func TestMain(m *testing.M) {
+	if os.Getenv("RAPID_SEED") == "" {
+		_ = flag.Set("rapid.seed", "1")
+	}
+	_ = flag.Set("rapid.checks", "1000")
+	os.Exit(m.Run())
+}
+
+var testZones = Zones{{Name: "a"}, {Name: "b"}, {Name: "c"}}
+
+func testWant(image, trigger string, exclude ...string) Want {
+	w := NewWant(cloud.Spec{Constraints: constraints.Value{ImageID: image, Zones: constraints.Filter{Exclude: exclude}}})
+	w.Trigger = trigger
+	return w
+}
+
+func drawWant(t *rapid.T) Want {
+	return testWant(
+		rapid.SampledFrom([]string{"old", "new"}).Draw(t, "image"),
+		rapid.SampledFrom([]string{"", "1", "2"}).Draw(t, "trigger"),
+		rapid.SampledFrom([][]string{nil, nil, {"a"}}).Draw(t, "excluded")...)
+}
+
+func drawState(t *rapid.T) State {
+	s := State{Name: "web", ID: "id", Members: map[string]Member{}, Snapshot: Facts{Zones: testZones}}
+	record := func(id string) Record {
+		w := drawWant(t)
+		return Record{ID: id, Zone: rapid.SampledFrom(testZones.Names()).Draw(t, "zone"), Spec: w.Hash, Trigger: w.Trigger}
+	}
+	for n := range rapid.IntRange(0, 6).Draw(t, "members") {
+		key := NumberedKey("web", n)
+		s.Members[key] = Member{
+			Record: record("m" + key),
+			Status: rapid.SampledFrom([]Status{Running, Running, Running, Stopped, Pending, Tainted}).Draw(t, "status"),
+		}
+		if rapid.IntRange(0, 5).Draw(t, "spare") == 0 {
+			s.Retiring = append(s.Retiring, Leftover{Record: record("s" + key), Key: key, Spare: true})
+		}
+	}
+	return s
+}
+
+func drawDesired(t *rapid.T) Desired {
+	d := Desired{Name: "web", Sized: true, Size: rapid.IntRange(0, 7).Draw(t, "size"), Base: drawWant(t), ByKey: map[string]Want{}}
+	key := rapid.Custom(func(t *rapid.T) string { return NumberedKey("web", rapid.IntRange(0, 6).Draw(t, "n")) })
+	d.ByKey[key.Draw(t, "special")] = drawWant(t)
+	d.Pinned, d.RemoveFirst = rapid.SliceOfN(key, 0, 1).Draw(t, "pinned"), rapid.SliceOfN(key, 0, 1).Draw(t, "first")
+	d.Rebalance = rapid.Bool().Draw(t, "rebalance")
+	if rapid.Bool().Draw(t, "rolling") {
+		d.Rolling = &Pace{BatchSize: 1, MaxPerApply: rapid.IntRange(0, 2).Draw(t, "most")}
+	}
+	return d
+}
+
+// blur returns d as it is read while some of its inputs are unknown.
+func blur(t *rapid.T, d Desired) Desired {
+	unknown := func(w Want) Want {
+		if rapid.Bool().Draw(t, "spec unknown") {
+			w = testWant("", w.Trigger)
+			w.SpecUnknown = true
+		}
+		if rapid.Bool().Draw(t, "trigger unknown") {
+			w.Trigger, w.TriggerUnknown = "", true
+		}
+		return w
+	}
+	byKey := map[string]Want{}
+	for key, w := range d.ByKey {
+		byKey[key] = unknown(w)
+	}
+	if d.ByKey = byKey; rapid.Bool().Draw(t, "base unknown") {
+		d.Base = unknown(d.Base)
+	}
+	if d.PolicyUnknown = rapid.Bool().Draw(t, "policy unknown"); d.PolicyUnknown {
+		d.Pinned, d.RemoveFirst, d.Rebalance, d.Rolling = nil, nil, true, new(DefaultPace())
+	}
+	return d
+}
+
+func TestWhatAPlanSettlesDespiteUnknownsHoldsOnceTheyAreKnown(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s, d := drawState(t), drawDesired(t)
+		early, _ := Decide(blur(t, d), s)
+		final, err := Decide(d, s)
+		if err != nil || early.KeysUnknown {
+			return
+		}
+		if !slices.Equal(early.Keys(), final.Keys()) {
+			t.Fatalf("the keys went from %v to %v", early.Keys(), final.Keys())
+		}
+		for key, was := range early.Steps {
+			is := final.Steps[key]
+			if was.Action == Keep && (is.Action != Keep || !was.OutdatedUnknown && was.Outdated != is.Outdated) || was.Zone != "" && was.Zone != is.Zone {
+				t.Fatalf("%s went from %+v to %+v", key, was, is)
+			}
+		}
+	})
+}
+
+func TestPlanIsRepeatableAndDestroysOnlyForAReason(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s, d := drawState(t), drawDesired(t)
+		plan, err := Decide(d, s)
+		if again, _ := Decide(d, s); !reflect.DeepEqual(plan, again) {
+			t.Fatalf("two plans differ:\n%+v\n%+v", plan, again)
+		}
+		if err != nil {
+			return
+		}
+		if len(plan.Steps) != d.Size || len(plan.Remove) != max(0, len(s.Members)-d.Size) || slices.ContainsFunc(plan.Remove, d.pinned) {
+			t.Fatalf("the plan has %v and removes %v", plan.Keys(), plan.Remove)
+		}
+		if limit := d.Pace().MaxPerApply; limit > 0 && len(plan.Replace) > limit {
+			t.Fatalf("it replaces %v, beyond max_per_apply", plan.Replace)
+		}
+		for key, step := range plan.Steps {
+			m, w := s.Members[key], d.Want(key)
+			free := m.Status == Running && !d.pinned(key)
+			justified := map[Action]bool{
+				Keep: true, Resume: m.Status == Pending, Rebuild: m.Trigger != "" && w.Trigger != "" && m.Trigger != w.Trigger,
+				Build: m.ID == "" || m.Status == Tainted && !d.pinned(key),
+				Roll:  free && (m.Spec != w.Hash || slices.Contains(w.Zones.Exclude, m.Zone)) && (d.Rolling != nil || step.Spare != ""),
+				Move:  free && d.Rebalance && step.Zone != m.Zone,
+			}
+			if !justified[step.Action] {
+				t.Fatalf("%s, which is %+v, gets %+v", key, m, step)
+			}
+		}
+	})
+}
+
+func TestShrinkOrder(t *testing.T) {
+	current := testWant("new", "")
+	s := State{Name: "web", Members: map[string]Member{}, Snapshot: Facts{Zones: testZones}}
+	for n, zone := range []string{"a", "b", "c", "a", "a", "b", "c"} {
+		s.Members[NumberedKey("web", n)] = Member{Record: Record{ID: fmt.Sprint(n), Zone: zone, Spec: current.Hash}, Status: Running}
+	}
+	s.Members["web-2"] = s.Members["web-2"].Taint("gone")
+	s.Members["web-1"] = Member{Record: Record{ID: "1", Zone: "b", Spec: "older"}, Status: Running}
+
+	order := []string{"web-5", "web-2", "web-1", "web-4", "web-3", "web-6"}
+	for n := range order {
+		plan, err := Decide(Desired{Name: "web", Sized: true, Size: 6 - n, Base: current, RemoveFirst: []string{"web-5"}}, s)
+		if want := slices.Sorted(slices.Values(order[:n+1])); err != nil || !slices.Equal(plan.Remove, want) {
+			t.Errorf("size %d removes %v, %v; want %v", 6-n, plan.Remove, err, want)
+		}
+	}
+}
