@@ -95,6 +95,10 @@ func errorAt(at path.Path, summary, detail string) diag.Diagnostic {
 	if len(at.Steps()) == 0 {
 		return diag.NewErrorDiagnostic(summary, detail+"\n\nThis comes from default_constraints, in the provider block.")
 	}
+	if steps := at.Steps(); len(steps) > 2 && steps[0] == path.PathStepAttributeName("members") {
+		// Terraform points no deeper than one key, and not even there when the map comes from a file.
+		at, detail = at.ParentPath(), detail+fmt.Sprintf("\n\nThis comes from %s.", at)
+	}
 	return diag.NewAttributeErrorDiagnostic(at, summary, detail)
 }
 
@@ -106,7 +110,7 @@ func asWarning(d diag.Diagnostic) diag.Diagnostic {
 }
 
 func invalidConstraints(at path.Path, err error) diag.Diagnostic {
-	return diag.NewAttributeErrorDiagnostic(at, invalidConstraintsSummary, sentence(err))
+	return errorAt(at, invalidConstraintsSummary, sentence(err))
 }
 
 func cannotConnect(name cloudName, err error) diag.Diagnostic {

@@ -110,3 +110,16 @@ func stuckWarning(s group.State, plan group.Plan) diag.Diagnostic {
 	return diag.NewAttributeWarningDiagnostic(path.Root("pinned"), "Pinned machines are tainted", byReason(reasons)+
 		"\n\nA pinned machine is not rebuilt while it exists, and nothing is rolled or moved meanwhile. Mend it, unpin it, or change its replace_triggers.")
 }
+
+// stoppedWarning explains a postcondition that fails although the plan has nothing to repair.
+func stoppedWarning(s group.State) diag.Diagnostic {
+	var lines []string
+	for _, key := range s.Keys() {
+		if m := s.Members[key]; m.Status == group.Stopped {
+			lines = append(lines, key+", "+m.Describe())
+		}
+	}
+	return diag.NewWarningDiagnostic("Some machines are stopped", fmt.Sprintf(
+		"%q is not healthy, and no apply starts or rebuilds a stopped machine:\n\n%s\n\n"+
+			"Start them in the cloud, delete them there so that the next apply builds them again, or lower min_healthy.", s.Name, bullets(lines)))
+}

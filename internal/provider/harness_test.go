@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
+	"github.com/hashicorp/terraform-plugin-testing/plancheck"
 	"github.com/hashicorp/terraform-plugin-testing/statecheck"
 	"github.com/hashicorp/terraform-plugin-testing/terraform"
 
@@ -88,10 +89,7 @@ func (r *rig) resource(name string, lines ...string) string {
 // run runs the steps, destroys what they built, and checks that nothing is left.
 func (r *rig) run(steps ...resource.TestStep) {
 	r.Helper()
-	resource.UnitTest(r.T, resource.TestCase{
-		ProtoV6ProviderFactories: map[string]func() (tfprotov6.ProviderServer, error){
-			"zoned": providerserver.NewProtocol6WithError(New("test")()),
-		},
+	r.runCase(resource.TestCase{
 		Steps: steps,
 		CheckDestroy: func(*terraform.State) error {
 			if remains := r.Remains(); len(remains) > 0 {
@@ -100,6 +98,14 @@ func (r *rig) run(steps ...resource.TestStep) {
 			return nil
 		},
 	})
+}
+
+func (r *rig) runCase(c resource.TestCase) {
+	r.Helper()
+	c.ProtoV6ProviderFactories = map[string]func() (tfprotov6.ProviderServer, error){
+		"zoned": providerserver.NewProtocol6WithError(New("test")()),
+	}
+	resource.UnitTest(r.T, c)
 }
 
 // world returns a PreConfig that changes the cloud and forgets the calls so far.
@@ -208,8 +214,16 @@ func contains(t testing.TB, what, text string, parts ...string) {
 
 // says matches output that has the texts in order, however the CLI wrapped them.
 func says(texts ...string) *regexp.Regexp {
+	patterns := make([]string, len(texts))
 	for i, text := range texts {
-		texts[i] = strings.Join(strings.Fields(regexp.QuoteMeta(text)), `\s+`)
+		patterns[i] = strings.Join(strings.Fields(regexp.QuoteMeta(text)), `\s+`)
 	}
-	return regexp.MustCompile("(?s)" + strings.Join(texts, ".*"))
+	return regexp.MustCompile("(?s)" + strings.Join(patterns, ".*"))
+}
+
+// afterPlan is a plan check that only marks a moment.
+type afterPlan func()
+
+func (f afterPlan) CheckPlan(context.Context, plancheck.CheckPlanRequest, *plancheck.CheckPlanResponse) {
+	f()
 }

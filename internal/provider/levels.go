@@ -46,8 +46,8 @@ func (l *level) addTwin(key constraints.Key, text string, at path.Path, diags *d
 	case err != nil:
 		diags.Append(invalidConstraints(at, err))
 	case was != "" && cloud.CanonicalImage(was) != cloud.CanonicalImage(is):
-		diags.AddAttributeError(at, "Conflicting settings", fmt.Sprintf(
-			"%s says %s, but %s says %s. They set the same thing: keep one.", at, is, l.origin(key), was))
+		diags.Append(errorAt(at, "Conflicting settings", fmt.Sprintf(
+			"%s says %s, but %s says %s. They set the same thing: keep one.", at, is, l.origin(key), was)))
 	default:
 		l.layer, l.twins[key] = next, at
 	}

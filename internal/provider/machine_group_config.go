@@ -117,7 +117,7 @@ func (c *groupConfig) readMembers(ctx context.Context, diags *diag.Diagnostics) 
 			case "image", "series", "base":
 				member.addTwin(constraints.ImageID, fields[name].ValueString(), at.AtMapKey(name), diags)
 			default:
-				diags.AddAttributeError(at.AtMapKey(name), "Unknown member setting", fmt.Sprintf(
+				diags.AddAttributeError(at, "Unknown member setting", fmt.Sprintf(
 					"Member %q has a setting %q. A member may have constraints, and one of image, series and base.", key, name))
 			}
 		}

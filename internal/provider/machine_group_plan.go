@@ -63,6 +63,9 @@ func (g *machineGroup) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	if !diags.HasError() && len(c.plan.Stuck) > 0 {
 		diags.Append(stuckWarning(c.state, c.plan))
 	}
+	if !diags.HasError() && !c.plan.Touches() && c.state.Count(group.Stopped) > 0 && !m.MinHealthy.IsUnknown() && !c.state.Healthy(m.minHealthy()) {
+		diags.Append(stoppedWarning(c.state))
+	}
 }
 
 // planCheck gives the diagnostics of one plan.
