@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
@@ -71,13 +72,15 @@ func (n node) labels() cloud.Labels {
 	return labels
 }
 
-var labelKey = regexp.MustCompile(`^[\pL\pN_.-]{1,255}$`)
+// The length is checked apart, since a counted repeat of these classes would add
+// 10 MB and tens of milliseconds to every start of the provider.
+var labelKey = regexp.MustCompile(`^[\pL\pN_.-]+$`)
 
 // CheckLabels implements cloud.Driver.
 func (d *Driver) CheckLabels(labels cloud.Labels) error {
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		switch value := labels[key]; {
-		case !labelKey.MatchString(key):
+		case !labelKey.MatchString(key) || utf8.RuneCountInString(key) > 255:
 			return cloud.Invalidf(cloud.FieldLabels, "MAAS cannot store the label %q; use 1 to 255 letters, digits, dots, hyphens and underscores", key)
 		case strings.HasPrefix(key, markPrefix):
 			return cloud.Invalidf(cloud.FieldLabels, "the label %q begins with %q, which is kept for the marks that tie a machine to its group; rename it", key, markPrefix)
