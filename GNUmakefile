@@ -46,8 +46,9 @@ fuzz: ## Run every fuzz target for FUZZTIME
 test-clis: $(CLIS:%=test-cli-%) ## Run the CLI tests under Terraform 1.11, Terraform 1.15 and OpenTofu
 
 test-cli-%:
-	exe=$$(scripts/tool $*) && TF_ACC_TERRAFORM_PATH=$$exe \
-		scripts/go-test -count=1 ./internal/provider ./internal/e2e ./internal/faulttest
+	TF_ACC_TERRAFORM_PATH=$$(scripts/tool $*) && export TF_ACC_TERRAFORM_PATH && \
+		scripts/go-test -count=1 ./internal/provider ./internal/e2e && \
+		scripts/go-test -count=1 ./internal/faulttest -run ThroughCLI
 
 testacc: ## Run the acceptance tests
 	scripts/testacc
