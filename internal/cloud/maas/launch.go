@@ -91,8 +91,8 @@ func (b *batch) mark(ctx context.Context, req cloud.Request, claimed cloud.Machi
 func (b *batch) deploy(ctx context.Context, req cloud.Request, m cloud.Machine) (cloud.Machine, error) {
 	s := step{batch: b, machine: m, op: "deploy", form: deployForm(req), done: func(n node) bool { return n.Status != statusAllocated }}
 	err := s.take(ctx)
-	if errors.Is(err, errTaken) {
-		return cloud.Machine{}, err
+	if errors.Is(err, errTaken) || err == nil && s.node.serial() != m.Serial {
+		return b.markAgain(ctx, req, m)
 	}
 	if err != nil {
 		err = deployError(req.Spec, m.Hostname, err)
@@ -102,12 +102,33 @@ func (b *batch) deploy(ctx context.Context, req cloud.Request, m cloud.Machine) 
 		}
 		return m, err
 	}
-	if s.node.serial() != m.Serial {
-		// Deploy allocates a Ready machine, so we hold this one without its marks.
-		s.node.agentGroup = req.Marks.Group
-		err = cloud.Errorf(cloud.BootFailed, "%s %v", m.Hostname, errTaken)
+	return b.describe(ctx, s.node, b.hosts.moment()), nil
+}
+
+// markAgain deals with a host that was released between its marking and its deploy.
+// Deploy allocates a Ready machine, so the host may be ours again and booting, with
+// nothing but its agent name. No group would ever own it in that form.
+func (b *batch) markAgain(ctx context.Context, req cloud.Request, m cloud.Machine) (cloud.Machine, error) {
+	n, err := retried(ctx, func() (node, error) {
+		n, owned, err := b.reread(ctx, m.ID, req.Marks.Group)
+		switch {
+		case err != nil, owned && n.serial() == m.Serial:
+			return n, err
+		case !owned || n.agentGroup == "" || n.serial() != "" || n.Status == statusAllocated || n.Status.dying():
+			return n, cloud.Errorf(cloud.HostTaken, "%s %w", m.Hostname, errTaken)
+		default:
+			return b.api.post(ctx, machinePath(m.ID), "set_workload_annotations", annotate(req.Marks, m.Serial, req.Labels).form())
+		}
+	})
+	switch {
+	case err == nil:
+		return b.describe(ctx, n, b.hosts.moment()), nil
+	case errors.Is(err, errTaken):
+		return cloud.Machine{}, err
+	default:
+		m.State = cloud.Building
+		return m, cloud.Errorf(cloud.Unsettled, "%s %v, and may now be deployed without its marks: %w; if so, release it in MAAS", m.Hostname, errTaken, err)
 	}
-	return b.describe(ctx, s.node, b.hosts.moment()), err
 }
 
 func deployForm(req cloud.Request) url.Values {

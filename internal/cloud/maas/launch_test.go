@@ -273,7 +273,7 @@ func (r *rig) handOver(id, owner string) {
 	})
 }
 
-func TestLaunchReportsHostThatDeployAllocatedAgain(t *testing.T) {
+func TestLaunchMarksHostThatDeployAllocatedAgain(t *testing.T) {
 	simulate(t, func(r *rig) {
 		r.fleet.SetScript(func(c sim.Call) sim.Fault {
 			if c.Op == sim.Start {
@@ -282,7 +282,9 @@ func TestLaunchReportsHostThatDeployAllocatedAgain(t *testing.T) {
 			return sim.None
 		})
 		m, err := r.launch(requestFor("h1"))
-		wantError(r.T, err, cloud.BootFailed, "", "released by someone else")
+		if err != nil || m.Marks != requestFor("h1").Marks {
+			r.Errorf("Launch reported %+v, %v; want the machine with its marks", m, err)
+		}
 		r.wantRemovable(m)
 	})
 }
