@@ -95,7 +95,10 @@ func Observe(prior State, l Listing) State {
 			member.Record, member.Status, member.Error = NewRecord(m, l.At), Pending, ""
 			s.Members[key] = member.observed(m, l.At)
 		} else {
-			s.Retiring = append(s.Retiring, NewLeftover(m, l.At))
+			// A machine that is powered off can replace only one that is lost.
+			left := NewLeftover(m, l.At)
+			left.Spare = left.Spare && (m.State != cloud.Stopped || s.Members[key].Status == Tainted)
+			s.Retiring = append(s.Retiring, left)
 		}
 	}
 	s.Mislabelled = len(s.ToRelabel(l)) > 0

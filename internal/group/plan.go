@@ -175,14 +175,17 @@ func (p *planner) doubt() {
 }
 
 // shareOutSpares gives spares to the keys that need a machine, and retires the
-// leftovers that remain.
+// leftovers that remain. One that an unknown input may yet rule out is among
+// those, so that the plan names it.
 func (p *planner) shareOutSpares() {
 	for _, left := range p.s.Retiring {
 		step := p.Steps[left.Key]
 		spare, ok := p.spare(left.Key)
 		wanted := step.Action == Build || step.Action == Rebuild || step.Action == Roll ||
 			step.Action == Move && step.Zone == left.Zone
-		if ok && wanted && spare.ID == left.ID {
+		w := p.d.Want(left.Key)
+		doubtful := w.SpecUnknown || w.TriggerUnknown && left.Trigger != ""
+		if ok && wanted && !doubtful && spare.ID == left.ID {
 			step.Spare = left.ID
 			p.Steps[left.Key] = step
 		} else {

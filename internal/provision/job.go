@@ -76,7 +76,8 @@ func (r *run) launched(ctx context.Context, j *job, m cloud.Machine, err error) 
 	}
 	r.troubled = r.troubled || err != nil
 	switch kind := cloud.KindOf(err); {
-	case m.ID != "" && (err == nil || kind == cloud.Unsettled):
+	case m.ID != "" && (err == nil || kind == cloud.Unsettled || kind == cloud.Transient && m.State == cloud.Building):
+		// A machine whose last call went unanswered may well be booting. The polls will tell.
 		j.phase, j.scheduled = booting, m.Scheduled
 	case m.ID != "":
 		r.discard(ctx, j, m, err)
@@ -108,6 +109,9 @@ func (r *run) observeJob(ctx context.Context, j *job) {
 		r.succeed(ctx, j, group.Running)
 	case m.State == cloud.Booted:
 		r.finish(ctx, j, m)
+	case m.State == cloud.Stopped && j.surge && j.inherited:
+		// It may have run, and no plan has named it: it stays, for the next plan to name.
+		j.phase, j.blocked = failed, j.record.Describe()+", which an earlier apply built to replace it, is stopped"
 	case m.State == cloud.Stopped && j.surge:
 		r.discard(ctx, j, m, cloud.Errorf(cloud.BootFailed, "it stopped instead of running"))
 	case m.State == cloud.Stopped:
