@@ -1,0 +1,275 @@
+package faulttest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/group"
+	"github.com/zoned/terraform-provider-zoned/internal/provision"
+)
+
+// usualTimeout outlasts every wait that ends by itself, and is far below the
+// provider's default only so that waiting on a hung zone stays cheap.
+const usualTimeout = 12 * time.Minute
+
+// model stands in for Terraform and package provider. Each command has a new
+// driver and provisioner, and one that is killed stores nothing.
+type model struct {
+	*world
+	// wrap, if set, comes between the provisioner and the driver.
+	wrap func(cloud.Driver, *process) cloud.Driver
+
+	stored *resource // nil if the state has no group
+	saved  savedPlan
+}
+
+// resource is the group as the state file has it.
+type resource struct {
+	config config
+	group.State
+}
+
+type savedPlan struct {
+	config config
+	prior  *resource // as refreshed
+	group.Plan
+}
+
+// newResource loses what the provider's private state does not keep.
+func newResource(c config, s group.State) *resource {
+	s = s.Clone()
+	s.Labels = c.labels
+	for key, m := range s.Members {
+		m.Since = m.Since.Truncate(time.Second)
+		s.Members[key] = m
+	}
+	for i := range s.Retiring {
+		s.Retiring[i].Since = s.Retiring[i].Since.Truncate(time.Second)
+	}
+	return &resource{c, s}
+}
+
+func (m *model) state() stored {
+	if m.stored == nil {
+		return stored{}
+	}
+	return stored{m.stored.ID, m.stored.MachineIDs()}
+}
+
+// exec runs one process. work returns the new state, which is stored unless the
+// process has been killed.
+func (m *model) exec(p *process, work func(context.Context, *provision.Provisioner) *resource) error {
+	ctx, cancel := context.WithTimeout(m.ctx, cmp.Or(p.timeout, usualTimeout))
+	defer cancel()
+	alive, kill := context.WithCancel(m.ctx)
+	defer kill()
+	p.onSignal(func(signal eventKind) {
+		if cancel(); signal == killed {
+			kill()
+		}
+	})
+	driver, err := m.Driver(ctx)
+	if err != nil {
+		return err
+	}
+	if m.wrap != nil {
+		driver = m.wrap(driver, p)
+	}
+	if next := work(ctx, provision.New(driver)); alive.Err() == nil {
+		m.stored = next
+	}
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		m.tally.add("fault: timeout", 1)
+	}
+	time.Sleep(100 * time.Millisecond) // The next process takes time to start.
+	return nil
+}
+
+// read refreshes r, which may be nil, with the arguments that were stored with it.
+func (m *model) read(ctx context.Context, p *provision.Provisioner, r *resource) (_ *resource, ok bool) {
+	if r == nil {
+		return nil, true
+	}
+	fresh, err := p.Refresh(ctx, r.config.desired(m.Cloud), r.State)
+	if err != nil {
+		m.log("  cannot read: %v", err)
+		return r, false
+	}
+	return newResource(r.config, fresh.State), true
+}
+
+func (m *model) refresh(_ config, p *process) (out outcome, err error) {
+	err = m.exec(p, func(ctx context.Context, pr *provision.Provisioner) (next *resource) {
+		next, out.ok = m.read(ctx, pr, m.stored)
+		return next
+	})
+	return out, err
+}
+
+func (m *model) plan(c config, how plan, p *process) (proposal, error) {
+	prior, ok := m.stored, true
+	if prior != nil && !how.noRefresh {
+		err := m.exec(p, func(ctx context.Context, pr *provision.Provisioner) *resource {
+			prior, ok = m.read(ctx, pr, prior)
+			return m.stored
+		})
+		if err != nil || !ok {
+			return proposal{}, err
+		}
+	}
+	s := stateOf(prior)
+	decided, refusal := group.Decide(c.desired(m.Cloud, how.unknown...), s)
+	m.log("  from %v: %+v, %v", summary(s), decided, refusal)
+	m.saved = savedPlan{c, prior, decided}
+	victims := victims(s, decided)
+	return proposal{
+		ok: refusal == nil, empty: m.saved.changesNothing(decided),
+		pinsInTheWay: refusal != nil || len(decided.Stuck) > 0,
+		names:        func(id string) bool { return slices.Contains(victims, id) },
+	}, nil
+}
+
+func stateOf(r *resource) group.State {
+	if r == nil {
+		return group.State{}
+	}
+	return r.State
+}
+
+// victims lists the IDs that the provider's warning names.
+func victims(s group.State, p group.Plan) (ids []string) {
+	if p.KeysUnknown {
+		return s.MachineIDs()
+	}
+	for key, member := range s.Members {
+		if action := p.Steps[key].Action; action != group.Keep && action != group.Resume {
+			ids = append(ids, member.ID)
+		}
+	}
+	for _, left := range p.Retire {
+		ids = append(ids, left.ID)
+	}
+	return ids
+}
+
+func (m *model) apply(p *process) (out outcome, err error) {
+	d, prior := m.saved.config.desired(m.Cloud), stateOf(m.saved.prior)
+	final, refusal := group.Decide(d, prior)
+	if refusal != nil || m.saved.changesNothing(final) {
+		m.stored = m.saved.prior
+		return outcome{ok: refusal == nil}, nil
+	}
+	for key, step := range final.Steps {
+		if m.tally.add("planned: "+string(step.Action), 1); step.Action == group.Roll || step.Action == group.Move {
+			out.replaced = append(out.replaced, prior.Members[key].ID)
+		}
+	}
+	var broken error
+	err = m.exec(p, func(ctx context.Context, pr *provision.Provisioner) *resource {
+		s, report, refusal := m.saved.carryOut(ctx, pr, d)
+		m.log("  to %v: %+v, %v", summary(s), report, refusal)
+		_, out.nameInUse = errors.AsType[*provision.NameInUse](refusal)
+		out.unsettled = refusal == nil && !s.Unsettled.IsZero()
+		nothingBuilt := m.saved.prior == nil && len(s.Members) > 0 && len(s.MachineIDs()) == 0 && !out.unsettled
+		if out.ok = refusal == nil && !nothingBuilt; !out.ok {
+			return m.saved.prior
+		}
+		broken = m.saved.checkKept(s)
+		return newResource(m.saved.config, s)
+	})
+	return out, errors.Join(err, broken)
+}
+
+func (p savedPlan) changesNothing(decided group.Plan) bool {
+	return p.prior != nil && reflect.DeepEqual(p.prior.config, p.config) && !decided.NeedsApply(p.prior.State)
+}
+
+func (p savedPlan) carryOut(ctx context.Context, pr *provision.Provisioner, d group.Desired) (group.State, provision.Report, error) {
+	if p.prior == nil {
+		return pr.Create(ctx, d)
+	}
+	return pr.Update(ctx, d, p.prior.State)
+}
+
+// checkKept holds the result of an apply to every value that its plan gave as known.
+func (p savedPlan) checkKept(s group.State) error {
+	prior := stateOf(p.prior)
+	switch {
+	case p.KeysUnknown:
+		return nil
+	case !slices.Equal(s.Keys(), p.Keys()):
+		return fmt.Errorf("%w: the keys are %v; planned %v", errPromise, s.Keys(), p.Keys())
+	case !p.Touches() && !maps.Equal(s.ZoneCounts(), prior.ZoneCounts()):
+		return fmt.Errorf("%w: zone_counts is %v; planned %v", errPromise, s.ZoneCounts(), prior.ZoneCounts())
+	}
+	for key, step := range p.Steps {
+		got, want := s.Members[key], prior.Members[key]
+		if want.Outdated = step.Outdated; step.OutdatedUnknown {
+			want.Outdated = got.Outdated
+		}
+		if step.Action == group.Keep && attributes(got) != attributes(want) {
+			return fmt.Errorf("%w: %s is %v; planned %v", errPromise, key, attributes(got), attributes(want))
+		}
+		if step.Zone != "" && got.PlannedZone != step.Zone {
+			return fmt.Errorf("%w: the planned_zone of %s is %q; planned %q", errPromise, key, got.PlannedZone, step.Zone)
+		}
+	}
+	return nil
+}
+
+// attributes is what users see of a member.
+func attributes(m group.Member) [9]any {
+	return [...]any{m.ID, m.Hostname, m.Zone, m.PlannedZone, m.Status, m.Error, m.Outdated, m.PrivateIP, m.PublicIP}
+}
+
+func (m *model) destroy(_ config, p *process) (out outcome, err error) {
+	err = m.exec(p, func(ctx context.Context, pr *provision.Provisioner) *resource {
+		prior, ok := m.read(ctx, pr, m.stored)
+		if prior == nil || !ok {
+			return prior
+		}
+		left, failure := pr.Destroy(ctx, prior.State, cloud.DeleteOptions{})
+		if out.ok = failure == nil; out.ok {
+			return nil
+		}
+		m.log("  to %v: %v", summary(left), failure)
+		return newResource(prior.config, left)
+	})
+	return out, err
+}
+
+func (m *model) adopt(_ config, id string, p *process) (out outcome, err error) {
+	err = m.exec(p, func(ctx context.Context, pr *provision.Provisioner) *resource {
+		s, failure := pr.Import(ctx, groupName, id)
+		if failure != nil {
+			m.log("  cannot import: %v", failure)
+			return nil
+		}
+		imported, _ := m.read(ctx, pr, newResource(config{size: len(s.Members)}, s))
+		out.ok = true
+		return imported
+	})
+	return out, err
+}
+
+// summary prints a state in a line.
+type summary group.State
+
+func (s summary) String() string {
+	var parts []string
+	for _, key := range group.SortedKeys(s.Members) {
+		m := s.Members[key]
+		parts = append(parts, fmt.Sprintf("%s=%s/%s/%s%q", key, m.ID, m.Zone, m.Status, m.Error))
+	}
+	for _, left := range s.Retiring {
+		parts = append(parts, fmt.Sprintf("retiring %s=%s spare=%t", left.Key, left.ID, left.Spare))
+	}
+	return fmt.Sprint(parts)
+}
