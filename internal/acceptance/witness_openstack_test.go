@@ -1,0 +1,162 @@
+package acceptance
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"net/http"
+	"os"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/gophercloud/gophercloud/v2"
+	"github.com/gophercloud/gophercloud/v2/openstack"
+	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servers"
+	"github.com/gophercloud/gophercloud/v2/openstack/config"
+	"github.com/gophercloud/gophercloud/v2/openstack/config/clouds"
+)
+
+type openStackWitness struct {
+	provider      *gophercloud.ProviderClient
+	nova, neutron *gophercloud.ServiceClient
+}
+
+func newOpenStackWitness(t *testing.T, env map[string]string) openStackWitness {
+	t.Helper()
+	auth, endpoint, trust := openStackLogin(t, env)
+	auth.AllowReauth = true
+	client := http.Client{Timeout: 2 * time.Minute, Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust}}
+	provider, err := config.NewProviderClient(t.Context(), auth, config.WithHTTPClient(client))
+	must(t, err)
+	nova, err := openstack.NewComputeV2(provider, endpoint)
+	must(t, err)
+	neutron, err := openstack.NewNetworkV2(provider, endpoint)
+	must(t, err)
+	return openStackWitness{provider, nova, neutron}
+}
+
+// openStackLogin reads an openrc's variables itself, as gophercloud ignores their domains.
+func openStackLogin(t *testing.T, env map[string]string) (gophercloud.AuthOptions, gophercloud.EndpointOpts, *tls.Config) {
+	t.Helper()
+	if env["OS_CLOUD"] != "" {
+		auth, endpoint, trust, err := clouds.Parse()
+		must(t, err)
+		auth.Password = cmp.Or(auth.Password, env["OS_PASSWORD"])
+		return auth, endpoint, trust
+	}
+	auth := gophercloud.AuthOptions{IdentityEndpoint: env["OS_AUTH_URL"], UserID: env["OS_USER_ID"]}
+	if auth.UserID == "" {
+		auth.Username = env["OS_USERNAME"]
+		auth.DomainID, auth.DomainName = domain(env, "OS_USER_DOMAIN")
+	}
+	if secret := env["OS_APPLICATION_CREDENTIAL_SECRET"]; secret != "" {
+		auth.ApplicationCredentialID, auth.ApplicationCredentialName = env["OS_APPLICATION_CREDENTIAL_ID"], env["OS_APPLICATION_CREDENTIAL_NAME"]
+		auth.ApplicationCredentialSecret = secret
+	} else {
+		auth.Password, auth.Scope = env["OS_PASSWORD"], &gophercloud.AuthScope{ProjectID: env["OS_PROJECT_ID"]}
+		if auth.Scope.ProjectID == "" {
+			auth.Scope.ProjectName = env["OS_PROJECT_NAME"]
+			auth.Scope.DomainID, auth.Scope.DomainName = domain(env, "OS_PROJECT_DOMAIN")
+		}
+	}
+	endpoint := gophercloud.EndpointOpts{Region: env["OS_REGION_NAME"], Availability: gophercloud.Availability(env["OS_INTERFACE"])}
+	return auth, endpoint, openStackTrust(t, env)
+}
+
+// domain returns one of an ID and a name.
+func domain(env map[string]string, prefix string) (id, name string) {
+	if id = env[prefix+"_ID"]; id != "" {
+		return id, ""
+	}
+	return "", cmp.Or(env[prefix+"_NAME"], "Default")
+}
+
+func openStackTrust(t *testing.T, env map[string]string) *tls.Config {
+	t.Helper()
+	trust := &tls.Config{}
+	trust.InsecureSkipVerify, _ = strconv.ParseBool(env["OS_INSECURE"])
+	if path := env["OS_CACERT"]; path != "" {
+		pem, err := os.ReadFile(path)
+		must(t, err)
+		trust.RootCAs = x509.NewCertPool()
+		trust.RootCAs.AppendCertsFromPEM(pem)
+	}
+	return trust
+}
+
+type novaServer struct {
+	ID, Status     string
+	Zone           string `json:"OS-EXT-AZ:availability_zone"`
+	Metadata       map[string]string
+	Addresses      map[string][]struct{ Addr string }
+	KeyName        string                  `json:"key_name"`
+	ConfigDrive    string                  `json:"config_drive"`
+	SecurityGroups []struct{ Name string } `json:"security_groups"`
+}
+
+// servers lists those whose names match the pattern.
+func (w openStackWitness) servers(ctx context.Context, pattern string) (found []novaServer, _ error) {
+	pages, err := servers.List(w.nova, servers.ListOpts{Name: pattern}).AllPages(ctx)
+	if err != nil {
+		return nil, err
+	}
+	err = servers.ExtractServersInto(pages, &found)
+	return found, err
+}
+
+func (w openStackWitness) machines(ctx context.Context, group string) (map[string]sighting, error) {
+	found, err := w.servers(ctx, group)
+	seen := map[string]sighting{}
+	for _, s := range found {
+		if s.Metadata["zoned:group"] != group {
+			continue
+		}
+		m := sighting{zone: s.Zone, running: s.Status == "ACTIVE", labels: s.Metadata}
+		for _, network := range s.Addresses {
+			for _, a := range network {
+				m.addresses = append(m.addresses, a.Addr)
+			}
+		}
+		seen[s.ID] = m
+	}
+	return seen, err
+}
+
+func (w openStackWitness) remove(ctx context.Context, id string) error {
+	return servers.Delete(ctx, w.nova, id).ExtractErr()
+}
+
+type neutronResource struct {
+	ID         string
+	FloatingIP string `json:"floating_ip_address"`
+	FixedIP    string `json:"fixed_ip_address"`
+}
+
+// networking lists the project's ports or floatingips.
+func (w openStackWitness) networking(ctx context.Context, collection string) ([]neutronResource, error) {
+	var reply map[string][]neutronResource
+	_, err := w.neutron.Get(ctx, w.neutron.ServiceURL(collection), &reply, nil) //nolint:bodyclose // Get closes what it decodes.
+	return reply[collection], err
+}
+
+func (w openStackWitness) holdings(ctx context.Context) (held []string, _ error) {
+	found, err := w.servers(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range found {
+		held = append(held, "servers/"+s.ID)
+	}
+	for _, collection := range []string{"ports", "floatingips"} {
+		resources, err := w.networking(ctx, collection)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range resources {
+			held = append(held, collection+"/"+r.ID)
+		}
+	}
+	return held, nil
+}

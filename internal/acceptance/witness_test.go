@@ -1,0 +1,81 @@
+package acceptance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+)
+
+// witness reads and changes a cloud through its API, and shares no code with the
+// drivers. It spells out the stored marks again, which pins their format.
+type witness interface {
+	// machines returns, by ID, those that exist and are marked with the group's name.
+	// It checks each mark itself, since cleaning up deletes whatever it returns.
+	machines(ctx context.Context, group string) (map[string]sighting, error)
+	// remove begins to delete a machine. Repeating it is safe.
+	remove(ctx context.Context, id string) error
+}
+
+// auditor is a witness that can list everything in the account that a group could leak.
+type auditor interface {
+	holdings(ctx context.Context) ([]string, error)
+}
+
+// sighting is what a witness sees of a machine.
+type sighting struct {
+	zone      string
+	running   bool
+	addresses []string
+	labels    map[string]string
+}
+
+func newWitness(t *testing.T, env map[string]string) witness {
+	t.Helper()
+	switch target.cloud {
+	case onMAAS:
+		return newMAASWitness(t, env)
+	case onOpenStack:
+		return newOpenStackWitness(t, env)
+	default:
+		return newAWSWitness(t)
+	}
+}
+
+func wantEmptyIfLocal(t *testing.T, w witness) {
+	t.Helper()
+	if a, ok := w.(auditor); ok && target.local {
+		held, err := a.holdings(t.Context())
+		must(t, err)
+		equal(t, "what the account holds", held, nil)
+	}
+}
+
+// removeGroup needs neither state nor a provider that works.
+func removeGroup(ctx context.Context, w witness, group string) error {
+	return within(target.patience, func() error {
+		left, err := w.machines(ctx, group)
+		for id := range left {
+			err = errors.Join(err, fmt.Errorf("%s remains", id), w.remove(ctx, id))
+		}
+		return err
+	})
+}
+
+func TestCleaningUpRemovesOnlyTheTestsOwnMachines(t *testing.T) {
+	name := uniqueName()
+	bystander := newRigFor(t, name+"0", environment()) // To a careless filter, this is the same name.
+	before := bystander.declare("size = 1").converge(1)
+
+	t.Run("abandoned", func(t *testing.T) {
+		r := newRigFor(t, name, environment())
+		r.declare("size = 1").converge(1)
+		r.loseState()
+	})
+
+	left, err := bystander.witness.machines(t.Context(), name)
+	must(t, err)
+	equal(t, "the abandoned machines", left, nil)
+	bystander.wantMachines(before.IDs())
+	bystander.destroy()
+}
