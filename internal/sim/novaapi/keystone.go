@@ -84,11 +84,11 @@ func (s *Server) createToken(c *call) reply {
 			user = credential.User.user("user")
 		}
 		switch {
-		case user == "":
+		case user == "" && credential.ID != "":
 			return jsonReply(http.StatusNotFound, object{"error": object{
 				"code": 404, "title": "Not Found", "message": "Could not find Application Credential: " + credential.ID + ".",
 			}})
-		case credential.Secret != Password:
+		case user == "" || credential.Secret != Password:
 			return unauthorized(needsAuthentication)
 		case scope != nil:
 			return unauthorized("Error authenticating with application credential: Application credentials cannot request a scope.")

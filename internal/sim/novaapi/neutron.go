@@ -118,6 +118,7 @@ type floatingIPBody struct {
 	FloatingIP struct {
 		NetworkID   string `json:"floating_network_id"`
 		PortID      string `json:"port_id"`
+		FixedIP     string `json:"fixed_ip_address"`
 		Description string
 	}
 }
@@ -137,7 +138,7 @@ func (s *Server) createFloatingIP(c *call) reply {
 	}
 	ip := &floatingIP{owner: c.owner, networkID: network.ID, description: asked.Description}
 	ip.id, ip.address = s.allocate("floating IP", network)
-	if refusal, refused := s.associate(c, ip, asked.PortID); refused {
+	if refusal, refused := s.associate(c, ip, asked.PortID, asked.FixedIP); refused {
 		return refusal
 	}
 	s.floatingIPs = append(s.floatingIPs, ip)
@@ -153,12 +154,14 @@ func (s *Server) floatingIPsOf(owner string) (count int) {
 	return count
 }
 
-func (s *Server) associate(c *call, ip *floatingIP, portID string) (refusal reply, refused bool) {
+func (s *Server) associate(c *call, ip *floatingIP, portID, fixedIP string) (refusal reply, refused bool) {
 	p, found := find(s.ports(c, ""), func(p *port) bool { return p.id == portID })
 	switch {
 	case portID == "":
 	case !found:
 		return neutronError(http.StatusNotFound, "PortNotFound", "Port %s could not be found.", portID), true
+	case fixedIP != "" && fixedIP != p.address:
+		return neutronError(http.StatusBadRequest, "BadRequest", "Bad floatingip request: Port %s does not have fixed ip %s.", p.id, fixedIP), true
 	case !p.network.Routed:
 		return neutronError(http.StatusNotFound, "ExternalGatewayForFloatingIPNotFound",
 			"External network %s is not reachable from subnet %s.  Therefore, cannot associate Port %s with a Floating IP.",
@@ -185,7 +188,7 @@ func (s *Server) onFloatingIP(handle func(*call, *floatingIP) reply) func(*call)
 func (s *Server) updateFloatingIP(c *call, ip *floatingIP) reply {
 	var body floatingIPBody
 	c.decode(&body)
-	if refusal, refused := s.associate(c, ip, body.FloatingIP.PortID); refused {
+	if refusal, refused := s.associate(c, ip, body.FloatingIP.PortID, body.FloatingIP.FixedIP); refused {
 		return refusal
 	}
 	return jsonReply(http.StatusOK, object{"floatingip": ip.view()})

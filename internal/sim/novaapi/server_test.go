@@ -280,6 +280,26 @@ func TestTokensAndProjects(t *testing.T) {
 	})
 }
 
+func TestUnknownApplicationCredential(t *testing.T) {
+	for status, credential := range map[int]object{
+		http.StatusNotFound:     {"id": "unknown"},
+		http.StatusUnauthorized: {"name": "unknown", "user": object{"id": novaapi.UserID(novaapi.User)}},
+	} {
+		credential["secret"] = novaapi.Password
+		newUser(t).want(status, "POST", novaapi.AuthPath+"/auth/tokens", object{"auth": object{
+			"identity": object{"methods": []string{"application_credential"}, "application_credential": credential},
+		}})
+	}
+}
+
+func TestFloatingIPNeedsAnAddressOfItsPort(t *testing.T) {
+	u := newUser(t)
+	port := u.want(http.StatusOK, "GET", "/network/v2.0/ports?device_id="+u.create(nil), nil)["ports"].([]any)[0].(object)["id"]
+	u.want(http.StatusBadRequest, "POST", "/network/v2.0/floatingips", object{"floatingip": object{
+		"floating_network_id": novaapi.ID("network", "public"), "port_id": port, "fixed_ip_address": "192.0.2.1",
+	}})
+}
+
 func TestServersThatStickInBuild(t *testing.T) {
 	for _, fields := range []object{{"tags": []string{"Foo", "foo"}}, {"metadata": object{"k": "\U0001F680"}}} {
 		u := newUser(t)
