@@ -19,6 +19,7 @@ resource "zoned_machine_group" "web" {
   image = try(local.bundle["default-base"], local.bundle.series, null)
 
   # If no machine has annotations, members = local.bundle.machines is enough.
+  # merge turns an entry with nothing under it into {}.
   members = {
     for key, machine in local.bundle.machines :
     key => { for name, value in merge(machine, {}) : name => value if name != "annotations" }

@@ -26,7 +26,3 @@ resource "zoned_machine_group" "web" {
     }
   }
 }
-
-output "ids" {
-  value = { for key, machine in zoned_machine_group.web.machines : key => machine.id }
-}

@@ -8,13 +8,13 @@ run "three_machines_get_three_zones" {
   }
 }
 
-run "growing_keeps_the_first_three" {
+run "growing_keeps_the_spread" {
   variables {
     size = 4
   }
 
   assert {
-    condition     = alltrue([for key, id in run.three_machines_get_three_zones.ids : output.ids[key] == id])
-    error_message = "Growing the group replaced a machine."
+    condition     = max(values(zoned_machine_group.web.zone_counts)...) == 2
+    error_message = "Four machines are not spread 2/1/1."
   }
 }

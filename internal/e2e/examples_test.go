@@ -105,10 +105,10 @@ func testCloudExample(t *testing.T, folder string) {
 
 func testResourceExample(t *testing.T, folder string) {
 	t.Parallel()
-	for _, file := range []string{"import.sh", "import-by-string-id.tf", "import-by-identity.tf"} {
+	for _, file := range []string{"import.sh", "import-by-string-id.tf", "import-with-identity.tf"} {
 		t.Run(file, func(t *testing.T) {
 			r := example(t, simtest.MAAS, "provider/*.tf", folder+"/resource.tf")
-			if file == "import-by-identity.tf" {
+			if file == "import-with-identity.tf" {
 				r.needIdentity()
 			}
 			r.Apply().WantExit(0).WantNo("Warning:")
