@@ -28,18 +28,8 @@ func TestDestroyWorksWhenATaintedMachineCannotBeRebuilt(t *testing.T) {
 		line string
 		drop func(r *rig)
 	}{
-		"its tag is gone": {simtest.MAAS, `constraints = "tags=compute"`, func(r *rig) {
-			r.Do(func(w *sim.World) {
-				for _, host := range w.Hosts {
-					host.Tags = nil
-				}
-			})
-		}},
-		"its image is gone": {simtest.OpenStack, `image = "jammy"`, func(r *rig) {
-			r.Nova.Configure(func(s *novaapi.Settings) {
-				s.Images = slices.DeleteFunc(s.Images, func(image novaapi.Image) bool { return image.Name == "jammy" })
-			})
-		}},
+		"its tag is gone":   {simtest.MAAS, `constraints = "tags=compute"`, (*rig).dropTags},
+		"its image is gone": {simtest.OpenStack, `image = "jammy"`, (*rig).dropJammy},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := roomy(t, tt.kind)
@@ -51,4 +41,31 @@ func TestDestroyWorksWhenATaintedMachineCannotBeRebuilt(t *testing.T) {
 			r.wantCleanDestroy()
 		})
 	}
+}
+
+// A tainted group plans as a create, and one that cannot be built has to be
+// refused: an apply would destroy the old machines first.
+func TestTaintedGroupThatCannotBeRebuiltIsKeptUntilUntainted(t *testing.T) {
+	r := roomy(t, simtest.MAAS)
+	r.declare("size = 2", `constraints = "tags=compute"`).Apply().WantExit(0)
+	r.Run("taint", web).WantExit(0)
+	r.dropTags()
+
+	r.wantOnlyReads(func() { r.Apply().WantExit(1).Want("Error: The cloud cannot build this") })
+	r.Run("untaint", web).WantExit(0)
+	r.wantCleanDestroy()
+}
+
+func (r *rig) dropTags() {
+	r.Do(func(w *sim.World) {
+		for _, host := range w.Hosts {
+			host.Tags = nil
+		}
+	})
+}
+
+func (r *rig) dropJammy() {
+	r.Nova.Configure(func(s *novaapi.Settings) {
+		s.Images = slices.DeleteFunc(s.Images, func(image novaapi.Image) bool { return image.Name == "jammy" })
+	})
 }

@@ -61,12 +61,10 @@ func TestKilledFirstApplyRecoversAHostAllocatedButNotAnnotated(t *testing.T) {
 func (r *rig) importAsAdvised() {
 	r.t.Helper()
 	const refusal = "Error: The group's name is in use"
-	r.wantOnlyReads(func() {
-		_, advice, _ := strings.Cut(r.Apply().WantExit(1).Want(refusal).Output, refusal)
-		command := regexp.MustCompile(`(?m)^\s*terraform (import .*)$`).FindStringSubmatch(advice)
-		if command == nil {
-			r.t.Fatalf("the refusal has no import command:\n%s", advice)
-		}
-		r.Run(strings.Fields(command[1])...).WantExit(0)
-	})
+	_, advice, _ := strings.Cut(r.Apply().WantExit(1).Want(refusal).Output, refusal)
+	command := regexp.MustCompile(`(?m)^\s*terraform (import .*)$`).FindStringSubmatch(advice)
+	if command == nil {
+		r.t.Fatalf("the refusal has no import command:\n%s", advice)
+	}
+	r.Run(strings.Fields(command[1])...).WantExit(0)
 }

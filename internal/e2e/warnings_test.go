@@ -61,6 +61,16 @@ func TestSpillFromASoldOutZoneWarns(t *testing.T) {
 	equal(t, "the machines in z1", r.wantSettled("2/1", 3).ZoneCounts["z1"], 0)
 }
 
+func TestStoppedMachineExplainsTheFailedPostcondition(t *testing.T) {
+	r := roomy(t, simtest.OpenStack)
+	r.declare("size = 2", postcondition).Apply().WantExit(0)
+	stopped := r.saved().Machines["web-1"].ID
+	r.setPhase(stopped, sim.Stopped)
+
+	r.Run("plan").WantExit(1).Want("Warning: Some machines are stopped", stopped, "min_healthy", "Resource postcondition failed")
+	r.declare("size = 2", "min_healthy = 1", postcondition).Apply().WantExit(0).WantNo("Warning:")
+}
+
 func TestTriggerThatNamesNoMachineWarns(t *testing.T) {
 	r := roomy(t, simtest.MAAS)
 	r.declare("size = 2", `replace_triggers = { web-7 = "1" }`).Run("plan").WantExit(0).
