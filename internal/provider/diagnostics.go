@@ -50,6 +50,11 @@ func bullets(lines []string) string {
 	return indented(lines)
 }
 
+// clauses is indented for long reasons, with a line to each clause.
+func clauses(text string) string {
+	return indented([]string{strings.NewReplacer("; ", ";\n    ", ", and no ", ",\n    and no ").Replace(text)})
+}
+
 // byReason lists the keys that share a reason together, with the reason beneath.
 func byReason(reasons map[string]string) string {
 	var order []string
@@ -61,7 +66,11 @@ func byReason(reasons map[string]string) string {
 		keys[reasons[key]] = append(keys[reasons[key]], key)
 	}
 	for i, reason := range order {
-		order[i] = keyList(keys[reason]) + ":\n" + bullets([]string{reason})
+		noun := "machines "
+		if len(keys[reason]) == 1 {
+			noun = "machine "
+		}
+		order[i] = noun + keyList(keys[reason]) + ":\n" + clauses(reason)
 	}
 	return bullets(order)
 }

@@ -25,7 +25,7 @@ func reportDiagnostics(s group.State, r provision.Report, failed bool) (diags di
 	if r.RollFailure != "" {
 		failure("The roll stopped", fmt.Sprintf(
 			"%s\n\nNo further machine of %q was replaced. %sApply again to go on from here.%s",
-			bullets([]string{r.RollFailure}), s.Name, remedies(r), surgeHint(r)))
+			clauses(r.RollFailure), s.Name, remedies(r), surgeHint(r)))
 	} else if len(r.Unfinished) > 0 {
 		failure("Some machines are not running", fmt.Sprintf(
 			"%q has %d of %s running.\n\n%s\n\n%sThe next apply retries only these, and leaves the others alone.",
@@ -48,7 +48,7 @@ func reportDiagnostics(s group.State, r provision.Report, failed bool) (diags di
 	if r.Uneven != "" {
 		diags.AddWarning("The group is spread unevenly", fmt.Sprintf(
 			"%s\n\nSet rebalance = true to even out %q once there is room, or max_skew to leave machines tainted rather than spill.",
-			bullets([]string{r.Uneven}), s.Name))
+			clauses(r.Uneven), s.Name))
 	}
 	return diags
 }
@@ -73,7 +73,7 @@ func remedies(r provision.Report) string {
 		applies bool
 		text    string
 	}{
-		{r.Causes[cloud.NoCapacity], "Make room in those zones, or ease the constraints. "},
+		{r.Causes[cloud.NoCapacity], "Add or free capacity that fits, or ease the constraints. "},
 		{r.Causes[cloud.BootFailed], "Check the image, the user data and the hosts named. "},
 		{r.Causes[cloud.Quota], "Raise the quota or free some of it; no other zone would help. "},
 		{r.Causes[cloud.Invalid], "Correct the configuration. "},

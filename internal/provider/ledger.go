@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 )
@@ -134,14 +135,16 @@ type privateState interface {
 	SetKey(ctx context.Context, key string, value []byte) diag.Diagnostics
 }
 
-func loadState(ctx context.Context, m groupModel, private privateState, diags *diag.Diagnostics) group.State {
+// load returns the arguments and the state that were stored.
+func load(ctx context.Context, state tfsdk.State, private privateState, diags *diag.Diagnostics) (groupModel, group.State) {
+	m, machines := getModel(ctx, state, diags)
 	data, readDiags := private.GetKey(ctx, ledgerKey)
 	diags.Append(readDiags...)
-	s, err := decodeLedger(data, m.publicState(), time.Now())
+	s, err := decodeLedger(data, m.publicState(machines), time.Now())
 	if err != nil {
 		diags.AddError("Cannot read the group's private state", sentence(err))
 	}
-	return s
+	return m, s
 }
 
 func saveLedger(ctx context.Context, s group.State, private privateState, diags *diag.Diagnostics) {

@@ -48,7 +48,7 @@ func formatOneState() group.State {
 func publicPart(s group.State) group.State {
 	m := groupModel{Name: optional(s.Name)}
 	m.setResults(s)
-	return m.publicState()
+	return m.publicState(builtMachines(s))
 }
 
 func TestFirstFormatOpensWholeAndIsWrittenBackTheSame(t *testing.T) {

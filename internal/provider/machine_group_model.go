@@ -6,6 +6,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 )
@@ -41,23 +42,13 @@ type groupModel struct {
 	Healthy    types.Bool   `tfsdk:"healthy"`
 	ZoneCounts types.Map    `tfsdk:"zone_counts"`
 	Retiring   types.Set    `tfsdk:"retiring"`
-	Machines   types.Map    `tfsdk:"machines"`
+	Machines   types.Map    `tfsdk:"machines"` // always null; see getModel
 }
 
 type groupIdentity struct {
 	Name types.String `tfsdk:"name"`
 	ID   types.String `tfsdk:"id"`
 }
-
-var machineTypes = func() map[string]attr.Type {
-	attrTypes := map[string]attr.Type{}
-	for name, attribute := range machineAttributes() {
-		attrTypes[name] = attribute.GetType()
-	}
-	return attrTypes
-}()
-
-var machineType = types.ObjectType{AttrTypes: machineTypes}
 
 func (m groupModel) minHealthy() *int {
 	if m.MinHealthy.IsNull() {
@@ -66,12 +57,8 @@ func (m groupModel) minHealthy() *int {
 	return new(int(m.MinHealthy.ValueInt64()))
 }
 
-// setResults writes the state into the computed attributes.
+// setResults writes the state into the computed attributes, machines aside.
 func (m *groupModel) setResults(s group.State) {
-	machines := make(map[string]attr.Value, len(s.Members))
-	for key, member := range s.Members {
-		machines[key] = machineValue(member, types.BoolValue(member.Outdated))
-	}
 	counts := map[string]attr.Value{}
 	for zone, n := range s.ZoneCounts() {
 		counts[zone] = types.Int64Value(int64(n))
@@ -83,7 +70,7 @@ func (m *groupModel) setResults(s group.State) {
 	slices.Sort(retiring)
 
 	m.ID, m.Account, m.Healthy = types.StringValue(s.ID), types.StringValue(s.Account), types.BoolValue(s.Healthy(m.minHealthy()))
-	m.Machines, m.ZoneCounts = types.MapValueMust(machineType, machines), types.MapValueMust(types.Int64Type, counts)
+	m.ZoneCounts = types.MapValueMust(types.Int64Type, counts)
 	m.Retiring = types.SetValueMust(types.StringType, stringValues(slices.Compact(retiring)))
 }
 
@@ -98,67 +85,14 @@ func (m *groupModel) setPlanned(plan group.Plan, s group.State, prior groupModel
 	if s.ID == "" || plan.Touches() {
 		m.ZoneCounts = types.MapUnknown(types.Int64Type)
 	}
-	m.Healthy, m.Retiring, m.Machines = types.BoolUnknown(), types.SetUnknown(types.StringType), types.MapUnknown(machineType)
-	if plan.KeysUnknown {
-		return
-	}
-	machines := make(map[string]attr.Value, len(plan.Steps))
-	for key, step := range plan.Steps {
-		switch {
-		case step.Action != group.Keep:
-			machines[key] = unbuiltValue(step.Zone)
-		case step.OutdatedUnknown:
-			machines[key] = machineValue(s.Members[key], types.BoolUnknown())
-		default:
-			machines[key] = machineValue(s.Members[key], types.BoolValue(step.Outdated))
-		}
-	}
-	m.Machines = types.MapValueMust(machineType, machines)
-}
-
-func machineValue(m group.Member, outdated types.Bool) types.Object {
-	return types.ObjectValueMust(machineTypes, map[string]attr.Value{
-		"id": optional(m.ID), "hostname": optional(m.Hostname),
-		"zone": optional(m.Zone), "planned_zone": optional(m.PlannedZone),
-		"status": types.StringValue(string(m.Status)), "error": optional(m.Error), "outdated": outdated,
-		"private_ip": optional(m.PrivateIP), "public_ip": optional(m.PublicIP),
-	})
-}
-
-func unbuiltValue(plannedZone string) types.Object {
-	values := make(map[string]attr.Value, len(machineTypes))
-	for name := range machineTypes {
-		values[name] = types.StringUnknown()
-	}
-	values["outdated"] = types.BoolUnknown()
-	if plannedZone != "" {
-		values["planned_zone"] = types.StringValue(plannedZone)
-	}
-	return types.ObjectValueMust(machineTypes, values)
+	m.Healthy, m.Retiring = types.BoolUnknown(), types.SetUnknown(types.StringType)
 }
 
 // publicState reads what the attributes hold of the state. The ledger has the rest.
-func (m groupModel) publicState() group.State {
+func (m groupModel) publicState(machines tftypes.Value) group.State {
 	s := group.State{
 		Name: m.Name.ValueString(), ID: m.ID.ValueString(), Account: m.Account.ValueString(),
-		Members: map[string]group.Member{}, Labels: textsOf(m.Labels),
-	}
-	for key, value := range m.Machines.Elements() {
-		object, _ := value.(types.Object)
-		attrs := object.Attributes()
-		text := func(name string) string {
-			s, _ := attrs[name].(types.String)
-			return s.ValueString()
-		}
-		outdated, _ := attrs["outdated"].(types.Bool)
-		s.Members[key] = group.Member{
-			Record: group.Record{
-				ID: text("id"), Hostname: text("hostname"), Zone: text("zone"),
-				PrivateIP: text("private_ip"), PublicIP: text("public_ip"),
-			},
-			Status: group.Status(text("status")), Error: text("error"),
-			PlannedZone: text("planned_zone"), Outdated: outdated.ValueBool(),
-		}
+		Members: readMachines(machines), Labels: textsOf(m.Labels),
 	}
 	for _, id := range knownTexts(m.Retiring.Elements()) {
 		s.Retiring = append(s.Retiring, group.Leftover{Record: group.Record{ID: id}})

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"golang.org/x/sync/errgroup"
 
@@ -34,8 +35,7 @@ func (g *machineGroup) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	}
 	// The create half of a replacement has the old private state at plan but not at apply.
 	if !c.creating {
-		diags.Append(req.State.Get(ctx, &old)...)
-		c.state = loadState(ctx, old, req.Private, diags)
+		old, c.state = load(ctx, req.State, req.Private, diags)
 	}
 	if diags.HasError() {
 		return
@@ -55,7 +55,7 @@ func (g *machineGroup) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	}
 	if c.edited || c.plan.NeedsApply(c.state) {
 		m.setPlanned(c.plan, c.state, old)
-		diags.Append(resp.Plan.Set(ctx, m)...)
+		setModel(ctx, (*tfsdk.State)(&resp.Plan), m, plannedMachines(c.plan, c.state), diags)
 		c.change(ctx)
 	} else {
 		c.zones(c.state.Snapshot.Zones)

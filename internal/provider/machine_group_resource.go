@@ -59,8 +59,7 @@ func (*machineGroup) ValidateConfig(ctx context.Context, req resource.ValidateCo
 // Create never errors once a machine exists: Terraform would taint the whole
 // group, and the next apply would destroy the good ones.
 func (g *machineGroup) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	var m groupModel
-	resp.Diagnostics.Append(req.Plan.Get(ctx, &m)...)
+	m, _ := getModel(ctx, tfsdk.State(req.Plan), &resp.Diagnostics)
 	config := readConfig(ctx, m, g.connection, &resp.Diagnostics)
 	timeout, diags := m.Timeouts.Create(ctx, defaultCreateTimeout)
 	if resp.Diagnostics.Append(diags...); !g.connected(&resp.Diagnostics) {
@@ -82,9 +81,7 @@ func (g *machineGroup) Create(ctx context.Context, req resource.CreateRequest, r
 }
 
 func (g *machineGroup) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	var m groupModel
-	resp.Diagnostics.Append(req.State.Get(ctx, &m)...)
-	prior := loadState(ctx, m, req.Private, &resp.Diagnostics)
+	m, prior := load(ctx, req.State, req.Private, &resp.Diagnostics)
 	config := readConfig(ctx, m, g.connection, &resp.Diagnostics)
 	resp.Diagnostics.Append(resp.Identity.Set(ctx, groupIdentity{m.Name, m.ID})...)
 	if resp.Diagnostics.HasError() || g.provisioner == nil {
@@ -104,10 +101,8 @@ func (g *machineGroup) Read(ctx context.Context, req resource.ReadRequest, resp 
 
 // Update always sets the state before it reports, or new machines would be orphaned.
 func (g *machineGroup) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	var m, old groupModel
-	resp.Diagnostics.Append(req.Plan.Get(ctx, &m)...)
-	resp.Diagnostics.Append(req.State.Get(ctx, &old)...)
-	prior := loadState(ctx, old, req.Private, &resp.Diagnostics)
+	m, _ := getModel(ctx, tfsdk.State(req.Plan), &resp.Diagnostics)
+	_, prior := load(ctx, req.State, req.Private, &resp.Diagnostics)
 	config := readConfig(ctx, m, g.connection, &resp.Diagnostics)
 	timeout, diags := m.Timeouts.Update(ctx, defaultUpdateTimeout)
 	if resp.Diagnostics.Append(diags...); !g.connected(&resp.Diagnostics) {
@@ -127,9 +122,7 @@ func (g *machineGroup) Update(ctx context.Context, req resource.UpdateRequest, r
 }
 
 func (g *machineGroup) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	var m groupModel
-	resp.Diagnostics.Append(req.State.Get(ctx, &m)...)
-	prior := loadState(ctx, m, req.Private, &resp.Diagnostics)
+	m, prior := load(ctx, req.State, req.Private, &resp.Diagnostics)
 	opts := cloud.DeleteOptions{Erase: plain[maasArgs](ctx, m.MAAS, &resp.Diagnostics).Erase}
 	timeout, diags := m.Timeouts.Delete(ctx, defaultDeleteTimeout)
 	if resp.Diagnostics.Append(diags...); !g.connected(&resp.Diagnostics) {
@@ -184,7 +177,7 @@ func (g *machineGroup) ImportState(ctx context.Context, req resource.ImportState
 // save stores the arguments of m and the state s. identity may be nil.
 func save(ctx context.Context, m groupModel, s group.State, state *tfsdk.State, private privateState, identity *tfsdk.ResourceIdentity, diags *diag.Diagnostics) {
 	m.setResults(s)
-	diags.Append(state.Set(ctx, m)...)
+	setModel(ctx, state, m, builtMachines(s), diags)
 	saveLedger(ctx, s, private, diags)
 	if identity != nil {
 		diags.Append(identity.Set(ctx, groupIdentity{m.Name, m.ID})...)
