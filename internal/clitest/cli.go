@@ -40,13 +40,16 @@ func Root() string {
 type Mirror struct{ CLI, Dir string }
 
 // Build compiles the provider into a new mirror in dir.
-func Build(ctx context.Context, dir string) (Mirror, error) {
+func Build(ctx context.Context, dir string) (Mirror, error) { return BuildPackage(ctx, dir, ".") }
+
+// BuildPackage is Build for a main package that stands in for the provider.
+func BuildPackage(ctx context.Context, dir, pkg string) (Mirror, error) {
 	cli, err := FindCLI()
 	if err != nil {
 		return Mirror{}, err
 	}
 	binary := filepath.Join(dir, "terraform-provider-zoned")
-	build := exec.CommandContext(ctx, "go", "build", "-ldflags", "-s -w -X main.version="+Version, "-o", binary, ".")
+	build := exec.CommandContext(ctx, "go", "build", "-ldflags", "-s -w -X main.version="+Version, "-o", binary, pkg)
 	build.Dir = Root()
 	if out, err := build.CombinedOutput(); err != nil {
 		return Mirror{}, fmt.Errorf("build the provider: %w\n%s", err, out)
