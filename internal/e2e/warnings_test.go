@@ -23,6 +23,17 @@ func TestPlanPredictsAShortageAndNamesTheHostThatLacksTheTag(t *testing.T) {
 	equal(t, "the running machines", len(r.saved().Keys("running")), 5)
 }
 
+func TestPlanPredictsThatASurgeHasNoHost(t *testing.T) {
+	c := simtest.Roomy(simtest.MAAS, 1)
+	c.AddHosts("z1", 1)
+	r := newRig(t, c)
+	const members = `members = { a = { constraints = "zones=z1" }, b = { constraints = "zones=z2" } }`
+	const warning = "Warning: The roll will find no spare host"
+	r.declare(members).Apply().WantExit(0)
+	r.declare(members, `image = "noble"`, "rolling_update {}").Run("plan").WantExit(0).Want(warning, "machine b: z2: no machine is Ready").WantNo("machine a:")
+	r.declare(members, `image = "noble"`, "rolling_update { surge = false }").Run("plan").WantExit(0).WantNo(warning)
+}
+
 func TestPlanNamesEveryMachineThatItDestroysAndNoOther(t *testing.T) {
 	r := roomy(t, simtest.OpenStack)
 	r.declare(
@@ -50,6 +61,9 @@ func TestPlanNamesEveryMachineThatItDestroysAndNoOther(t *testing.T) {
 // victim returns the line with which a plan says that it destroys the key's machine.
 func victim(g clitest.Group, key, why string) string {
 	m := g.Machines[key]
+	if m.Hostname == key {
+		return fmt.Sprintf("%s, %s in %s: %s", key, m.ID, m.Zone, why)
+	}
 	return fmt.Sprintf("%s, %s (%s) in %s: %s", key, m.Hostname, m.ID, m.Zone, why)
 }
 

@@ -180,8 +180,8 @@ const addressNote = "(Use this resource's own address, if it differs.)"
 func nameInUse(name string, others []cloud.Machine) diag.Diagnostic {
 	return diag.NewAttributeErrorDiagnostic(path.Root("name"), "The group's name is in use", fmt.Sprintf(
 		"The cloud already has %s in a group named %q, and nothing was changed:\n\n%s\n\n"+
-			"If they are yours, as after a first apply that was killed, take them in:\n\n%s\n\n%s "+
-			"If this group is tainted, run terraform untaint on it instead. If they belong to another workspace, choose another name.",
+			"If they are yours, as after a first apply that was killed, take them in:\n\n%s\n\n%s\n\n"+
+			"If this is a replacement under create_before_destroy, the old group is intact: run terraform untaint on it, or leave out -replace. If they belong to another workspace, choose another name.",
 		machines(len(others)), name, describe(others), importCommand(name), addressNote))
 }
 

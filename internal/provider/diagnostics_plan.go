@@ -14,7 +14,7 @@ import (
 // planWarnings says what the plan's diff does not.
 func planWarnings(c groupConfig, s group.State, plan group.Plan) (diags diag.Diagnostics) {
 	if lines := victims(s, plan); len(lines) > 0 {
-		detail := fmt.Sprintf("Terraform counts this as an update of %q, but it destroys machines:\n\n%s", s.Name, indented(lines))
+		detail := fmt.Sprintf("Terraform counts this as an update of %q, but it puts these machines at stake:\n\n%s", s.Name, indented(lines))
 		if plan.Deferred > 0 {
 			detail += fmt.Sprintf("\n\nmax_per_apply leaves %d more for later applies.", plan.Deferred)
 		}
@@ -42,7 +42,7 @@ func planWarnings(c groupConfig, s group.State, plan group.Plan) (diags diag.Dia
 		stray := slices.DeleteFunc(slices.Clone(arg.keys), func(key string) bool { return plan.Steps[key].Action != "" || s.Members[key].Status != "" })
 		if len(stray) > 0 {
 			diags.AddAttributeWarning(path.Root(arg.name), "A key names no machine", fmt.Sprintf(
-				"%s has %s, which the group does not, so that has no effect. Its keys are: %s.", arg.name, keyList(stray), keyList(plan.Keys())))
+				"%s names %s, but the group's keys are: %s. Correct the entry or remove it; it has no effect.", arg.name, keyList(stray), keyList(plan.Keys())))
 		}
 	}
 	return diags
@@ -66,7 +66,7 @@ func victims(s group.State, plan group.Plan) []string {
 			reason = "the group no longer has its key"
 		}
 		if m := s.Members[key]; m.ID != "" && reason != "" {
-			lines = append(lines, fmt.Sprintf("%s, %s: %s", key, m.Describe(), reason))
+			lines = append(lines, fmt.Sprintf("%s, %s: %s", key, machineBeside(key, m.Record), reason))
 		}
 	}
 	leftovers := plan.Retire
@@ -79,6 +79,14 @@ func victims(s group.State, plan group.Plan) []string {
 	return lines
 }
 
+// machineBeside describes a machine without repeating a key that is its hostname too.
+func machineBeside(key string, r group.Record) string {
+	if r.Hostname == key {
+		r.Hostname = ""
+	}
+	return r.Describe()
+}
+
 func renameWarning(s group.State) diag.Diagnostic {
 	return diag.NewAttributeWarningDiagnostic(path.Root("name"), "Machines will be destroyed", fmt.Sprintf(
 		"A new name replaces the whole group %q, and so destroys its %s. To rename only the Terraform resource, keep name and use a moved block.",
@@ -89,7 +97,7 @@ func renameWarning(s group.State) diag.Diagnostic {
 // plans a tainted resource as a plain create.
 func taintWarning(name string, found []cloud.Machine) diag.Diagnostic {
 	return diag.NewAttributeWarningDiagnostic(path.Root("name"), "A group of this name already has machines", fmt.Sprintf(
-		"%s\n\nIf %q is tainted, this apply destroys all of them. To retry less, run terraform untaint on it: "+
+		"These machines bear the name:\n\n%s\n\nIf %q is tainted, this apply destroys all of them. To retry less, run terraform untaint on it: "+
 			"a plain apply rebuilds only the failed machines, and replace_triggers rebuilds any one.\n\n"+
 			"If it is not in state, the apply will be refused. Choose another name or, if the machines are yours, take them in:\n\n%s\n\n%s",
 		describe(found), name, importCommand(name), addressNote))
@@ -100,6 +108,12 @@ func shortageWarning(name string, unplaced map[string]string) diag.Diagnostic {
 		"As the cloud is now, %s of %q cannot be placed:\n\n%s\n\n"+
 			"The apply builds the others and leaves these tainted. Make room or ease the constraints, and any later apply builds them.",
 		machines(len(unplaced)), name, byReason(unplaced)))
+}
+
+func surgeWarning(name string, short map[string]string) diag.Diagnostic {
+	return diag.NewWarningDiagnostic("The roll will find no spare host", fmt.Sprintf(
+		"%s\n\nThe roll of %q builds each new machine before removing the old one, so it will stop at the first of these, and keep it. "+
+			"Add hosts, or set surge = false in rolling_update.", byReason(short), name))
 }
 
 func stuckWarning(s group.State, plan group.Plan) diag.Diagnostic {

@@ -225,5 +225,7 @@ func (c planCheck) forecast(facts group.Facts, namesakes []cloud.Machine) {
 		c.refuse(tooFewZones(err), true)
 	} else if len(f.Unplaced) > 0 {
 		c.diags.Append(shortageWarning(c.config.Name, f.Unplaced))
+	} else if short := f.SurgeShortage(c.plan); len(short) > 0 {
+		c.diags.Append(surgeWarning(c.config.Name, short))
 	}
 }

@@ -145,7 +145,7 @@ func (r *run) replaceBatch(ctx context.Context, batch []group.Replacement, surge
 		if moves[j.order.Key] && j.cause == cloud.NoCapacity && j.record.ID == "" && j.boots == 0 {
 			r.blockMove(j.order.Key, strings.ReplaceAll(j.reason(ctx), "\n", "; "))
 		} else {
-			failures = append(failures, j.order.Key+": "+j.reason(ctx))
+			failures = append(failures, beneath("the replacement of "+j.order.Key+" did not come up", j.reason(ctx)))
 			r.report.Causes[j.cause] = true
 		}
 	}
@@ -180,10 +180,14 @@ func (r *run) makeWay(ctx context.Context, orders []group.Order) (cleared, failu
 	layout := group.NewLayout(r.desired, r.state, r.facts.Vacating(leaving))
 	unplaced := layout.Place(staying, orders, nil).Unplaced
 	for _, key := range group.SortedKeys(unplaced) {
-		failures = append(failures, key+" was kept, since its replacement would find no place:\n"+layout.Explain(key, unplaced[key]))
+		failures = append(failures, beneath(key+" was kept, since its replacement would find no place", layout.Explain(key, unplaced[key])))
 	}
 	if len(failures) > 0 {
 		return nil, failures
 	}
 	return r.evict(ctx, keys, "it was outdated")
+}
+
+func beneath(heading, lines string) string {
+	return heading + ":\n  " + strings.ReplaceAll(lines, "\n", "\n  ")
 }
