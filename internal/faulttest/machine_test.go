@@ -49,6 +49,7 @@ func (w *world) census() (all []machine) {
 	w.boundLag()
 	marks := markNames[w.Kind]
 	w.Do(func(fleet *sim.World) {
+		w.noteStuck(fleet)
 		for _, launch := range fleet.Machines {
 			m := machine{Machine: *launch, groupID: launch.Meta[marks.id], key: launch.Meta[marks.key]}
 			m.harmed, m.halted = w.harmed[m.Serial], w.halted[m.Serial]

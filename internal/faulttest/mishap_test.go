@@ -83,6 +83,7 @@ func (w *world) strike(m mishap) {
 		case readsLag:
 			fleet.LagReads = m.n
 		case cloudMended:
+			w.noteStuck(fleet)
 			mend(fleet)
 		default:
 			w.befall(fleet, m)
@@ -94,6 +95,16 @@ func (w *world) strike(m mishap) {
 				s.FloatingIPQuota = m.n
 			}
 		})
+	}
+}
+
+// noteStuck counts as harmed the servers that a hung zone has kept from a host for
+// so long that the product is meant to give up on them.
+func (w *world) noteStuck(fleet *sim.World) {
+	for _, m := range fleet.Machines {
+		if w.Nova != nil && m.Phase == sim.Booting && fleet.Zone(m.Zone).Hung && time.Since(m.Launched) > 4*time.Minute {
+			w.harmed[m.Serial] = true
+		}
 	}
 }
 

@@ -125,15 +125,21 @@ func (m *model) plan(c config, how plan, p *process) (proposal, error) {
 		}
 	}
 	s := stateOf(prior)
-	decided, refusal := group.Decide(c.desired(m.Cloud, how.unknown...), s)
-	m.log("  from %v: %+v, %v", summary(s), decided, refusal)
+	decided, allowed := decide(c.desired(m.Cloud, how.unknown...), s)
+	m.log("  from %v: %+v, allowed=%t", summary(s), decided, allowed)
 	m.saved = savedPlan{c, prior, decided}
 	victims := victims(s, decided)
 	return proposal{
-		ok: refusal == nil, empty: m.saved.changesNothing(decided),
-		pinsInTheWay: refusal != nil || len(decided.Stuck) > 0,
+		ok: allowed, empty: m.saved.changesNothing(decided),
+		pinsInTheWay: !allowed || len(decided.Stuck) > 0,
 		names:        func(id string) bool { return slices.Contains(victims, id) },
 	}, nil
+}
+
+// decide plans a change, which is allowed unless it removes a pinned key.
+func decide(d group.Desired, s group.State) (_ group.Plan, allowed bool) {
+	p, err := group.Decide(d, s)
+	return p, err == nil
 }
 
 func stateOf(r *resource) group.State {
@@ -161,10 +167,10 @@ func victims(s group.State, p group.Plan) (ids []string) {
 
 func (m *model) apply(p *process) (out outcome, err error) {
 	d, prior := m.saved.config.desired(m.Cloud), stateOf(m.saved.prior)
-	final, refusal := group.Decide(d, prior)
-	if refusal != nil || m.saved.changesNothing(final) {
+	final, allowed := decide(d, prior)
+	if !allowed || m.saved.changesNothing(final) {
 		m.stored = m.saved.prior
-		return outcome{ok: refusal == nil}, nil
+		return outcome{ok: allowed}, nil
 	}
 	for key, step := range final.Steps {
 		if m.tally.add("planned: "+string(step.Action), 1); step.Action == group.Roll || step.Action == group.Move {

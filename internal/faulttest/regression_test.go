@@ -64,3 +64,23 @@ func TestSpareThatAnUnknownInputMayRuleOutIsNamed(t *testing.T) {
 		wantPass(t, kind, append(halfRolled(kind), mishap{kind: failed, n: older}, single("jammy"), plan{unknown: []input{imageInput}}, apply{})...)
 	}
 }
+
+func TestRollCountsAMachineWhereItIsGoing(t *testing.T) {
+	pinnedTo := func(image, first, second string) edit {
+		members := map[string]member{"web-0": {zone: first}, "web-1": {zone: second}}
+		return edit{config{members: members, image: image, zones: "z2,z3", rolling: new(group.DefaultPace()), rebalance: true}}
+	}
+	for _, kind := range simtest.Kinds() {
+		wantPass(t, kind, pinnedTo("jammy", "z2", "z2"), plan{}, apply{}, pinnedTo("noble", "", "z3"), plan{}, apply{}, emptyPlan{})
+	}
+}
+
+// emptyPlan demands that there is nothing left to do.
+type emptyPlan struct{}
+
+func (emptyPlan) run(t *trial) error {
+	if err := t.do(plan{}); err != nil || t.proposal.empty {
+		return err
+	}
+	return errUnsettled
+}

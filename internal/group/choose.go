@@ -125,7 +125,7 @@ var zoneID = regexp.MustCompile(`^[a-z]+\d+(-[a-z0-9]+)*-(az|wlz)\d+$`)
 func (p *planner) planRolls(f Forecast, keys []string) map[string]Step {
 	var evicted []Order
 	for _, key := range keys {
-		if zone, listed := f.facts.Zones.Find(f.ZoneByKey[key]); !listed || f.never(p.d.Want(key), zone) != "" {
+		if f.evicts(key, f.ZoneByKey[key]) {
 			evicted = append(evicted, Order{Key: key})
 			delete(f.ZoneByKey, key)
 		}

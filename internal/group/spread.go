@@ -2,6 +2,7 @@ package group
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 
@@ -39,6 +40,40 @@ type Replacement struct {
 	Move bool
 }
 
+// evicts reports whether the zone can no longer serve the key.
+func (l *Layout) evicts(key, zone string) bool {
+	z, listed := l.facts.Zones.Find(zone)
+	return !listed || l.never(l.desired.Want(key), z) != ""
+}
+
+// Targets returns the zones meant for those of the plan's replacements that are to
+// change zone. Machines that cannot stay are placed first and together, as in the
+// plan, so that no choice counts a machine in a zone that it is about to leave.
+func (l *Layout) Targets(zoneByKey map[string]string, plan Plan) map[string]string {
+	f := Forecast{Layout: l, ZoneByKey: maps.Clone(zoneByKey), Unplaced: map[string]string{}, taken: map[string]bool{}}
+	var evicted []Order
+	var movable []string
+	for _, key := range plan.Replace {
+		if plan.Steps[key].Action == Roll && l.evicts(key, zoneByKey[key]) {
+			evicted = append(evicted, Order{Key: key})
+			delete(f.ZoneByKey, key)
+		} else {
+			movable = append(movable, key)
+		}
+	}
+	f.place(evicted)
+	targets := map[string]string{}
+	for _, o := range evicted {
+		targets[o.Key] = f.ZoneByKey[o.Key]
+	}
+	if l.desired.Rebalance {
+		for _, move := range l.Moves(f.ZoneByKey, movable, f.taken) {
+			targets[move.Key] = move.To.Zone
+		}
+	}
+	return targets
+}
+
 // ReplacementOrders confines one batch of new machines, so that replacing them
 // cannot worsen the spread. A move goes to its target or nowhere. A roll goes to
 // its target and, if that has no room, to its own zone or one that is as good.
@@ -58,7 +93,10 @@ func (l *Layout) ReplacementOrders(zoneByKey map[string]string, batch []Replacem
 	for i, r := range batch {
 		w := l.desired.Want(r.Key)
 		orders[i] = Order{Key: r.Key, Closed: map[string]string{}}
-		if from, listed := l.facts.Zones.Find(r.From); !r.Move && (!listed || l.never(w, from) != "") {
+		if !r.Move && l.evicts(r.Key, r.From) {
+			if r.Target != "" {
+				orders[i].Avoid = slices.DeleteFunc(l.facts.Zones.Names(), func(zone string) bool { return zone == r.Target })
+			}
 			continue
 		}
 		var others []string

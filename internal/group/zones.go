@@ -31,7 +31,7 @@ func (zs Zones) Names() []string {
 
 // Allowed lists the zones in which the filter lets a new machine go.
 func (zs Zones) Allowed(f constraints.Filter) []string {
-	return Zones(slices.DeleteFunc(slices.Clone(zs), func(z cloud.Zone) bool { return refusal(f, z) != "" })).Names()
+	return slices.DeleteFunc(slices.Clone(zs), func(z cloud.Zone) bool { return refusal(f, z) != "" }).Names()
 }
 
 // permits reports whether a machine may stay in the zone, which the cloud may no

@@ -81,12 +81,7 @@ func (r *run) replacements(plan group.Plan) []group.Replacement {
 			spares = append(spares, left.Record)
 		}
 	}
-	targets := map[string]string{}
-	if r.desired.Rebalance {
-		for _, move := range group.NewLayout(r.desired, r.state, r.facts.Vacating(spares)).Moves(r.zoneByKey(), plan.Replace, nil) {
-			targets[move.Key] = move.To.Zone
-		}
-	}
+	targets := group.NewLayout(r.desired, r.state, r.facts.Vacating(spares)).Targets(r.zoneByKey(), plan)
 
 	var queue []group.Replacement
 	for _, key := range plan.Replace {
