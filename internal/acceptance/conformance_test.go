@@ -3,6 +3,7 @@ package acceptance
 import (
 	"context"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
@@ -16,7 +17,22 @@ import (
 func TestConformance(t *testing.T) {
 	needCloud(t)
 	w := newWitness(t, environment())
-	cloudtest.Run(t, cloudtest.Target{NewDriver: newDriver, Spec: target.spec(), Patience: target.patience})
+	var groups sync.Map
+	cloudtest.Run(t, cloudtest.Target{
+		Spec: target.spec(), Patience: target.patience,
+		NewDriver: func(ctx context.Context) (cloud.Driver, error) {
+			driver, err := newDriver(ctx)
+			return fenced{driver, target.constraints.Value().Zones, &groups}, err
+		},
+	})
+
+	// The suite cleans up through the driver, which is what is in doubt.
+	for name := range groups.Range {
+		removeAtEnd(t, w, name.(string))
+	}
+	for name := range groups.Range {
+		wantMachines(t, w, name.(string), nil)
+	}
 	wantEmptyIfLocal(t, w)
 }
 
@@ -34,24 +50,32 @@ func (s settings) spec() cloud.Spec {
 }
 
 // newDriver fails after an interrupt, so that no further test of the suite begins.
-func newDriver(ctx context.Context) (driver cloud.Driver, err error) {
+func newDriver(ctx context.Context) (cloud.Driver, error) {
 	switch {
 	case interrupted.Err() != nil:
-		err = context.Cause(interrupted)
+		return nil, context.Cause(interrupted)
 	case target.cloud == onMAAS:
-		driver, err = maas.New(maas.Config{})
+		return maas.New(maas.Config{})
 	case target.cloud == onOpenStack:
-		driver, err = openstack.New(openstack.Config{})
+		return openstack.New(openstack.Config{})
 	default:
-		driver, err = aws.New(ctx, aws.Config{})
+		return aws.New(ctx, aws.Config{})
 	}
-	return fenced{driver, target.constraints.Value().Zones}, err
 }
 
-// fenced keeps the suite, which picks its own zones, within those that the user allows.
+// fenced keeps the suite, which picks its own zones, within those that the user allows,
+// and notes the names of the groups that it launches.
 type fenced struct {
 	cloud.Driver
-	zones constraints.Filter
+	zones  constraints.Filter
+	groups *sync.Map
+}
+
+func (f fenced) Launch(ctx context.Context, requests []cloud.Request, report func(int, cloud.Machine, error)) {
+	for _, req := range requests {
+		f.groups.Store(req.Marks.Group, true)
+	}
+	f.Driver.Launch(ctx, requests, report)
 }
 
 func (f fenced) Survey(ctx context.Context, req cloud.SurveyRequest) (cloud.Survey, error) {

@@ -73,32 +73,45 @@ func TestLabMemberBoundToAFullZoneComesUpOnTheNextApply(t *testing.T) {
 	r.destroy()
 }
 
-// The short timeouts are only for commands that cannot finish.
-func TestLabHungZoneLosesNothing(t *testing.T) {
+func TestLabGrowingIntoAHungZoneLosesNothing(t *testing.T) {
 	needLocal(t, onOpenStack)
 	r := newRig(t)
-	const short = "20s"
 	r.constraints = "instance-type=small zones=az1"
 	before := r.declare("size = 1").converge(1)
 
 	mend := breakZone(t, "zone-hang")
-	r.constraints, r.timeout = "instance-type=small zones=az1,az2", short
+	r.constraints, r.doomed = "instance-type=small zones=az1,az2", "update"
 	r.declare("size = 2").apply().WantExit(1).Want("still building")
 	stuck := r.accounted()
 	equal(t, "the pending keys", stuck.Keys("pending"), []string{r.key(1)})
 	equal(t, "the keys with another machine", stuck.Changed(before), nil)
 
 	mend()
-	r.timeout = target.patience.String()
-	resumed := r.declare("size = 2").converge(2)
-	equal(t, "the keys with another machine after the host came back", resumed.Changed(stuck), nil)
+	r.doomed = ""
+	equal(t, "the machines once the host is back", r.declare("size = 2").converge(2).IDs(), stuck.IDs())
+	r.destroy()
+}
 
-	r.timeout = short
-	r.declare("size = 2").converge(2) // A destroy takes its timeout from the state.
-	mend = breakZone(t, "zone-hang")
-	r.run("destroy", "-auto-approve").WantExit(1).Want(resumed.Machines[r.key(1)].ID)
-	equal(t, "the machines left", r.accounted().IDs(), []string{resumed.Machines[r.key(1)].ID})
+func TestLabCreatingAndDestroyingInAHungZoneLoseNothing(t *testing.T) {
+	needLocal(t, onOpenStack)
+	r := newRig(t)
+	mend := breakZone(t, "zone-hang")
+	r.constraints, r.doomed = "instance-type=small zones=az2", "create"
+	r.declare("size = 1").apply().WantExit(0).Want("still building")
+	stuck := r.accounted()
+	equal(t, "the pending keys", stuck.Keys("pending"), []string{r.key(0)})
+
 	mend()
+	r.doomed = "delete"
+	equal(t, "the machines once the host is back", r.declare("size = 1").converge(1).IDs(), stuck.IDs())
+
+	id := stuck.Machines[r.key(0)].ID
+	mend = breakZone(t, "zone-hang")
+	r.run("destroy", "-auto-approve").WantExit(1).Want(id)
+	equal(t, "the machines left", r.accounted().IDs(), []string{id})
+
+	mend()
+	r.awaitGone(id) // The state still has the short timeout.
 	r.destroy()
 }
 

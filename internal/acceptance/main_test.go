@@ -45,9 +45,10 @@ func runTests(m *testing.M) (err error) {
 	defer os.RemoveAll(dir)
 
 	var stop context.CancelFunc
-	interrupted, stop = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	interrupted, stop = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(interrupted, stop)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // An interrupt also ends whatever reads the output.
 	mirror = sync.OnceValues(func() (clitest.Mirror, error) { return clitest.Build(interrupted, dir) })
 	m.Run()
 	return nil

@@ -25,7 +25,9 @@ type rig struct {
 	witness witness
 
 	// These go into the next configuration, and start as the variables have them.
-	image, constraints, login, cloudArguments, timeout string
+	image, constraints, login, cloudArguments string
+	// doomed is an operation that cannot finish, and so gets a short timeout: create, update or delete.
+	doomed string
 }
 
 func newRig(t *testing.T) *rig {
@@ -45,14 +47,10 @@ func newRigFor(t *testing.T, name string, env map[string]string) *rig {
 	r := &rig{
 		Workspace: m.Workspace(t, env), t: t, name: name, witness: newWitness(t, env),
 		image: target.image, constraints: target.constraints.Value().String(),
-		cloudArguments: target.cloudArguments(), timeout: target.patience.String(),
+		cloudArguments: target.cloudArguments(),
 	}
 	t.Logf("the group is %s", name)
-	t.Cleanup(func() {
-		if err := removeGroup(context.WithoutCancel(t.Context()), r.witness, name); err != nil {
-			t.Errorf("remove the machines of group %s by hand: %v", name, err)
-		}
-	})
+	removeAtEnd(t, r.witness, name)
 	return r
 }
 
@@ -94,12 +92,20 @@ resource "zoned_machine_group" "web" {
 
   timeouts {
     create = %[8]q
-    update = %[8]q
-    delete = %[8]q
+    update = %[9]q
+    delete = %[10]q
   }
 }
-`, target.cloud, r.login, r.name, r.image, r.constraints, strings.Join(lines, "\n"), r.cloudArguments, r.timeout))
+`, target.cloud, r.login, r.name, r.image, r.constraints, strings.Join(lines, "\n"), r.cloudArguments,
+		r.timeout("create"), r.timeout("update"), r.timeout("delete")))
 	return r
+}
+
+func (r *rig) timeout(operation string) string {
+	if operation == r.doomed {
+		return "20s"
+	}
+	return target.patience.String()
 }
 
 // newExample returns a rig for the cloud's example, as published, with these variables.
@@ -154,18 +160,8 @@ func (r *rig) converge(size int) clitest.Group {
 func (r *rig) accounted() clitest.Group {
 	r.t.Helper()
 	g := r.MustGroup("web")
-	r.wantMachines(g.IDs())
+	wantMachines(r.t, r.witness, r.name, g.IDs())
 	return g
-}
-
-func (r *rig) wantMachines(sortedIDs []string) {
-	r.t.Helper()
-	must(r.t, within(target.lag(), func() error {
-		if seen := slices.Sorted(maps.Keys(r.machines())); !slices.Equal(seen, sortedIDs) {
-			return fmt.Errorf("the cloud has machines %v; want %v", seen, sortedIDs)
-		}
-		return nil
-	}))
 }
 
 // wantLabels checks every machine. An empty value wants the label absent.
@@ -197,6 +193,11 @@ func (r *rig) deleteBehindItsBack(id string) {
 		r.t.Fatalf("%s is not a machine of %s", id, r.name)
 	}
 	must(r.t, r.witness.remove(r.t.Context(), id))
+	r.awaitGone(id)
+}
+
+func (r *rig) awaitGone(id string) {
+	r.t.Helper()
 	must(r.t, within(target.patience, func() error {
 		if _, there := r.machines()[id]; there {
 			return fmt.Errorf("%s has not gone", id)
@@ -214,7 +215,7 @@ func (r *rig) loseState() {
 func (r *rig) destroy() {
 	r.t.Helper()
 	r.run("destroy", "-auto-approve").WantExit(0)
-	r.wantMachines(nil)
+	wantMachines(r.t, r.witness, r.name, nil)
 	wantEmptyIfLocal(r.t, r.witness)
 }
 

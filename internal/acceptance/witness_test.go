@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"testing"
+	"time"
 )
 
 // witness reads and changes a cloud through its API, and shares no code with the
@@ -51,14 +54,35 @@ func wantEmptyIfLocal(t *testing.T, w witness) {
 	}
 }
 
-// removeGroup needs neither state nor a provider that works.
-func removeGroup(ctx context.Context, w witness, group string) error {
-	return within(target.patience, func() error {
+func wantMachines(t *testing.T, w witness, group string, sortedIDs []string) {
+	t.Helper()
+	must(t, within(target.lag(), func() error {
+		seen, err := w.machines(t.Context(), group)
+		if ids := slices.Sorted(maps.Keys(seen)); err == nil && !slices.Equal(ids, sortedIDs) {
+			return fmt.Errorf("the cloud has machines %v of group %s; want %v", ids, group, sortedIDs)
+		}
+		return err
+	}))
+}
+
+// removeAtEnd removes the group's machines when the test ends. It needs neither
+// state nor a provider that works.
+func removeAtEnd(t *testing.T, w witness, group string) {
+	ctx := context.WithoutCancel(t.Context())
+	sweep := func() error {
 		left, err := w.machines(ctx, group)
 		for id := range left {
 			err = errors.Join(err, fmt.Errorf("%s remains", id), w.remove(ctx, id))
 		}
 		return err
+	}
+	t.Cleanup(func() {
+		if t.Failed() {
+			time.Sleep(target.lag()) // The last launch may not be listed yet.
+		}
+		if err := within(target.patience, sweep); err != nil {
+			t.Errorf("remove the machines of group %s by hand: %v", group, err)
+		}
 	})
 }
 
@@ -73,9 +97,7 @@ func TestCleaningUpRemovesOnlyTheTestsOwnMachines(t *testing.T) {
 		r.loseState()
 	})
 
-	left, err := bystander.witness.machines(t.Context(), name)
-	must(t, err)
-	equal(t, "the abandoned machines", left, nil)
-	bystander.wantMachines(before.IDs())
+	wantMachines(t, bystander.witness, name, nil)
+	equal(t, "the bystander's machines", bystander.accounted().IDs(), before.IDs())
 	bystander.destroy()
 }
