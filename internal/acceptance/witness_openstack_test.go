@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -96,14 +97,15 @@ type novaServer struct {
 	SecurityGroups []struct{ Name string } `json:"security_groups"`
 }
 
-// servers lists those whose names match the pattern.
+// servers lists those whose names match the pattern. Nova goes on listing a server,
+// as DELETED, for a moment after its guest and its ports have gone.
 func (w openStackWitness) servers(ctx context.Context, pattern string) (found []novaServer, _ error) {
 	pages, err := servers.List(w.nova, servers.ListOpts{Name: pattern}).AllPages(ctx)
 	if err != nil {
 		return nil, err
 	}
 	err = servers.ExtractServersInto(pages, &found)
-	return found, err
+	return slices.DeleteFunc(found, func(s novaServer) bool { return s.Status == "DELETED" }), err
 }
 
 func (w openStackWitness) machines(ctx context.Context, group string) (map[string]sighting, error) {
