@@ -73,7 +73,8 @@ type Query struct {
 	Group string
 	IDs   []string
 	// Poll says that the caller is waiting on IDs and will ask again soon. The
-	// driver should spend one request on it, and may leave other machines out.
+	// driver should spend one request on it, and may leave other machines out. It
+	// may return a machine that it cannot read just now as it last saw it.
 	Poll bool
 }
 

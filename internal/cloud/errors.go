@@ -94,6 +94,15 @@ func KindOf(err error) Kind {
 	return ""
 }
 
+// Classified makes an *Error of the end of a context, which is the only other error
+// that waiting gives.
+func Classified(err error) error {
+	if _, ok := errors.AsType[*Error](err); ok || err == nil {
+		return err
+	}
+	return Errorf(Transient, "stopped waiting for the cloud: %w", err)
+}
+
 // FieldOf returns the setting that err is about, or "".
 func FieldOf(err error) Field {
 	if e, ok := errors.AsType[*Error](err); ok {

@@ -1,11 +1,16 @@
 package cloud
 
+import (
+	"fmt"
+	"regexp"
+)
+
 // Marks tie a machine to its group, so that it can be found without state. How
 // each driver stores them is a format that later releases must still read.
 type Marks struct {
-	Group   string // 1 to MaxNameLength of A-Z a-z 0-9 . _ -; case matters
-	GroupID string // 16 lower-case hex digits
-	Key     string // 1 to MaxKeyLength of A-Z a-z 0-9 . _ - /
+	Group   string // case matters
+	GroupID string
+	Key     string
 	Spec    string // Spec.Hash of what it was built from: 12 hex digits
 	Trigger string // hash of its replace trigger: 8 hex digits, or empty
 }
@@ -14,6 +19,13 @@ type Marks struct {
 const (
 	MaxNameLength = 48
 	MaxKeyLength  = 63
+)
+
+// The forms of the marks that say whose a machine is.
+var (
+	GroupPattern   = regexp.MustCompile(fmt.Sprintf(`^[A-Za-z0-9._-]{1,%d}$`, MaxNameLength))
+	GroupIDPattern = regexp.MustCompile(`^[0-9a-f]{16}$`)
+	KeyPattern     = regexp.MustCompile(fmt.Sprintf(`^[A-Za-z0-9._/-]{1,%d}$`, MaxKeyLength))
 )
 
 // State is where a machine is in its life.

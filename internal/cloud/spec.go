@@ -70,10 +70,10 @@ type RootVolume struct {
 
 // MetadataOptions configures EC2's instance metadata service.
 type MetadataOptions struct {
-	TokensOptional   bool // false requires IMDSv2
-	EndpointDisabled bool
-	HopLimit         int64
-	ExposeTags       bool
+	TokensOptional bool // false requires IMDSv2
+	Endpoint       constraints.Switch
+	HopLimit       int64
+	Tags           constraints.Switch
 }
 
 // Hash is equal for specs that build the same machine. It is stored on machines,
@@ -126,9 +126,13 @@ func (s Spec) Hash() string {
 	number("iops", s.AWS.RootVolume.IOPS)
 	number("throughput", s.AWS.RootVolume.Throughput)
 	flag("tokens_optional", s.AWS.Metadata.TokensOptional)
-	flag("endpoint_disabled", s.AWS.Metadata.EndpointDisabled)
+	flag("endpoint_disabled", s.AWS.Metadata.Endpoint == constraints.No)
 	number("hop_limit", s.AWS.Metadata.HopLimit)
-	flag("expose_tags", s.AWS.Metadata.ExposeTags)
+	flag("expose_tags", s.AWS.Metadata.Tags == constraints.Yes)
+	if s.AWS.LaunchTemplate != (LaunchTemplate{}) { // Otherwise these say only what is so by default.
+		flag("endpoint_enabled", s.AWS.Metadata.Endpoint == constraints.Yes)
+		flag("hide_tags", s.AWS.Metadata.Tags == constraints.No)
+	}
 	flag("spot", s.AWS.Spot)
 
 	return hex.EncodeToString(sum.Sum(nil)[:6])

@@ -1,6 +1,7 @@
 package cloud
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"testing"
@@ -11,6 +12,7 @@ import (
 // eachSetting calls visit with a spec in which just one setting is not zero.
 func eachSetting(visit func(name string, s Spec)) {
 	var spec Spec
+	unusual := map[string]constraints.Switch{".AWS.Metadata.Endpoint": constraints.No, ".AWS.Metadata.Tags": constraints.Yes}
 	var walk func(name string, v reflect.Value)
 	walk = func(name string, v reflect.Value) {
 		switch v.Kind() {
@@ -22,7 +24,7 @@ func eachSetting(visit func(name string, s Spec)) {
 		case reflect.Slice:
 			v.Set(reflect.ValueOf([]string{"x"}))
 		case reflect.String:
-			v.SetString("x")
+			v.SetString(string(cmp.Or(unusual[name], "x")))
 		case reflect.Bool:
 			v.SetBool(true)
 		default:
@@ -51,6 +53,18 @@ func TestEverySettingThatShapesAMachineChangesTheHash(t *testing.T) {
 	})
 }
 
+func TestSpellingOutADefaultChangesTheHashOnlyOverALaunchTemplate(t *testing.T) {
+	for _, template := range []string{"", "base"} {
+		for _, options := range []MetadataOptions{{Endpoint: constraints.Yes}, {Tags: constraints.No}} {
+			spec := Spec{AWS: AWSSettings{LaunchTemplate: LaunchTemplate{Name: template}}}
+			before := spec.Hash()
+			if spec.AWS.Metadata = options; (spec.Hash() != before) != (template != "") {
+				t.Errorf("with template %q, %+v took the hash from %s to %s", template, options, before, spec.Hash())
+			}
+		}
+	}
+}
+
 // Machines in the field carry these hashes. Changing one would outdate them all.
 func TestHashesNeverChange(t *testing.T) {
 	spec := Spec{
@@ -64,7 +78,7 @@ func TestHashesNeverChange(t *testing.T) {
 		OpenStack: OpenStackSettings{[]string{"n2", "n1"}, []string{"s2", "s1"}, "key", "group", true, "ssd", "public"},
 		AWS: AWSSettings{
 			SecurityGroupIDs: []string{"sg"}, KeyName: "key", LaunchTemplate: LaunchTemplate{"lt", "name", "2"},
-			RootVolume: RootVolume{true, "kms", 3000, 125}, Metadata: MetadataOptions{true, true, 2, true}, Spot: true,
+			RootVolume: RootVolume{true, "kms", 3000, 125}, Metadata: MetadataOptions{true, constraints.No, 2, constraints.Yes}, Spot: true,
 		},
 	}
 	for _, image := range []string{"jammy", "Jammy", "ubuntu/jammy", "ubuntu@22.04", "ubuntu@22.04/stable"} {

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/constraints"
 )
 
 // This file has each cloud's block of the resource: its schema, and its meaning.
@@ -100,12 +101,12 @@ func awsBlock() schema.Block {
 	return schema.SingleNestedBlock{
 		MarkdownDescription: "Settings for AWS.",
 		Attributes: map[string]schema.Attribute{
-			"subnet_ids":              setArg("Subnets of one VPC. They limit the zones. Defaults to the default VPC's. A change outdates only the machines in a subnet no longer listed."),
+			"subnet_ids":              setArg("Subnets of one VPC. They limit the zones. Defaults to the default VPC's. A change outdates only the machines in a subnet no longer listed.", someSubnet{}),
 			"security_group_ids":      setArg("Security groups. Defaults to the VPC's `default`." + outdates),
 			"key_name":                textArg("The key pair to install. Defaults to none." + outdates),
 			"instance_profile":        textArg("The instance profile, by name or ARN; the twin of the `instance-role` constraint. Defaults to none." + outdates),
 			"fallback_instance_types": listArg("Types to try, in order, before leaving a zone that is out of the first." + harmless),
-			"spot":                    boolArg("Launch one-time Spot Instances. One that is interrupted is tainted. Defaults to false." + outdates),
+			"spot":                    boolArg("Launch one-time Spot Instances. One that is interrupted is tainted. Defaults to false, which does not overrule a launch template that asks for Spot." + outdates),
 		},
 		Blocks: map[string]schema.Block{
 			"launch_template": schema.SingleNestedBlock{
@@ -131,9 +132,9 @@ func awsBlock() schema.Block {
 				MarkdownDescription: "The instance metadata service." + outdates,
 				Attributes: map[string]schema.Attribute{
 					"http_tokens":                 textArg("`required` (the default) allows only IMDSv2; `optional` allows IMDSv1 too.", stringvalidator.OneOfCaseInsensitive("required", "optional")),
-					"http_endpoint":               textArg("`enabled` (the default) or `disabled`.", onOff),
+					"http_endpoint":               textArg("`enabled` or `disabled`. Defaults to the launch template's setting, or else `enabled`.", onOff),
 					"http_put_response_hop_limit": numberArg("How many network hops a token may travel. Defaults to AWS's choice.", 1, 64),
-					"instance_metadata_tags":      textArg("`enabled` shows the instance's tags in its metadata. Defaults to `disabled`.", onOff),
+					"instance_metadata_tags":      textArg("`enabled` shows the instance's tags in its metadata. Defaults to the launch template's setting, or else `disabled`.", onOff),
 				},
 			},
 		},
@@ -142,6 +143,7 @@ func awsBlock() schema.Block {
 
 func (a awsArgs) settings() cloud.AWSSettings {
 	template, volume, metadata := a.LaunchTemplate, a.RootVolume, a.MetadataOptions
+	switches := map[string]constraints.Switch{"enabled": constraints.Yes, "disabled": constraints.No}
 	return cloud.AWSSettings{
 		SubnetIDs: sortedSet(a.SubnetIDs), SecurityGroupIDs: sortedSet(a.SecurityGroupIDs),
 		KeyName: strings.TrimSpace(a.KeyName), FallbackInstanceTypes: trimmed(a.FallbackInstanceTypes), Spot: a.Spot,
@@ -152,10 +154,8 @@ func (a awsArgs) settings() cloud.AWSSettings {
 			Encrypted: volume.Encrypted, KMSKeyID: strings.TrimSpace(volume.KMSKeyID), IOPS: volume.IOPS, Throughput: volume.Throughput,
 		},
 		Metadata: cloud.MetadataOptions{
-			TokensOptional:   strings.EqualFold(metadata.Tokens, "optional"),
-			EndpointDisabled: strings.EqualFold(metadata.Endpoint, "disabled"),
-			HopLimit:         metadata.HopLimit,
-			ExposeTags:       strings.EqualFold(metadata.Tags, "enabled"),
+			TokensOptional: strings.EqualFold(metadata.Tokens, "optional"), HopLimit: metadata.HopLimit,
+			Endpoint: switches[strings.ToLower(metadata.Endpoint)], Tags: switches[strings.ToLower(metadata.Tags)],
 		},
 	}
 }

@@ -42,8 +42,8 @@ func numberArg(doc string, least, most int64) schema.Int64Attribute {
 	return schema.Int64Attribute{Optional: true, MarkdownDescription: doc, Validators: []validator.Int64{int64validator.Between(least, most)}}
 }
 
-func setArg(doc string) schema.SetAttribute {
-	return schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: doc}
+func setArg(doc string, validators ...validator.Set) schema.SetAttribute {
+	return schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: doc, Validators: validators}
 }
 
 func listArg(doc string) schema.ListAttribute {

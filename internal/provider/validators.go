@@ -87,6 +87,18 @@ func wordRule(noun string, limit int, pattern *regexp.Regexp, marks string) text
 	}}
 }
 
+// someSubnet refuses a set of subnets that has none, as a search that matched nothing gives.
+type someSubnet struct{}
+
+func (someSubnet) Description(context.Context) string               { return "No subnet is given" }
+func (s someSubnet) MarkdownDescription(ctx context.Context) string { return s.Description(ctx) }
+
+func (someSubnet) ValidateSet(_ context.Context, req validator.SetRequest, resp *validator.SetResponse) {
+	if namesNothing(req.ConfigValue) {
+		resp.Diagnostics.AddAttributeError(req.Path, "No subnet is given", "subnet_ids is empty. Give at least one subnet, or null for the default.")
+	}
+}
+
 func validWeights() []validator.Map {
 	return []validator.Map{mapvalidator.ValueFloat64sAre(float64validator.Between(0.001, 1000))}
 }

@@ -38,6 +38,13 @@ func knownTexts(values []attr.Value) []string {
 	return trimmed(texts)
 }
 
+// namesNothing reports whether a set was given, and is known to hold no text. A
+// limit that came out so must not be taken for no limit.
+func namesNothing(set types.Set) bool {
+	values := set.Elements()
+	return !set.IsNull() && !set.IsUnknown() && !slices.ContainsFunc(values, attr.Value.IsUnknown) && len(knownTexts(values)) == 0
+}
+
 func trimmed(texts []string) []string {
 	for i := range texts {
 		texts[i] = strings.TrimSpace(texts[i])

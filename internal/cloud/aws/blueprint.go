@@ -81,10 +81,8 @@ func (b *blueprint) primaryInterface(subnet string) types.InstanceNetworkInterfa
 	if public := b.spec.Constraints.AllocatePublicIP; public != constraints.Unsaid {
 		nic.AssociatePublicIpAddress = sdk.Bool(public == constraints.Yes)
 	}
-	for _, groups := range [][]string{b.template.data.SecurityGroupIds, t.Groups, b.spec.AWS.SecurityGroupIDs} {
-		if len(groups) > 0 {
-			nic.Groups = groups
-		}
+	if nic.Groups = b.spec.AWS.SecurityGroupIDs; len(nic.Groups) == 0 {
+		nic.Groups = t.Groups
 	}
 	return nic
 }
@@ -102,13 +100,20 @@ func (b *blueprint) metadataOptions() *types.InstanceMetadataOptionsRequest {
 	if m.TokensOptional {
 		options.HttpTokens = types.HttpTokensStateOptional
 	}
-	if m.EndpointDisabled {
-		options.HttpEndpoint = types.InstanceMetadataEndpointStateDisabled
+	if m.Endpoint != constraints.Unsaid {
+		options.HttpEndpoint = types.InstanceMetadataEndpointState(enabledIf(m.Endpoint))
 	}
-	if m.ExposeTags {
-		options.InstanceMetadataTags = types.InstanceMetadataTagsStateEnabled
+	if m.Tags != constraints.Unsaid {
+		options.InstanceMetadataTags = types.InstanceMetadataTagsState(enabledIf(m.Tags))
 	}
 	return options
+}
+
+func enabledIf(on constraints.Switch) string {
+	if on == constraints.Yes {
+		return "enabled"
+	}
+	return "disabled"
 }
 
 func instanceProfile(role string) *types.IamInstanceProfileSpecification {

@@ -5,45 +5,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
-const (
-	maxBatchIDs = 500
-	// lagLimit is how long after an instance was seen that "not found" can only be
-	// lag: even a terminated one stays listed for about an hour.
-	lagLimit = 10 * time.Minute
-)
-
-// sightings remembers when each instance was last known to exist.
-type sightings struct {
-	mu   sync.Mutex
-	last map[string]time.Time
-}
-
-func (s *sightings) record(m cloud.Machine) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.last == nil {
-		s.last = map[string]time.Time{}
-	}
-	if m.State == cloud.Gone {
-		delete(s.last, m.ID)
-	} else {
-		s.last[m.ID] = time.Now()
-	}
-}
-
-func (s *sightings) recent(id string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return time.Since(s.last[id]) < lagLimit
-}
+const maxBatchIDs = 500
 
 // inBatches runs do on the IDs of the machines that share a key and are not
 // gone, and returns the errors that it gives, in the machines' order.

@@ -41,6 +41,11 @@ func (d *Driver) resolve(ctx context.Context, spec cloud.Spec) (*blueprint, erro
 	if err != nil {
 		return nil, err
 	}
+	if spec.Constraints.AllocatePublicIP != constraints.Unsaid && len(t.data.SecurityGroupIds)+len(t.data.SecurityGroups) > 0 {
+		return nil, cloud.Invalidf(constraints.AllocatePublicIP,
+			"allocate-public-ip needs a network interface, which EC2 refuses beside a launch template's instance-level security groups; "+
+				"move the groups to the template's network interface, or to security_group_ids")
+	}
 	b := &blueprint{spec: spec, template: t}
 	return b, together(
 		func() (err error) {

@@ -26,6 +26,7 @@ func (r *rig) furnish() {
 	r.front.AddSubnet(ec2api.Subnet{ID: "subnet-elsewhere", Zone: "z2", VPC: "vpc-other", Addresses: 9})
 	r.front.AddSecurityGroup("sg-elsewhere", "vpc-other")
 	r.front.AddTemplate("persistent", ec2api.Template{SpotType: "persistent"})
+	r.front.AddTemplate("closed", ec2api.Template{SecurityGroup: ec2api.SecurityGroupID, MetadataEndpoint: "disabled", MetadataTags: "enabled"})
 	r.front.AddTemplate("base",
 		ec2api.Template{ImageID: ec2api.AMI("noble"), InstanceType: "m6i.large"},
 		ec2api.Template{
@@ -80,12 +81,15 @@ func TestCheckRefuses(t *testing.T) {
 		"unknown template":    {in(templateNamed("new", "")), cloud.FieldLaunchTemplate, "does not exist", true},
 		"unknown version":     {in(templateNamed("base", "3")), cloud.FieldLaunchTemplate, "version 3", true},
 		"nameless template":   {in(templateNamed("", "3")), cloud.FieldLaunchTemplate, "exactly one", false},
-		"persistent spot":     {in(templateNamed("persistent", "")), cloud.FieldLaunchTemplate, "one-time", false},
-		"huge disk":           {with(wants{RootDiskMiB: 1 << 50}), "root-disk", "at most 64T", false},
-		"unbootable volume":   {with(wants{RootDiskSource: "st1"}), "root-disk-source", "gp2, gp3", false},
-		"io2 without iops":    {with(wants{RootDiskSource: "io2"}), cloud.FieldRootVolume, "needs iops", false},
-		"iops on gp2":         {volume(cloud.RootVolume{IOPS: 3000}), cloud.FieldRootVolume, "no iops", false},
-		"throughput on gp2":   {volume(cloud.RootVolume{Throughput: 200}), cloud.FieldRootVolume, "no throughput", false},
+		"template's own groups": {
+			specOf(wants{ImageID: "jammy", AllocatePublicIP: constraints.Yes}, templateNamed("closed", "")), "allocate-public-ip", "move the groups", false,
+		},
+		"persistent spot":   {in(templateNamed("persistent", "")), cloud.FieldLaunchTemplate, "one-time", false},
+		"huge disk":         {with(wants{RootDiskMiB: 1 << 50}), "root-disk", "at most 64T", false},
+		"unbootable volume": {with(wants{RootDiskSource: "st1"}), "root-disk-source", "gp2, gp3", false},
+		"io2 without iops":  {with(wants{RootDiskSource: "io2"}), cloud.FieldRootVolume, "needs iops", false},
+		"iops on gp2":       {volume(cloud.RootVolume{IOPS: 3000}), cloud.FieldRootVolume, "no iops", false},
+		"throughput on gp2": {volume(cloud.RootVolume{Throughput: 200}), cloud.FieldRootVolume, "no throughput", false},
 	}, func(r *rig, c refused) {
 		r.furnish()
 		err := r.driver.Check(r.Context(), c.spec)
@@ -174,11 +178,21 @@ func TestSettingsReachTheRequest(t *testing.T) {
 			"InstanceMarketOptions.SpotOptions.MaxPrice": "",
 		}},
 		"metadata": {
-			specOf(wants{ImageID: "jammy"}, settings{Metadata: cloud.MetadataOptions{TokensOptional: true, EndpointDisabled: true, HopLimit: 2, ExposeTags: true}}),
+			specOf(wants{ImageID: "jammy"}, settings{Metadata: cloud.MetadataOptions{TokensOptional: true, Endpoint: constraints.No, HopLimit: 2, Tags: constraints.Yes}}),
 			params{
 				"MetadataOptions.HttpTokens": "optional", "MetadataOptions.HttpEndpoint": "disabled",
 				"MetadataOptions.HttpPutResponseHopLimit": "2", "MetadataOptions.InstanceMetadataTags": "enabled",
 			},
+		},
+		"a template's metadata options stay": {
+			specOf(wants{ImageID: "jammy"}, templateNamed("closed", "")),
+			params{"MetadataOptions.HttpEndpoint": "disabled", "MetadataOptions.InstanceMetadataTags": "enabled", "SecurityGroupId.1": groups[0]},
+		},
+		"defaults spelt out override a template": {
+			specOf(wants{ImageID: "jammy"}, settings{
+				LaunchTemplate: cloud.LaunchTemplate{Name: "closed"}, Metadata: cloud.MetadataOptions{Endpoint: constraints.Yes, Tags: constraints.No},
+			}),
+			params{"MetadataOptions.HttpEndpoint": "enabled", "MetadataOptions.InstanceMetadataTags": "disabled"},
 		},
 		"root volume": {
 			specOf(wants{ImageID: "jammy", RootDiskMiB: 20*1024 + 1, RootDiskSource: "gp3"},

@@ -34,10 +34,7 @@ func (l listing) lacks(ids []string) []string {
 // List implements cloud.Driver. Terminated instances are returned only if asked
 // for by ID.
 func (d *Driver) List(ctx context.Context, query cloud.Query) ([]cloud.Machine, error) {
-	asked := map[string]bool{}
-	for _, id := range query.IDs {
-		asked[id] = true
-	}
+	asked := cloud.SetOf(query.IDs)
 	query.IDs = slices.Sorted(maps.Keys(asked))
 
 	found, list := listing{}, d.listGroup
@@ -83,24 +80,56 @@ func (d *Driver) poll(ctx context.Context, query cloud.Query, found listing) err
 	if byID {
 		in = search(equals("instance-id", query.IDs...))
 	}
-	out, err := callOnce(ctx, d, d.limits.describe, d.ec2.DescribeInstances, in)
-	if err == nil {
-		if in.NextToken = found.take(out); sdk.ToString(in.NextToken) != "" {
-			err = d.describeInstances(ctx, in, found)
-		}
-	}
+	err := d.glance(ctx, in, found)
 	switch kind := cloud.KindOf(err); {
 	case kind == cloud.Transient, kind == cloud.Throttled:
 		tflog.Debug(ctx, "the filtered listing failed; naming the instances instead", map[string]any{"error": err.Error()})
 	case err != nil, byID:
 		return err
 	}
-	return d.describeNamed(ctx, found.lacks(query.IDs), found)
+	return d.pollByZone(ctx, found.lacks(query.IDs), found)
+}
+
+// pollByZone names the instances of each zone in turn. Those of a zone that does
+// not answer are returned as last seen, since leaving them out would in time pass
+// for their being gone.
+func (d *Driver) pollByZone(ctx context.Context, ids []string, found listing) error {
+	byZone := map[string][]string{}
+	for _, id := range ids {
+		zone := d.sightings.of(id).Zone
+		byZone[zone] = append(byZone[zone], id)
+	}
+	for zone, ids := range byZone {
+		err := d.describeNamed(ctx, ids, found)
+		if err == nil {
+			continue
+		}
+		if zone == "" || cloud.KindOf(err) != cloud.Transient || ctx.Err() != nil {
+			return err
+		}
+		tflog.Warn(ctx, "a zone does not answer", map[string]any{"zone": zone, "error": err.Error()})
+		for _, id := range found.lacks(ids) {
+			found[id] = d.sightings.of(id).Machine
+		}
+	}
+	return nil
+}
+
+// glance is describeInstances with a single try of the first page, since a poll is soon repeated.
+func (d *Driver) glance(ctx context.Context, in *ec2.DescribeInstancesInput, found listing) error {
+	out, err := callOnce(ctx, d, d.limits.describe, d.ec2.DescribeInstances, in)
+	if err != nil {
+		return err
+	}
+	if in.NextToken = found.take(out); sdk.ToString(in.NextToken) == "" {
+		return nil
+	}
+	return d.describeInstances(ctx, in, found)
 }
 
 func (d *Driver) describeNamed(ctx context.Context, ids []string, found listing) error {
 	failed := isolate(ids, func(ids []string) error {
-		return d.describeInstances(ctx, &ec2.DescribeInstancesInput{InstanceIds: ids}, found)
+		return d.glance(ctx, &ec2.DescribeInstancesInput{InstanceIds: ids}, found)
 	})
 	for _, id := range ids {
 		if err := failed[id]; err != nil && !hasCode(err, "InvalidInstanceID.NotFound", "InvalidInstanceID.Malformed") {

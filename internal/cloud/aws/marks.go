@@ -29,10 +29,7 @@ const (
 )
 
 var (
-	groupPattern   = regexp.MustCompile(`^[A-Za-z0-9._-]{1,` + strconv.Itoa(cloud.MaxNameLength) + `}$`)
-	groupIDPattern = regexp.MustCompile(`^[0-9a-f]{16}$`)
 	specPattern    = regexp.MustCompile(`^[0-9a-f]{12}$`)
-	keyPattern     = regexp.MustCompile(`^[A-Za-z0-9._/-]{1,` + strconv.Itoa(cloud.MaxKeyLength) + `}$`)
 	triggerPattern = regexp.MustCompile(`^([0-9a-f]{8})?$`)
 )
 
@@ -74,12 +71,12 @@ func stem(key string) string { return strings.TrimRight(key, "0123456789") }
 // decodeMarks returns the marks of the instance with that launch index. A mark
 // that has been removed or mangled is left empty.
 func decodeMarks(tags map[string]string, index int) cloud.Marks {
-	if !groupPattern.MatchString(tags[groupTag]) {
+	if !cloud.GroupPattern.MatchString(tags[groupTag]) {
 		return cloud.Marks{}
 	}
 	marks := cloud.Marks{
 		Group:   tags[groupTag],
-		GroupID: groupIDPattern.FindString(tags[groupIDTag]),
+		GroupID: cloud.GroupIDPattern.FindString(tags[groupIDTag]),
 		Spec:    specPattern.FindString(tags[specTag]),
 	}
 	first, value := -1, ""
@@ -90,7 +87,7 @@ func decodeMarks(tags map[string]string, index int) cloud.Marks {
 			}
 		}
 	}
-	if key, trigger := decodeKey(value, index-first); keyPattern.MatchString(key) && triggerPattern.MatchString(trigger) {
+	if key, trigger := decodeKey(value, index-first); cloud.KeyPattern.MatchString(key) && triggerPattern.MatchString(trigger) {
 		marks.Key, marks.Trigger = key, trigger
 	}
 	return marks

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
 // activity is what this driver is doing, and has lately done, to each host. The
@@ -44,7 +46,7 @@ func (a *activity) hold(ctx context.Context, id string) (done func(), err error)
 	var turn *semaphore.Weighted
 	a.with(id, func(h *hostActivity) { turn = h.turn })
 	if err := turn.Acquire(ctx, 1); err != nil {
-		return nil, classified(err)
+		return nil, cloud.Classified(err)
 	}
 	return func() { turn.Release(1) }, nil
 }

@@ -66,7 +66,7 @@ func (d *Driver) setAnnotations(ctx context.Context, n node, a annotations) erro
 // its way out. The others need no change, and count as a success.
 func (d *Driver) change(ctx context.Context, machines []cloud.Machine, verb string, write func(node) error) []error {
 	leaving := func(m cloud.Machine) bool { return m.ID == "" || m.State == cloud.Dying || m.State == cloud.Gone }
-	b := d.newBatch(ctx, len(where(machines, func(m cloud.Machine) bool { return !leaving(m) })))
+	b := d.newBatch(ctx, len(cloud.Keep(machines, func(m cloud.Machine) bool { return !leaving(m) })))
 	return cloud.Each(machines, workers, func(m cloud.Machine) error {
 		if leaving(m) {
 			return nil

@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/constraints"
 )
@@ -31,7 +29,7 @@ func (d *Driver) Check(ctx context.Context, spec cloud.Spec) error {
 	if c.Arch == "" && c.ImageID == "" && spec.MAAS.HWEKernel == "" {
 		return nil
 	}
-	return d.images.verify(ctx, func(resources []bootResource) error { return checkImage(spec, resources) })
+	return d.images.Verify(ctx, func(resources []bootResource) error { return checkImage(spec, resources) })
 }
 
 func checkKeys(c constraints.Value) error {
@@ -46,11 +44,11 @@ func checkKeys(c constraints.Value) error {
 	return nil
 }
 
-func checkNames(ctx context.Context, c *catalog[named], noun string, field cloud.Field, wanted []string) error {
+func checkNames(ctx context.Context, c *cloud.Catalog[named], noun string, field cloud.Field, wanted []string) error {
 	if len(wanted) == 0 {
 		return nil
 	}
-	return c.verify(ctx, func(items []named) error {
+	return c.Verify(ctx, func(items []named) error {
 		names := collect(items, func(n named) string { return n.Name })
 		for _, name := range wanted {
 			if !slices.Contains(names, name) {
@@ -71,32 +69,12 @@ func collect[T any](items []T, of func(T) string) []string {
 	return names
 }
 
-// catalog is a list that seldom changes.
-type catalog[T record] struct {
-	api   *client
-	path  string
-	turn  *semaphore.Weighted
-	items []T
-}
-
-func newCatalog[T record](api *client, path string) *catalog[T] {
-	return &catalog[T]{api: api, path: path, turn: semaphore.NewWeighted(1)}
-}
-
-// verify runs test on the list. It believes a pass on the list as last read, and
-// a failure only on a fresh one.
-func (c *catalog[T]) verify(ctx context.Context, test func([]T) error) error {
-	if err := c.turn.Acquire(ctx, 1); err != nil {
-		return classified(err)
-	}
-	defer c.turn.Release(1)
-	if c.items != nil && test(c.items) == nil {
-		return nil
-	}
-	items, err := retried(ctx, func() ([]T, error) { return list[T](ctx, c.api, c.path, nil) })
-	if err != nil {
-		return during(err, "read %s", c.path)
-	}
-	c.items = items
-	return test(items)
+func newCatalog[T record](api *client, path string) *cloud.Catalog[T] {
+	return cloud.NewCatalog(func(ctx context.Context) ([]T, error) {
+		items, err := retried(ctx, func() ([]T, error) { return list[T](ctx, api, path, nil) })
+		if err != nil {
+			return nil, during(err, "read %s", path)
+		}
+		return items, nil
+	})
 }

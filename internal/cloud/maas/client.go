@@ -152,7 +152,7 @@ func (c *client) post(ctx context.Context, path, op string, form url.Values) (n 
 
 func (c *client) send(ctx context.Context, r request) error {
 	if err := c.slots.Acquire(ctx, 1); err != nil {
-		return classified(err)
+		return cloud.Classified(err)
 	}
 	defer c.slots.Release(1)
 	timed, cancel := context.WithTimeout(ctx, r.timeout)

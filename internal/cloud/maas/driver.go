@@ -22,8 +22,8 @@ type Driver struct {
 	reasons cloud.Memo[failure, string]
 	hosts   activity
 
-	tags, spaces, pools *catalog[named]
-	images              *catalog[bootResource]
+	tags, spaces, pools *cloud.Catalog[named]
+	images              *cloud.Catalog[bootResource]
 }
 
 var _ cloud.Driver = (*Driver)(nil)
@@ -57,7 +57,7 @@ func (d *Driver) user(ctx context.Context) (string, error) {
 	user, err := d.whoami.Get(ctx, struct{}{}, func() (string, error) {
 		return retried(ctx, func() (string, error) { return d.askUser(ctx) })
 	})
-	return user, classified(err)
+	return user, cloud.Classified(err)
 }
 
 func (d *Driver) askUser(ctx context.Context) (string, error) {

@@ -71,17 +71,9 @@ func effectOf(err error) effect {
 	}
 }
 
-// classified makes a context's error, which has no kind, a *cloud.Error.
-func classified(err error) error {
-	if _, ok := errors.AsType[*cloud.Error](err); ok || err == nil {
-		return err
-	}
-	return cloud.Errorf(cloud.Transient, "stopped waiting for MAAS: %w", err)
-}
-
 // during says what was being done when err happened, and keeps its kind and field.
 func during(err error, format string, args ...any) error {
-	e, ok := errors.AsType[*cloud.Error](classified(err))
+	e, ok := errors.AsType[*cloud.Error](cloud.Classified(err))
 	if !ok {
 		return nil
 	}

@@ -51,11 +51,11 @@ func distroSeries(image string) string {
 
 func checkImage(spec cloud.Spec, resources []bootResource) error {
 	c := spec.Constraints
-	images := where(resources, func(r bootResource) bool { return !r.isLoader() })
+	images := cloud.Keep(resources, func(r bootResource) bool { return !r.isLoader() })
 	scope := ""
 	if c.Arch != "" {
 		all := images
-		images, scope = where(all, func(r bootResource) bool { return r.arch() == c.Arch }), " for "+c.Arch
+		images, scope = cloud.Keep(all, func(r bootResource) bool { return r.arch() == c.Arch }), " for "+c.Arch
 		if len(images) == 0 {
 			return cloud.Invalidf(constraints.Arch, "MAAS has no image for the architecture %s; it has images for %s",
 				c.Arch, cloud.Choices(collect(all, bootResource.arch)))
@@ -63,7 +63,7 @@ func checkImage(spec cloud.Spec, resources []bootResource) error {
 	}
 	if series := distroSeries(c.ImageID); series != "" {
 		all := images
-		images = where(all, func(r bootResource) bool { return r.series() == series || strings.HasSuffix(r.series(), "/"+series) })
+		images = cloud.Keep(all, func(r bootResource) bool { return r.series() == series || strings.HasSuffix(r.series(), "/"+series) })
 		if len(images) == 0 {
 			return cloud.Invalidf(constraints.ImageID, "MAAS has no image %q%s; import it, or use one of %s",
 				c.ImageID, scope, cloud.Choices(collect(all, bootResource.series)))
@@ -76,13 +76,9 @@ func checkImage(spec cloud.Spec, resources []bootResource) error {
 // checkKernel stands in for MAAS, which deploys its default kernel in place of
 // one it does not know. Images that name no kernel, as custom ones, pass.
 func checkKernel(kernel, scope string, images []bootResource) error {
-	kernels := where(collect(images, bootResource.kernel), func(name string) bool { return name != "" })
+	kernels := cloud.Keep(collect(images, bootResource.kernel), func(name string) bool { return name != "" })
 	if kernel == "" || len(kernels) == 0 || slices.Contains(kernels, kernel) {
 		return nil
 	}
 	return cloud.Invalidf(cloud.FieldHWEKernel, "MAAS has no kernel %q%s; it has %s", kernel, scope, cloud.Choices(kernels))
-}
-
-func where[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }

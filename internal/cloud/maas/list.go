@@ -63,7 +63,7 @@ func (d *Driver) List(ctx context.Context, query cloud.Query) ([]cloud.Machine, 
 
 // findGroup takes two lists, and more only for IDs that neither shows.
 func (d *Driver) findGroup(ctx context.Context, user string, query cloud.Query) (nodes, error) {
-	found, wanted := nodes{}, setOf(query.IDs)
+	found, wanted := nodes{}, cloud.SetOf(query.IDs)
 	// A release clears agent_name first, and may then fail, even back to Deployed.
 	// An empty agent_name selects the machines without one. It is asked for second,
 	// so that a machine whose release begins between the lists is in one of them.
@@ -134,7 +134,7 @@ func (d *Driver) listIDs(ctx context.Context, user string, ids []string, filter 
 		filter["id"] = ids
 	}
 	listed, err := list[node](ctx, d.api, machinesPath, filter)
-	found, wanted := nodes{}, setOf(ids)
+	found, wanted := nodes{}, cloud.SetOf(ids)
 	for _, n := range listed {
 		if wanted[n.ID] {
 			found[n.ID] = n
@@ -158,12 +158,4 @@ func (d *Driver) inquire(ctx context.Context, user, id string, asked moment) (cl
 	default:
 		return d.describe(ctx, n, asked), nil
 	}
-}
-
-func setOf(ids []string) map[string]bool {
-	set := make(map[string]bool, len(ids))
-	for _, id := range ids {
-		set[id] = true
-	}
-	return set
 }

@@ -96,7 +96,7 @@ func (d *Driver) resolveHardware(ctx context.Context, s *session, spec cloud.Spe
 	} else if need.image, err = d.image(ctx, spec.Constraints); err != nil {
 		return err
 	}
-	f, err := d.flavors.choose(ctx, need.pick)
+	f, err := d.flavors.Choose(ctx, need.pick)
 	if err != nil {
 		return err
 	}
@@ -105,7 +105,7 @@ func (d *Driver) resolveHardware(ctx context.Context, s *session, spec cloud.Spe
 	if need.onVolume {
 		b.volumeGiB = need.volumeGiB(f)
 	}
-	b.volumeType, err = optionalID(ctx, &d.volumeTypes, reference{cloud.FieldVolumeType, "volume type", volumeType, false})
+	b.volumeType, err = optionalID(ctx, d.volumeTypes, reference{cloud.FieldVolumeType, "volume type", volumeType, false})
 	return err
 }
 
@@ -119,14 +119,14 @@ func (d *Driver) resolveNetworks(ctx context.Context, s *session, spec cloud.Spe
 	if asked == "" && (spec.ZonesOnly || spec.Constraints.AllocatePublicIP != constraints.Yes) {
 		return nil
 	}
-	n, err := d.networks.choose(ctx, func(all []network) (network, error) { return floatingNetwork(all, asked) })
+	n, err := d.networks.Choose(ctx, func(all []network) (network, error) { return floatingNetwork(all, asked) })
 	b.floatingNetwork = n.ID
 	return err
 }
 
 func (d *Driver) resolveAccess(ctx context.Context, settings cloud.OpenStackSettings, b *blueprint) (err error) {
 	for _, text := range settings.SecurityGroups {
-		group, err := lookUp(ctx, &d.securityGroups, reference{cloud.FieldSecurityGroups, "security group", text, true})
+		group, err := lookUp(ctx, d.securityGroups, reference{cloud.FieldSecurityGroups, "security group", text, true})
 		if err != nil {
 			return err
 		}
@@ -134,14 +134,14 @@ func (d *Driver) resolveAccess(ctx context.Context, settings cloud.OpenStackSett
 			b.securityGroups = append(b.securityGroups, group.ID)
 		}
 	}
-	if b.keyPair, err = optionalID(ctx, &d.keyPairs, reference{cloud.FieldKeyPair, "key pair", settings.KeyPair, true}); err != nil {
+	if b.keyPair, err = optionalID(ctx, d.keyPairs, reference{cloud.FieldKeyPair, "key pair", settings.KeyPair, true}); err != nil {
 		return err
 	}
-	b.serverGroup, err = optionalID(ctx, &d.serverGroups, reference{cloud.FieldServerGroup, "server group", settings.ServerGroup, true})
+	b.serverGroup, err = optionalID(ctx, d.serverGroups, reference{cloud.FieldServerGroup, "server group", settings.ServerGroup, true})
 	return err
 }
 
-func optionalID(ctx context.Context, l *listing[resource], r reference) (string, error) {
+func optionalID(ctx context.Context, l *cloud.Catalog[resource], r reference) (string, error) {
 	if r.text == "" {
 		return "", nil
 	}

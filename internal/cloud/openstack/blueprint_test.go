@@ -26,6 +26,9 @@ func richCloud(s *novaapi.Settings) {
 	focal := func(arch string) texts {
 		return texts{"os_distro": "ubuntu", "os_version": "20.04", "hw_architecture": arch}
 	}
+	snapshot := func(deleted string) texts {
+		return texts{"block_device_mapping": `[{"destination_type": "volume", "snapshot_id": "s", "boot_index": 0, "delete_on_termination": ` + deleted + `}]`}
+	}
 	s.Images = append(s.Images,
 		novaapi.Image{ID: "i1", Name: "Ubuntu 20.04", Properties: focal("x86_64")},
 		novaapi.Image{ID: "i2", Name: "Ubuntu 20.04 ARM", Properties: focal("aarch64")},
@@ -33,6 +36,8 @@ func richCloud(s *novaapi.Settings) {
 		novaapi.Image{ID: "i5", Name: "in:debian,x", MinDiskGiB: 15, Properties: texts{"hypervisor_type": "qemu"}},
 		novaapi.Image{ID: "i6", Name: "uploading", Status: "queued"},
 		novaapi.Image{ID: "i7", Name: "DEBIAN"},
+		novaapi.Image{ID: "i8", Name: "volume kept", Properties: snapshot("false")},
+		novaapi.Image{ID: "i9", Name: "volume deleted", Properties: snapshot("true")},
 	)
 	s.Networks = append(s.Networks, novaapi.Network{ID: "n1", Name: "twice"}, novaapi.Network{ID: "n2", Name: "twice"})
 }
@@ -64,6 +69,7 @@ func TestHardwareChoice(t *testing.T) {
 		{value{InstanceType: "4"}, "big", "debian", 0},
 		{value{Arch: "amd64", ImageID: novaapi.ID("image", "debian")}, "small", "debian", 0},
 		{value{ImageID: "ubuntu@22.04"}, "small", "jammy", 0},
+		{value{ImageID: "volume deleted"}, "tiny", "volume deleted", 0},
 		{value{ImageID: "focal"}, "tiny", "Ubuntu 20.04", 0},
 		{value{ImageID: "focal", Arch: "arm64"}, "tiny", "Ubuntu 20.04 ARM", 0},
 		{value{ImageID: "in:debian,x", VirtType: "kvm"}, "medium", "in:debian,x", 0},
@@ -104,6 +110,7 @@ func TestCheckRefuses(t *testing.T) {
 		{specOf(value{ImageID: novaapi.ID("image", "nope")}, blocks{}), "image-id", "no image", false},
 		{specOf(value{ImageID: "twice"}, blocks{}), "image-id", "i3, i4", false},
 		{specOf(value{ImageID: "uploading"}, blocks{}), "image-id", "is queued", false},
+		{specOf(value{ImageID: "volume kept"}, blocks{}), "image-id", "would outlive it", false},
 		{specOf(value{Arch: "arm64"}, blocks{}), "arch", "is for amd64", false},
 		{specOf(value{VirtType: "kvm"}, blocks{}), "virt-type", "not set", false},
 		{specOf(value{ImageID: "in:debian,x", VirtType: "lxd"}, blocks{}), "virt-type", "is qemu", false},
@@ -167,7 +174,7 @@ func TestCheckCachesWhatItFindsButNotWhatItMisses(t *testing.T) {
 func TestOnlyUsableNetworkIsTheDefault(t *testing.T) {
 	run(t, func(r *rig) {
 		r.front.Configure(func(s *novaapi.Settings) {
-			s.Networks = keep(s.Networks, func(n novaapi.Network) bool { return n.Name != "cramped" })
+			s.Networks = cloud.Keep(s.Networks, func(n novaapi.Network) bool { return n.Name != "cramped" })
 		})
 		m := r.start(member(0, func(req *cloud.Request) { req.Spec.OpenStack.Networks = nil }))
 		equal(t, "networks", r.created(m).Networks, []string{"private"})

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
@@ -28,29 +29,15 @@ const (
 	maxLogins = 3
 )
 
-// gate is a semaphore whose waiters obey their contexts.
-type gate chan struct{}
-
-func (g gate) acquire(ctx context.Context) (release func(), err error) {
-	if ctx.Err() == nil {
-		select {
-		case g <- struct{}{}:
-			return func() { <-g }, nil
-		case <-ctx.Done():
-		}
-	}
-	return nil, cloud.Errorf(cloud.Transient, "stopped before calling OpenStack: %w", ctx.Err())
-}
-
 // client sends requests as one user. Every error it returns is a *cloud.Error.
 type client struct {
 	settings  settings
 	transport http.RoundTripper
 	userAgent string
-	slots     gate
+	slots     *semaphore.Weighted
 	reached   atomic.Bool // some call has succeeded
 
-	loginTurn gate // guards the rest
+	loginTurn *semaphore.Weighted // guards the rest
 	current   *session
 	refused   error
 }
@@ -77,7 +64,7 @@ func newClient(s settings, userAgent string, transport http.RoundTripper) (*clie
 	}
 	return &client{
 		settings: s, transport: transport, userAgent: userAgent,
-		slots: make(gate, maxRequests), loginTurn: make(gate, 1),
+		slots: semaphore.NewWeighted(maxRequests), loginTurn: semaphore.NewWeighted(1),
 	}, nil
 }
 
@@ -107,11 +94,11 @@ func (c *client) do(ctx context.Context, r request) error {
 // once sends a request that takes effect at most once: it is repeated only after a
 // 401. It is not begun once ctx has ended, and is abandoned when underWay ends.
 func (c *client) once(ctx, underWay context.Context, r request) error {
-	release, err := c.slots.acquire(ctx)
+	err := c.slots.Acquire(ctx, 1)
 	if err != nil {
-		return err
+		return cloud.Classified(err)
 	}
-	defer release()
+	defer c.slots.Release(1)
 	var s *session
 	for range maxLogins {
 		if s, err = c.session(ctx, s); err != nil {

@@ -191,9 +191,8 @@ func (e cloudEntry) settings(origin string) (settings, error) {
 		user: cmp.Or(in.user, out.user), userDomain: cmp.Or(in.userDomain, out.userDomain),
 		project: cmp.Or(in.project, out.project), projectDomain: cmp.Or(in.projectDomain, out.projectDomain),
 		credential: cmp.Or(in.credential, out.credential), secret: cmp.Or(in.secret, out.secret),
-		password: cmp.Or(in.password, out.password),
+		password: cmp.Or(in.password, out.password), authURL: cmp.Or(in.authURL, out.authURL),
 	}
-	s.authURL = strings.ReplaceAll(cmp.Or(in.authURL, out.authURL), "{region_name}", s.region)
 	verify, validVerify := parseSwitch(e.Verify, true)
 	insecure, validInsecure := parseSwitch(e.Insecure, false)
 	if !validVerify || !validInsecure {

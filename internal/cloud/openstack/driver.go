@@ -46,13 +46,13 @@ type Driver struct {
 	api   *client
 	notes notebook
 
-	zones          listing[cloud.Zone]
-	flavors        listing[flavor]
-	networks       listing[network]
-	securityGroups listing[resource]
-	keyPairs       listing[resource]
-	serverGroups   listing[resource]
-	volumeTypes    listing[resource]
+	zones          *cloud.Catalog[cloud.Zone]
+	flavors        *cloud.Catalog[flavor]
+	networks       *cloud.Catalog[network]
+	securityGroups *cloud.Catalog[resource]
+	keyPairs       *cloud.Catalog[resource]
+	serverGroups   *cloud.Catalog[resource]
+	volumeTypes    *cloud.Catalog[resource]
 	images         cloud.Memo[imageQuery, image]
 }
 
@@ -72,13 +72,13 @@ func New(config Config) (*Driver, error) {
 		return nil, err
 	}
 	d := &Driver{api: api}
-	d.zones.init(d.fetchZones)
-	d.flavors.init(d.fetchFlavors)
-	d.networks.init(d.fetchNetworks)
-	d.securityGroups.init(d.fetchSecurityGroups)
-	d.keyPairs.init(d.fetchKeyPairs)
-	d.serverGroups.init(d.fetchServerGroups)
-	d.volumeTypes.init(d.fetchVolumeTypes)
+	d.zones = cloud.NewCatalog(d.fetchZones)
+	d.flavors = cloud.NewCatalog(d.fetchFlavors)
+	d.networks = cloud.NewCatalog(d.fetchNetworks)
+	d.securityGroups = cloud.NewCatalog(d.fetchSecurityGroups)
+	d.keyPairs = cloud.NewCatalog(d.fetchKeyPairs)
+	d.serverGroups = cloud.NewCatalog(d.fetchServerGroups)
+	d.volumeTypes = cloud.NewCatalog(d.fetchVolumeTypes)
 	return d, nil
 }
 

@@ -168,11 +168,3 @@ func serverNotFound(err error) bool {
 	r := refusalOf(err)
 	return r.status == http.StatusNotFound && r.name == "itemNotFound"
 }
-
-// classified gives a kind to an error that has none, such as a context's.
-func classified(err error) error {
-	if _, ok := errors.AsType[*cloud.Error](err); ok || err == nil {
-		return err
-	}
-	return &cloud.Error{Kind: cloud.Transient, Err: err}
-}

@@ -22,7 +22,7 @@ type flavor struct {
 
 func (d *Driver) fetchFlavors(ctx context.Context) ([]flavor, error) {
 	flavors, err := listAll[flavor](ctx, d.api, request{what: "list flavors", service: nova, path: "flavors/detail"}, "flavors")
-	return keep(flavors, func(f flavor) bool { return !f.Disabled }), err
+	return cloud.Keep(flavors, func(f flavor) bool { return !f.Disabled }), err
 }
 
 // generalPurpose leaves out flavors that claim a GPU, another device or a bare-metal node.
@@ -74,20 +74,20 @@ func (s sizing) fits(f flavor) bool {
 
 func (s sizing) pick(flavors []flavor) (flavor, error) {
 	if s.InstanceType == "" {
-		return s.smallest(keep(flavors, flavor.generalPurpose))
+		return s.smallest(cloud.Keep(flavors, flavor.generalPurpose))
 	}
 	f, err := byNameOrID(flavors, reference{field: cloud.Field(constraints.InstanceType), noun: "flavor", text: s.InstanceType})
 	if err != nil {
 		return f, err
 	}
 	if _, lack := s.shortfall(f); lack != "" {
-		return f, cloud.Invalidf(constraints.InstanceType, "the flavor %s %s; flavors that fit: %s", f.Name, lack, namesOf(keep(flavors, s.fits)))
+		return f, cloud.Invalidf(constraints.InstanceType, "the flavor %s %s; flavors that fit: %s", f.Name, lack, namesOf(cloud.Keep(flavors, s.fits)))
 	}
 	return f, nil
 }
 
 func (s sizing) smallest(flavors []flavor) (flavor, error) {
-	if fitting := keep(flavors, s.fits); len(fitting) > 0 {
+	if fitting := cloud.Keep(flavors, s.fits); len(fitting) > 0 {
 		return slices.MinFunc(fitting, compareFlavors), nil
 	}
 	if len(flavors) == 0 {

@@ -3,6 +3,7 @@ package openstack
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -32,6 +33,26 @@ type image struct {
 	LegacyArch       string `json:"architecture"`
 	Hypervisor       string `json:"img_hv_type"`
 	LegacyHypervisor string `json:"hypervisor_type"`
+
+	// Devices is JSON text. A snapshot of a server that booted from a volume has it.
+	Devices string `json:"block_device_mapping"`
+}
+
+// leaksVolumes reports whether Nova would give each server of the image a volume
+// that outlives it.
+func (i image) leaksVolumes() bool {
+	var devices []struct {
+		Destination string `json:"destination_type"`
+		Snapshot    string `json:"snapshot_id"`
+		Deleted     bool   `json:"delete_on_termination"`
+	}
+	_ = json.Unmarshal([]byte(i.Devices), &devices) // Most images have none.
+	for _, device := range devices {
+		if (device.Destination == "volume" || device.Snapshot != "") && !device.Deleted {
+			return true
+		}
+	}
+	return false
 }
 
 // diskGiB is the smallest root disk that holds the image.
@@ -81,7 +102,7 @@ func (d *Driver) image(ctx context.Context, v constraints.Value) (image, error) 
 		}
 		return query.pick(candidates)
 	})
-	return found, classified(err)
+	return found, cloud.Classified(err)
 }
 
 var uuidPattern = regexp.MustCompile(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
@@ -102,7 +123,7 @@ func (d *Driver) findImages(ctx context.Context, text string) ([]image, error) {
 	for _, name := range slices.Compact([]string{cloud.CanonicalImage(text), text}) {
 		// Without the operator, Glance would take what precedes a colon for one. It ignores case.
 		found, err := d.listImages(ctx, url.Values{"name": {"eq:" + name}})
-		found = keep(found, func(i image) bool { return i.Name == name || ubuntu && strings.EqualFold(i.Name, name) })
+		found = cloud.Keep(found, func(i image) bool { return i.Name == name || ubuntu && strings.EqualFold(i.Name, name) })
 		if err != nil || len(found) > 0 {
 			return found, err
 		}
@@ -123,7 +144,7 @@ func (d *Driver) noSuchImage(ctx context.Context, text string) error {
 	if err != nil {
 		return err
 	}
-	offered := namesOf(keep(images, image.active))
+	offered := namesOf(cloud.Keep(images, image.active))
 	if text == "" {
 		return cloud.Invalidf(constraints.ImageID, "OpenStack has no default image; set image to one of %s", offered)
 	}
@@ -134,26 +155,30 @@ func (i image) active() bool { return i.Status == "active" }
 
 // pick narrows the images that the text names to the one that meets the constraints.
 func (q imageQuery) pick(candidates []image) (image, error) {
-	active := keep(candidates, image.active)
+	active := cloud.Keep(candidates, image.active)
 	if len(active) == 0 {
 		return image{}, cloud.Invalidf(constraints.ImageID, "the image %q is %s, not active; wait for it or choose another", q.text, candidates[0].Status)
 	}
-	fitting := keep(active, func(i image) bool { return q.arch == "" || i.arch() == q.arch })
+	fitting := cloud.Keep(active, func(i image) bool { return q.arch == "" || i.arch() == q.arch })
 	if len(fitting) == 0 {
 		return image{}, cloud.Invalidf(constraints.Arch,
 			"the image %q is for %s, not %s; choose another, or correct its architecture property", q.text, active[0].arch(), q.arch)
 	}
-	runnable := keep(fitting, func(i image) bool { return q.virtType == "" || i.runsAs(q.virtType) })
+	runnable := cloud.Keep(fitting, func(i image) bool { return q.virtType == "" || i.runsAs(q.virtType) })
 	if len(runnable) == 0 {
 		return image{}, cloud.Invalidf(constraints.VirtType,
 			"the hypervisor_type property of the image %q is %s, so it cannot ensure virt-type=%s; set the property or drop the constraint",
 			q.text, cmp.Or(fitting[0].hypervisor(), "not set"), q.virtType)
 	}
-	if usual := keep(runnable, func(i image) bool { return i.arch() == defaultArch }); len(usual) > 0 {
+	if usual := cloud.Keep(runnable, func(i image) bool { return i.arch() == defaultArch }); len(usual) > 0 {
 		runnable = usual
 	}
 	if len(runnable) > 1 {
 		return image{}, cloud.Invalidf(constraints.ImageID, "more than one image matches %q; use one of the IDs %s", q.text, idsOf(runnable))
+	}
+	if runnable[0].leaksVolumes() {
+		return image{}, cloud.Invalidf(constraints.ImageID, "the image %q gives each server a volume that would outlive it; "+
+			"set delete_on_termination to true in its block_device_mapping property, or choose another", q.text)
 	}
 	return runnable[0], nil
 }

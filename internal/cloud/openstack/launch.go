@@ -36,7 +36,7 @@ func (d *Driver) Launch(ctx context.Context, requests []cloud.Request, report fu
 		})
 		switch {
 		case err != nil:
-			return cloud.Machine{}, classified(err)
+			return cloud.Machine{}, cloud.Classified(err)
 		case r.err != nil:
 			return cloud.Machine{}, r.err
 		default:
@@ -136,7 +136,7 @@ func (c *creation) settle(ctx context.Context, looks int, cause error) (server, 
 		if err != nil {
 			return server{}, c.unsettled(cause)
 		}
-		if ours := keep(servers, func(s server) bool { return s.Metadata[markSerial] == c.serial }); len(ours) > 0 {
+		if ours := cloud.Keep(servers, func(s server) bool { return s.Metadata[markSerial] == c.serial }); len(ours) > 0 {
 			return c.adopt(ours[len(ours)-1]), nil
 		}
 	}

@@ -51,13 +51,13 @@ func (d *Driver) List(ctx context.Context, query cloud.Query) ([]cloud.Machine, 
 }
 
 func absent(ids []string, found map[string]server) []string {
-	missing := keep(ids, func(id string) bool { return id != "" && found[id].ID == "" })
+	missing := cloud.Keep(ids, func(id string) bool { return id != "" && found[id].ID == "" })
 	slices.Sort(missing)
 	return slices.Compact(missing)
 }
 
 func (d *Driver) deletedAmong(ids []string) []string {
-	return keep(ids, func(id string) bool { return d.notes.get(id).deleted() })
+	return cloud.Keep(ids, func(id string) bool { return d.notes.get(id).deleted() })
 }
 
 // unexplained lists failed servers whose fault is still to be fetched.
@@ -74,7 +74,7 @@ func (d *Driver) unexplained(found map[string]server) (ids []string) {
 // proxy strips the microversion.
 func (d *Driver) addGroup(ctx context.Context, query cloud.Query, found map[string]server) error {
 	servers, err := d.listServers(ctx, url.Values{"tags": {groupTag(query.Group)}})
-	asked := setOf(query.IDs)
+	asked := cloud.SetOf(query.IDs)
 	for _, s := range servers {
 		if asked[s.ID] || query.Group != "" && decodeMarks(s.Metadata).Group == query.Group {
 			found[s.ID] = s
@@ -97,7 +97,7 @@ func (d *Driver) addChanged(ctx context.Context, group string, ids []string, fou
 		"changes-since": {since.Add(-clockMargin).UTC().Format(time.RFC3339)},
 		"name":          {"^" + regexp.QuoteMeta(group)},
 	})
-	asked := setOf(ids)
+	asked := cloud.SetOf(ids)
 	for _, s := range servers {
 		if asked[s.ID] {
 			found[s.ID] = s
@@ -151,12 +151,4 @@ func (d *Driver) getServer(ctx context.Context, id string) (server, error) {
 	default:
 		return reply.Server, nil
 	}
-}
-
-func setOf(ids []string) map[string]bool {
-	set := make(map[string]bool, len(ids))
-	for _, id := range ids {
-		set[id] = true
-	}
-	return set
 }

@@ -10,44 +10,6 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
-// listing caches one of the cloud's lists for as long as it has what is asked of it.
-type listing[T any] struct {
-	fetch func(context.Context) ([]T, error)
-	turn  gate // guards items
-	items []T
-}
-
-func (l *listing[T]) init(fetch func(context.Context) ([]T, error)) {
-	l.fetch, l.turn = fetch, make(gate, 1)
-}
-
-// choose returns what pick finds in the cached list or, failing that, in a fresh one.
-func (l *listing[T]) choose(ctx context.Context, pick func([]T) (T, error)) (chosen T, err error) {
-	release, err := l.turn.acquire(ctx)
-	if err != nil {
-		return chosen, err
-	}
-	defer release()
-	if chosen, err = pick(l.items); err == nil {
-		return chosen, nil
-	}
-	if l.items, err = l.fetch(ctx); err != nil {
-		return chosen, err
-	}
-	return pick(l.items)
-}
-
-// refresh returns a fresh list, which the caller must not change, and caches it.
-func (l *listing[T]) refresh(ctx context.Context) ([]T, error) {
-	release, err := l.turn.acquire(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer release()
-	l.items, err = l.fetch(ctx)
-	return l.items, err
-}
-
 // resource is anything that users refer to by name or ID.
 type resource struct {
 	ID      string `json:"id"`
@@ -73,7 +35,7 @@ func byNameOrID[T named](items []T, r reference) (T, error) {
 	if at := slices.IndexFunc(items, func(item T) bool { return item.base().ID == r.text }); at >= 0 {
 		return items[at], nil
 	}
-	matches := keep(items, func(item T) bool { return item.base().Name == r.text && r.text != "" })
+	matches := cloud.Keep(items, func(item T) bool { return item.base().Name == r.text && r.text != "" })
 	var none T
 	switch len(matches) {
 	case 1:
@@ -87,12 +49,8 @@ func byNameOrID[T named](items []T, r reference) (T, error) {
 	}
 }
 
-func lookUp[T named](ctx context.Context, l *listing[T], r reference) (T, error) {
-	return l.choose(ctx, func(items []T) (T, error) { return byNameOrID(items, r) })
-}
-
-func keep[T any](items []T, wanted func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !wanted(item) })
+func lookUp[T named](ctx context.Context, l *cloud.Catalog[T], r reference) (T, error) {
+	return l.Choose(ctx, func(items []T) (T, error) { return byNameOrID(items, r) })
 }
 
 func namesOf[T named](items []T) string {

@@ -4,9 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"maps"
-	"regexp"
 	"strings"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
@@ -62,12 +60,6 @@ func encodeMetadata(req cloud.Request, serial, floatingNetwork string) map[strin
 	return metadata
 }
 
-var (
-	validGroup   = regexp.MustCompile(fmt.Sprintf(`^[A-Za-z0-9._-]{1,%d}$`, cloud.MaxNameLength))
-	validGroupID = regexp.MustCompile(`^[0-9a-f]{16}$`)
-	validKey     = regexp.MustCompile(fmt.Sprintf(`^[A-Za-z0-9._/-]{1,%d}$`, cloud.MaxKeyLength))
-)
-
 // decodeMarks returns no marks unless the three that say whose server it is are
 // well formed, so that a server that someone has edited is left alone.
 func decodeMarks(metadata map[string]string) cloud.Marks {
@@ -75,7 +67,7 @@ func decodeMarks(metadata map[string]string) cloud.Marks {
 		Group: metadata[markGroup], GroupID: metadata[markGroupID], Key: metadata[markKey],
 		Spec: metadata[markSpec], Trigger: metadata[markTrigger],
 	}
-	if !validGroup.MatchString(marks.Group) || !validGroupID.MatchString(marks.GroupID) || !validKey.MatchString(marks.Key) {
+	if !cloud.GroupPattern.MatchString(marks.Group) || !cloud.GroupIDPattern.MatchString(marks.GroupID) || !cloud.KeyPattern.MatchString(marks.Key) {
 		return cloud.Marks{}
 	}
 	return marks
@@ -103,7 +95,7 @@ func floatingIPMark(groupID, serverID string) string {
 func decodeFloatingIPMark(description string) (groupID, serverID string) {
 	rest, marked := strings.CutPrefix(description, markPrefix)
 	groupID, serverID, _ = strings.Cut(rest, ":")
-	if !marked || !validGroupID.MatchString(groupID) || !uuidPattern.MatchString(serverID) {
+	if !marked || !cloud.GroupIDPattern.MatchString(groupID) || !uuidPattern.MatchString(serverID) {
 		return "", ""
 	}
 	return groupID, serverID

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/sim/novaapi"
 )
 
 // Servers built by earlier releases bear exactly this.
@@ -20,7 +21,7 @@ func TestStoredMarks(t *testing.T) {
 		equal(t, "metadata", stored.Meta, texts{
 			"zoned:group": "web", "zoned:group_id": "0123456789abcdef", "zoned:key": "db/0", "zoned:spec": "0123456789ab",
 			"zoned:trigger": "0badcafe", "zoned:serial": m.Serial, "zoned:zone": "az1",
-			"zoned:floating_network": r.networks.items[0].ID, "zoned:floating_ip": m.PublicIP,
+			"zoned:floating_network": novaapi.ID("network", "public"), "zoned:floating_ip": m.PublicIP,
 		})
 		equal(t, "marks", len(stored.Meta), maxMarks)
 		equal(t, "tags", r.created(m).Tags, []string{"zoned-group-4b5e57f6eb2f42b9039b3d1e13929295", "zoned-serial-" + strings.ToLower(m.Serial)})

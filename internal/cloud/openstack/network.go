@@ -25,12 +25,12 @@ func (d *Driver) fetchNetworks(ctx context.Context) ([]network, error) {
 // serverNetworks returns the IDs of the networks to attach, in order.
 func (d *Driver) serverNetworks(ctx context.Context, s *session, asked []string) ([]string, error) {
 	if len(asked) == 0 {
-		n, err := d.networks.choose(ctx, func(all []network) (network, error) { return onlyUsable(all, s) })
+		n, err := d.networks.Choose(ctx, func(all []network) (network, error) { return onlyUsable(all, s) })
 		return []string{n.ID}, err
 	}
 	ids := make([]string, len(asked))
 	for i, text := range asked {
-		n, err := d.networks.choose(ctx, func(all []network) (network, error) { return attachable(all, s, text) })
+		n, err := d.networks.Choose(ctx, func(all []network) (network, error) { return attachable(all, s, text) })
 		if err != nil {
 			return nil, err
 		}
@@ -40,7 +40,7 @@ func (d *Driver) serverNetworks(ctx context.Context, s *session, asked []string)
 }
 
 func onlyUsable(all []network, s *session) (network, error) {
-	usable := keep(all, func(n network) bool {
+	usable := cloud.Keep(all, func(n network) bool {
 		return len(n.Subnets) > 0 && (n.Shared || n.Project == s.projectID && !n.External)
 	})
 	switch len(usable) {
@@ -67,7 +67,7 @@ func attachable(all []network, s *session, text string) (network, error) {
 
 // floatingNetwork picks the named external network or, with no name, the only or default one.
 func floatingNetwork(all []network, text string) (network, error) {
-	external := keep(all, func(n network) bool { return n.External })
+	external := cloud.Keep(all, func(n network) bool { return n.External })
 	if text != "" {
 		n, err := byNameOrID(external, reference{cloud.FieldFloatingIPNetwork, "external network", text, true})
 		if other, notFound := byNameOrID(all, reference{text: text}); err != nil && notFound == nil && !other.External {
@@ -75,7 +75,7 @@ func floatingNetwork(all []network, text string) (network, error) {
 		}
 		return n, err
 	}
-	if preferred := keep(external, func(n network) bool { return n.Default }); len(preferred) == 1 {
+	if preferred := cloud.Keep(external, func(n network) bool { return n.Default }); len(preferred) == 1 {
 		return preferred[0], nil
 	}
 	switch len(external) {

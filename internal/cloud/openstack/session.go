@@ -60,11 +60,10 @@ func (c *client) identity(ctx context.Context) (s *session, err error) {
 // rejected one. Credentials that Keystone refused are not sent again, since
 // repeated failures can lock the user out.
 func (c *client) session(ctx context.Context, rejected *session) (*session, error) {
-	release, err := c.loginTurn.acquire(ctx)
-	if err != nil {
-		return nil, err
+	if err := c.loginTurn.Acquire(ctx, 1); err != nil {
+		return nil, cloud.Classified(err)
 	}
-	defer release()
+	defer c.loginTurn.Release(1)
 	if c.refused != nil {
 		return nil, c.refused
 	}

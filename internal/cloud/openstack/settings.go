@@ -12,6 +12,9 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
+// regionPlaceholder stands for the region in the auth_url of a cloud that has a Keystone in each.
+const regionPlaceholder = "{region_name}"
+
 // ref is a user, project, domain or application credential. The ID wins over the name.
 type ref struct{ id, name string }
 
@@ -160,6 +163,7 @@ func (s *settings) missing() (arguments []string) {
 		}
 	}
 	need("auth_url", s.authURL != "")
+	need("region", s.region != "" || !strings.Contains(s.authURL, regionPlaceholder))
 	if s.usesCredential() {
 		need("application_credential_id", s.credential != ref{})
 		need("application_credential_secret", s.secret != "")
@@ -175,7 +179,7 @@ func (s *settings) missing() (arguments []string) {
 // completeURL makes authURL end in /v3/, and does not quote one that may hold a password.
 func (s *settings) completeURL() error {
 	field := cloud.ProviderField("auth_url")
-	u, err := url.Parse(strings.TrimSpace(s.authURL))
+	u, err := url.Parse(strings.TrimSpace(strings.ReplaceAll(s.authURL, regionPlaceholder, s.region)))
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil {
 		return cloud.Invalidf(field, "the auth_url in the provider's openstack block or in %s is not a URL like https://keystone.example.com:5000/v3", s.origin)
 	}

@@ -110,6 +110,12 @@ func TestDigitsInAPasswordStayAsWritten(t *testing.T) {
 	equal(t, "read", []any{s.user.name, s.password, s.project.id, err}, []any{"no", "0012e3", "007", nil})
 }
 
+func TestURLTakesTheRegionThatIsFinallyChosen(t *testing.T) {
+	setUp(t, entry("region_name: one, auth: {auth_url: 'https://id.{region_name}.test', username: a, password: b, project_name: c}"), nil)
+	s, err := loadSettings(Config{Cloud: "lab", Region: "two"})
+	equal(t, "read", []any{s.authURL, err}, []any{"https://id.two.test/v3/", nil})
+}
+
 func TestConfigurationErrors(t *testing.T) {
 	tests := map[string]struct {
 		files texts
@@ -132,6 +138,7 @@ func TestConfigurationErrors(t *testing.T) {
 		"missing CA":                 {entry("auth: {" + aliceAuth + "}, cacert: missing.pem"), "ca_cert", []string{"missing.pem", "clouds.yaml"}},
 		"missing client certificate": {entry("auth: {" + aliceAuth + "}, cert: missing.pem"), "cloud", []string{"client certificate"}},
 		"password in URL":            {entry("auth: {auth_url: 'http://a:hunter2@cloud.test', username: a, password: b, project_name: c}"), "auth_url", nil},
+		"URL with no region":         {entry("auth: {auth_url: 'http://{region_name}.test', username: a, password: b, project_name: c}"), "region", nil},
 		"Keystone v2":                {entry("auth: {auth_url: 'http://cloud.test/v2.0/', username: a, password: b, project_name: c}"), "auth_url", []string{"/v3"}},
 	}
 	for name, tt := range tests {

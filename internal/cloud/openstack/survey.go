@@ -11,7 +11,7 @@ import (
 // Survey implements cloud.Driver. Nova tells a user nothing of the room in a zone,
 // or of the flavors that it serves, so no zone is unfit for any spec.
 func (d *Driver) Survey(ctx context.Context, req cloud.SurveyRequest) (cloud.Survey, error) {
-	zones, err := d.zones.refresh(ctx)
+	zones, err := d.zones.Refresh(ctx)
 	if err != nil {
 		return cloud.Survey{}, err
 	}
@@ -54,7 +54,7 @@ func (d *Driver) census(ctx context.Context) (map[string]string, error) {
 // checkZone refuses a name that Nova does not list. Nova itself would put a server
 // anywhere for "internal" or for no name, and reads a colon as the start of a host.
 func (d *Driver) checkZone(ctx context.Context, name string) error {
-	_, err := d.zones.choose(ctx, func(zones []cloud.Zone) (cloud.Zone, error) {
+	_, err := d.zones.Choose(ctx, func(zones []cloud.Zone) (cloud.Zone, error) {
 		if at := slices.IndexFunc(zones, func(z cloud.Zone) bool { return z.Name == name }); at >= 0 {
 			return zones[at], nil
 		}

@@ -10,6 +10,10 @@ import (
 // Template is one version of a launch template. A zero field is one it leaves out.
 type Template struct {
 	ImageID, InstanceType string
+	// SecurityGroup is at the level of the instance, where no interface may be given beside it.
+	SecurityGroup string
+	// MetadataEndpoint and MetadataTags are "enabled" or "disabled".
+	MetadataEndpoint, MetadataTags string
 	// Interface describes the primary network interface.
 	Interface *Interface
 	// EncryptedRootGiB asks for an encrypted root volume of that size.
@@ -79,6 +83,11 @@ func (c *call) describeTemplateVersions() *apiError {
 func (t Template) write(d *document) {
 	d.text("imageId", t.ImageID)
 	d.text("instanceType", t.InstanceType)
+	d.in("securityGroupIdSet", func() { d.text("item", t.SecurityGroup) })
+	d.in("metadataOptions", func() {
+		d.text("httpEndpoint", t.MetadataEndpoint)
+		d.text("instanceMetadataTags", t.MetadataTags)
+	})
 	if t.Interface != nil {
 		writeItems(d, "networkInterfaceSet", []Interface{*t.Interface}, func(nic Interface) {
 			d.number("deviceIndex", 0)
@@ -125,6 +134,11 @@ func (c *call) applyTemplate() *apiError {
 	}
 	set("ImageId", t.ImageID)
 	set("InstanceType", t.InstanceType)
+	set("SecurityGroupId.1", t.SecurityGroup)
+	if !c.hasPrefix("MetadataOptions.") {
+		set("MetadataOptions.HttpEndpoint", t.MetadataEndpoint)
+		set("MetadataOptions.InstanceMetadataTags", t.MetadataTags)
+	}
 	if t.Interface != nil && !c.hasPrefix(nicParam) {
 		set(nicParam+"DeviceIndex", "0")
 		set(nicParam+"SubnetId", t.Interface.Subnet)
