@@ -43,6 +43,24 @@ func TestDestroyWorksWhenATaintedMachineCannotBeRebuilt(t *testing.T) {
 	}
 }
 
+func TestDestroyWorksWhenOnlyTheMachinesCanBeRead(t *testing.T) {
+	r := roomy(t, simtest.AWS)
+	r.declare("size = 2", postcondition).Apply().WantExit(0)
+	r.setPhase(r.Machines()[0].ID, sim.Gone)
+	r.EC2.Deny("DescribeAvailabilityZones")
+
+	r.wantOnlyReads(func() { r.Apply().WantExit(1).Want("Error: Cannot read the cloud") })
+	r.wantCleanDestroy()
+}
+
+func TestDestroyThatTimesOutKeepsWhatIsLeft(t *testing.T) {
+	r := roomy(t, simtest.OpenStack)
+	r.declare("size = 3", `timeouts { delete = "3s" }`).Apply().WantExit(0)
+	r.hang("z2")
+	r.Apply("-destroy").WantExit(1).Want("The group was not wholly destroyed", "the timeout was reached")
+	equal(t, "the machines left in z2", r.saved().Spread("z2"), "1")
+}
+
 // A tainted group plans as a create, and one that cannot be built has to be
 // refused: an apply would destroy the old machines first.
 func TestTaintedGroupThatCannotBeRebuiltIsKeptUntilUntainted(t *testing.T) {

@@ -114,7 +114,8 @@ func (d Desired) Want(key string) Want {
 }
 
 // Wants lists the known wants of the keys, one per distinct spec hash, by hash.
-// With no keys it lists Base, so that an empty group is checked too.
+// With no keys, a sized group lists Base, so that it is checked while still empty.
+// Members may each complete Base, so it proves nothing about them.
 func (d Desired) Wants(keys []string) []Want {
 	byHash := map[string]Want{}
 	for _, key := range keys {
@@ -122,7 +123,7 @@ func (d Desired) Wants(keys []string) []Want {
 			byHash[w.Hash] = w
 		}
 	}
-	if len(keys) == 0 && !d.Base.SpecUnknown {
+	if len(keys) == 0 && d.Sized && !d.Base.SpecUnknown {
 		byHash[d.Base.Hash] = d.Base
 	}
 	wants := make([]Want, 0, len(byHash))

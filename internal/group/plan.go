@@ -68,7 +68,7 @@ func (p Plan) NeedsApply(s State) bool {
 			return true
 		}
 	}
-	return p.Touches() || s.Mislabelled
+	return p.Touches() || s.Mislabelled || s.Unswept
 }
 
 // Decide plans the change from s to d, using no facts but the state's snapshot.

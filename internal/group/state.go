@@ -73,6 +73,8 @@ type State struct {
 	FailedHosts []string
 	// Unsettled is when a launch last ended with its outcome unknown.
 	Unsettled time.Time
+	// Unswept says that removed machines may have left floating IPs behind.
+	Unswept bool
 
 	Labels      cloud.Labels // as last asked for
 	OldLabels   []string     // keys no longer asked for, which machines may still bear

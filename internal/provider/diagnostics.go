@@ -190,6 +190,11 @@ func refusedApply(c groupConfig, err error) diag.Diagnostic {
 	if inUse, ok := errors.AsType[*provision.NameInUse](err); ok {
 		return nameInUse(c.Name, inUse.Machines)
 	}
+	if errors.Is(err, provision.ErrNameRepeated) {
+		return diag.NewAttributeErrorDiagnostic(path.Root("name"), "Two groups have one name", fmt.Sprintf(
+			"Another resource in this configuration is also named %q, so nothing was built for this one. "+
+				"Give each group its own name; with count or for_each, put the index or key in it.", c.Name))
+	}
 	if _, ok := errors.AsType[*group.TooFewZones](err); ok {
 		return tooFewZones(err)
 	}

@@ -71,6 +71,7 @@ func TestWhatMAASLacksIsRefusedAtPlanWithTheChoices(t *testing.T) {
 		r.bad(`constraints = "zones=z4"`, `no zone named "z4"`, "z1, z2, z3"),
 		r.bad(`zones = ["^Z1"]`, `Case matters: write "z1"`),
 		r.bad(`zones = []`, "zones is empty", "z1, z2, z3"),
+		r.bad(`zones = [""]`, "zones is empty"),
 		r.bad(`zones = ["^z1", "^z2", "^z3"]`, "leaves none"),
 		r.bad(`zone_weights = { z9 = 2 }`, `no zone named "z9"`),
 		r.bad(`constraints = "tags=comptue"`, "comptue", "compute"),
@@ -100,6 +101,7 @@ func TestWhatOpenStackAndAWSLackIsRefusedAtPlanWithTheChoices(t *testing.T) {
 		r.refuses(
 			r.bad(`constraints = "spaces=dmz"`, "AWS cannot honour the constraint spaces"),
 			r.bad(`constraints = "instance-type=t3.mikro"`, "t3.mikro"),
+			r.bad(`aws { subnet_ids = [] }`, "subnet_ids is empty"),
 			r.bad(`image = "ami-00000000"`, "ami-00000000"),
 			refusal{r.group("size = 1", `constraints = "root-disk=20G"`, "aws {\n root_volume { size = 30 }\n}"), "root_volume", []string{"30G", "20G"}},
 		)

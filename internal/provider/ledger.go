@@ -26,6 +26,7 @@ type ledger struct {
 	Retiring    []ledgerEntry          `json:"retiring,omitempty"`
 	FailedHosts []string               `json:"failed_hosts,omitempty"`
 	Unsettled   time.Time              `json:"unsettled,omitzero"`
+	Unswept     bool                   `json:"unswept,omitempty"`
 	OldLabels   []string               `json:"old_labels,omitempty"`
 	Mislabelled bool                   `json:"mislabelled,omitempty"`
 	Specs       []string               `json:"specs,omitempty"`
@@ -68,7 +69,7 @@ func (e ledgerEntry) completes(r group.Record) group.Record {
 func encodeLedger(s group.State) ([]byte, error) {
 	l := ledger{
 		Version: ledgerVersion, Members: map[string]ledgerEntry{}, FailedHosts: s.FailedHosts, Unsettled: s.Unsettled.UTC(),
-		OldLabels: s.OldLabels, Mislabelled: s.Mislabelled, Specs: s.Specs, NamedZones: s.NamedZones, Snapshot: s.Snapshot,
+		Unswept: s.Unswept, OldLabels: s.OldLabels, Mislabelled: s.Mislabelled, Specs: s.Specs, NamedZones: s.NamedZones, Snapshot: s.Snapshot,
 	}
 	for key, m := range s.Members {
 		entry := newEntry(m.Record)
@@ -99,7 +100,7 @@ func decodeLedger(data []byte, public group.State, now time.Time) (group.State, 
 
 	s := public.Clone()
 	s.FailedHosts, s.Unsettled, s.OldLabels, s.Mislabelled = l.FailedHosts, l.Unsettled, l.OldLabels, l.Mislabelled
-	s.Specs, s.NamedZones, s.Snapshot = l.Specs, l.NamedZones, l.Snapshot
+	s.Unswept, s.Specs, s.NamedZones, s.Snapshot = l.Unswept, l.Specs, l.NamedZones, l.Snapshot
 	for key, m := range s.Members {
 		entry := l.Members[key]
 		if entry.ID != m.ID {

@@ -13,7 +13,7 @@ import (
 // formatOne has every field of the first format. Never edit it: states hold the like.
 const formatOne = `{"version":1,"members":{"a":{"id":"m1","serial":"s1","subnet":"n1","spec":"h1","trigger":"t1","since":1000},"b":{"strikes":{"z1":2}}},` +
 	`"retiring":[{"id":"m2","serial":"s2","spec":"h0","since":2000,"key":"a","hostname":"old","zone":"z2","spare":true}],` +
-	`"failed_hosts":["m3"],"unsettled":"2026-01-02T03:04:05Z","old_labels":["gone"],"mislabelled":true,"specs":["h1"],"named_zones":["z1"],` +
+	`"failed_hosts":["m3"],"unsettled":"2026-01-02T03:04:05Z","unswept":true,"old_labels":["gone"],"mislabelled":true,"specs":["h1"],"named_zones":["z1"],` +
 	`"snapshot":{"zones":[{"name":"z1","id":"i1","unavailable":"down","named_only":true}],"unfit":{"shape":{"z1":"no subnet"}},"lists_hosts":true,` +
 	`"hosts":[{"id":"m3","name":"node","zone":"z1","busy":"Deployed","arch":"amd64","cores":2,"mem":4096,"disk":9,"tags":["t"],"spaces":["s"],"pool":"p","virtual":true,"count":3}],` +
 	`"busy_hosts":true,"loads":{"z1":7}}}`
@@ -30,7 +30,7 @@ func formatOneState() group.State {
 		Retiring: []group.Leftover{{
 			Record: group.Record{ID: "m2", Serial: "s2", Hostname: "old", Zone: "z2", Spec: "h0", Since: time.Unix(2000, 0)}, Key: "a", Spare: true,
 		}},
-		FailedHosts: []string{"m3"}, Unsettled: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC),
+		FailedHosts: []string{"m3"}, Unsettled: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), Unswept: true,
 		OldLabels: []string{"gone"}, Mislabelled: true, Specs: []string{"h1"}, NamedZones: []string{"z1"},
 		Snapshot: group.Facts{
 			Zones: group.Zones{{Name: "z1", ID: "i1", Unavailable: "down", NamedOnly: true}},

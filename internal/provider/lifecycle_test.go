@@ -182,6 +182,21 @@ func TestNameInUseIsRefusedAndRecreationGivesNewMachines(t *testing.T) {
 	})
 }
 
+func TestOfTwoGroupsWithOneNameInOneApplyOnlyOneIsBuilt(t *testing.T) {
+	r := roomy(t, simtest.AWS)
+	r.run(resource.TestStep{Config: r.group("count = 2", "size = 2"), ExpectError: says("Two groups have one name")})
+	equal(t, "machines launched", sim.Count(r.TakeCalls(), sim.Launch), 2)
+}
+
+func TestMembersThatAreUnknownOrNoneNeedNoImageOfTheGroups(t *testing.T) {
+	r := roomy(t, simtest.OpenStack)
+	bundle := `resource "terraform_data" "bundle" { input = { a = { series = "jammy" } } }`
+	r.run(
+		resource.TestStep{Config: r.group("image = null", "members = {}")},
+		resource.TestStep{Config: r.group("image = null", "members = terraform_data.bundle.output") + bundle, ConfigStateChecks: r.spread("1")},
+	)
+}
+
 func TestRenamingReplacesTheGroupUnlessTheNameIsTaken(t *testing.T) {
 	r := roomy(t, simtest.AWS)
 	other := r.resource("db", "size = 1")

@@ -36,6 +36,7 @@ func (g *machineGroup) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	// The create half of a replacement has the old private state at plan but not at apply.
 	if !c.creating {
 		old, c.state = load(ctx, req.State, req.Private, diags)
+		c.awsEdited = !m.AWS.Equal(old.AWS)
 	}
 	if diags.HasError() {
 		return
@@ -77,6 +78,8 @@ type planCheck struct {
 	diags  *diag.Diagnostics
 
 	creating, edited bool
+	// awsEdited matters because subnets and fallback types are in no spec's hash.
+	awsEdited bool
 }
 
 // rename refuses a name in use now, since at apply the old group would already be gone.
@@ -132,7 +135,7 @@ func (c planCheck) live(ctx context.Context) {
 		launched[c.config.Want(key).Hash] = true
 	}
 	unproven := slices.DeleteFunc(slices.Clone(wants), func(w group.Want) bool {
-		return !launched[w.Hash] && slices.Contains(c.state.Specs, w.Hash)
+		return !launched[w.Hash] && !c.awsEdited && slices.Contains(c.state.Specs, w.Hash)
 	})
 
 	var facts group.Facts
@@ -157,7 +160,7 @@ func (c planCheck) live(ctx context.Context) {
 		return err
 	})
 	if err := reads.Wait(); err != nil {
-		c.diags.Append(cannotCheck(err))
+		c.refuse(cannotCheck(err), true)
 		return
 	}
 
@@ -197,7 +200,7 @@ func (c planCheck) zones(zones group.Zones) {
 	if c.diags.Append(unknownZones(mentions, zones, c.state.NamedZones)...); c.diags.HasError() {
 		return
 	}
-	if set := c.config.model.Zones; !set.IsNull() && !set.IsUnknown() && len(set.Elements()) == 0 {
+	if namesNothing(c.config.model.Zones) {
 		c.diags.Append(noZones(path.Root("zones"), "zones is empty", zones))
 		return
 	}

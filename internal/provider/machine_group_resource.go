@@ -72,7 +72,7 @@ func (g *machineGroup) Create(ctx context.Context, req resource.CreateRequest, r
 	switch {
 	case err != nil:
 		resp.Diagnostics.Append(refusedApply(config, err))
-	case len(s.Members) > 0 && len(s.MachineIDs()) == 0 && s.Unsettled.IsZero():
+	case len(s.Members) > 0 && len(s.MachineIDs()) == 0 && s.Unsettled.IsZero() && !s.Unswept:
 		resp.Diagnostics.Append(nothingBuilt(s, report))
 	default:
 		save(ctx, m, s, &resp.State, resp.Private, resp.Identity, &resp.Diagnostics)

@@ -3,10 +3,12 @@ package provider
 import (
 	"encoding/pem"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
@@ -132,7 +134,7 @@ func TestOnlyMachinesInADroppedSubnetAreOutdated(t *testing.T) {
 			equal(t, key+" is outdated", m.Outdated, m.Zone == "z1")
 			equal(t, "IMDSv2", r.EC2.Launched(m.ID).Params.Get("MetadataOptions.HttpTokens"), "required")
 		}
-	})})
+	})}, resource.TestStep{Config: in("z2", "z9"), PlanOnly: true, ExpectError: says("subnet_ids", ec2api.SubnetID("z9"))})
 }
 
 // logsIn checks that an empty group, under each of the provider's blocks, is in the account.
@@ -221,6 +223,15 @@ func TestAWSProfileWinsOverKeysInTheEnvironmentAndRolesAreAssumed(t *testing.T) 
 		"[work]\naws_access_key_id = %s\naws_secret_access_key = %s\n", ec2api.KeyFor(other), ec2api.SecretKey)))
 	r.logsIn(ec2api.Account, "aws {}")
 	r.logsIn(other, `aws { profile = "work" }`)
+
+	var token atomic.Value
+	spy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		token.Store(req.Header.Get("X-Amz-Security-Token"))
+		r.Handler.ServeHTTP(w, req)
+	}))
+	defer spy.Close()
+	r.logsIn(other, fmt.Sprintf("aws {\nendpoint = %q\naccess_key = %q\nsecret_key = %q\ntoken = \"t1\"\n}", spy.URL, ec2api.KeyFor(other), ec2api.SecretKey))
+	equal(t, "the token sent", token.Load(), "t1")
 
 	r.TakeCalls()
 	r.logsIn(third, fmt.Sprintf("aws {\nassume_role {\nrole_arn = %q\nexternal_id = \"x1\"\nsession_name = \"ci\"\nduration = \"1h\"\n}\n}", r.EC2.AddRole(third, "deploy", "x1")))

@@ -91,7 +91,7 @@ func (z *zonesSource) Read(ctx context.Context, req datasource.ReadRequest, resp
 	if diags.HasError() {
 		return
 	}
-	if !m.Zones.IsNull() && len(m.Zones.Elements()) == 0 {
+	if namesNothing(m.Zones) {
 		diags.Append(noZones(path.Root("zones"), "zones is empty", facts.Zones))
 	} else if len(facts.Zones.Allowed(d.Base.Zones)) == 0 {
 		diags.Append(noZones(ls.origin("zones"), "zones="+d.Base.Zones.String()+" leaves none", facts.Zones))

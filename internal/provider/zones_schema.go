@@ -31,7 +31,7 @@ func (*zonesSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *
 				MarkdownDescription: "Each zone's relative share of the assignments, from 0.001 to 1,000. Defaults to 1.",
 			},
 			"subnet_ids": schema.SetAttribute{
-				Optional: true, ElementType: types.StringType,
+				Optional: true, ElementType: types.StringType, Validators: []validator.Set{someSubnet{}},
 				MarkdownDescription: "On AWS, subnets that limit the zones. By default subnets are not considered.",
 			},
 			"name": schema.StringAttribute{

@@ -14,6 +14,9 @@ import (
 
 // Create builds a new group. An error means that nothing was changed.
 func (p *Provisioner) Create(ctx context.Context, d group.Desired) (group.State, Report, error) {
+	if !p.broker.claimName(d.Name) {
+		return group.State{}, Report{}, ErrNameRepeated
+	}
 	return p.apply(ctx, d, group.State{Name: d.Name, ID: newID()}, true)
 }
 
@@ -211,7 +214,8 @@ func (r *run) takeInStrays(ctx context.Context) {
 	}
 }
 
-// tidy sees the removals out, and deals with whatever failed launches left.
+// tidy sees the removals out, and deals with whatever failed launches left. A sweep
+// stays owed until one has succeeded with no removal under way.
 func (r *run) tidy(ctx context.Context, sweep bool) {
 	r.drive(ctx, time.Time{}, never)
 	if !r.troubled || r.relist(ctx) == nil {
@@ -219,8 +223,12 @@ func (r *run) tidy(ctx context.Context, sweep bool) {
 		r.drive(ctx, time.Time{}, never)
 	}
 	r.report.Unremoved = append(r.report.Unremoved, r.unremoved(ctx)...)
-	if (sweep || r.freed > 0) && ctx.Err() == nil {
-		r.report.Unremoved = append(r.report.Unremoved, r.sweep(ctx)...)
+	_, sweeps := r.driver.(cloud.Finisher)
+	r.state.Unswept = r.state.Unswept || sweeps && slices.ContainsFunc(r.removals, func(rm *removal) bool { return rm.PublicIP != "" })
+	if (sweep || r.freed > 0 || r.state.Unswept) && ctx.Err() == nil {
+		problems := r.sweep(ctx)
+		r.state.Unswept = len(problems) > 0 || r.state.Unswept && len(r.report.Unremoved) > 0
+		r.report.Unremoved = append(r.report.Unremoved, problems...)
 	}
 }
 

@@ -23,10 +23,24 @@ type broker struct {
 	// survey begun before then may still show it as free.
 	reservedUntil map[string]int
 	launched      map[string]string // zone by machine ID, since reads can lag
+	created       map[string]bool   // by group name
 }
 
 func newBroker() *broker {
-	return &broker{censusTurn: make(chan struct{}, 1), reservedUntil: map[string]int{}, launched: map[string]string{}}
+	return &broker{
+		censusTurn: make(chan struct{}, 1), reservedUntil: map[string]int{},
+		launched: map[string]string{}, created: map[string]bool{},
+	}
+}
+
+// claimName reports whether this is the first group of the apply to be created
+// under the name. Two that begin together would both find it free in the cloud.
+func (b *broker) claimName(name string) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	first := !b.created[name]
+	b.created[name] = true
+	return first
 }
 
 // takeTurn waits for the census turn, and returns the function that gives it up.

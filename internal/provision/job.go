@@ -155,7 +155,7 @@ func (r *run) succeed(ctx context.Context, j *job, status group.Status) {
 	}
 	r.state.Members[key] = group.Member{Record: j.record, Status: status, PlannedZone: j.firstZone}
 	r.state.NoteHost(j.record.ID, false)
-	j.phase = succeeded
+	j.phase, r.built = succeeded, append(r.built, key)
 }
 
 // discard removes the job's machine, as just seen, and acts on its failure.

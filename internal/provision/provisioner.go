@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -47,6 +48,9 @@ type NameInUse struct{ Machines []cloud.Machine }
 func (e *NameInUse) Error() string {
 	return fmt.Sprintf("%d machines already bear the name", len(e.Machines))
 }
+
+// ErrNameRepeated says that this provisioner was already asked to create a group of the name.
+var ErrNameRepeated = errors.New("another group in this apply has the name")
 
 // Refreshed is the outcome of Refresh.
 type Refreshed struct {

@@ -57,6 +57,9 @@ func (r *run) readyToReplace(ctx context.Context) bool {
 		r.report.RollFailure = "the cloud could not be read: " + err.Error()
 		return false
 	}
+	if r.report.RollFailure = strings.Join(r.halted(), "\n"); r.report.RollFailure != "" {
+		return false
+	}
 
 	var unsound []string
 	for _, key := range r.state.Keys() {
@@ -70,6 +73,20 @@ func (r *run) readyToReplace(ctx context.Context) bool {
 		r.report.RollPostponed = "these machines are not sound: " + cloud.Choices(unsound)
 	}
 	return len(unsound) == 0
+}
+
+// halted has a line for each machine that this run built and that has stopped. An
+// older one was stopped by someone; a new one may have been stopped by its image.
+func (r *run) halted() []string {
+	var lines []string
+	for _, key := range r.built {
+		member := r.state.Members[key]
+		if m, _ := r.state.Sight(member.Record, r.listing); m.State == cloud.Stopped || member.Status == group.Stopped {
+			lines = append(lines, fmt.Sprintf("%s: %s stopped soon after it was built", key, member.Describe()))
+			r.report.Causes[cloud.BootFailed] = true
+		}
+	}
+	return lines
 }
 
 // replacements lists what the plan replaces. Its moves are worked out again, among
@@ -151,7 +168,7 @@ func (r *run) replaceBatch(ctx context.Context, batch []group.Replacement, surge
 			failures = append(failures, fmt.Sprintf("%s: %s was not removed", rm.Key, rm.Describe()))
 		}
 	}
-	return strings.Join(failures, "\n")
+	return strings.Join(append(failures, r.halted()...), "\n")
 }
 
 // makeWay removes the machines that are replaced without a surge, provided that

@@ -25,6 +25,7 @@ type run struct {
 	stop   context.CancelCauseFunc
 
 	jobs     []*job
+	built    []string // the keys whose jobs succeeded
 	removals []*removal
 	freed    int           // removals finished
 	listing  group.Listing // the latest

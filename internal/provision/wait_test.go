@@ -122,19 +122,3 @@ func TestThousandMachinesInTenGroupsStayWithinEC2sBuckets(t *testing.T) {
 		}
 	})
 }
-
-func TestDestroyThatFallsShortKeepsWhatIsLeft(t *testing.T) {
-	onEveryCloud(t, 1, func(r rig) {
-		s, _ := r.create(r.sized("web", 3))
-		lock := func(locked bool) { r.Do(func(w *sim.World) { w.Machine(s.Members["web-1"].ID).Locked = locked }) }
-		lock(true)
-		left, err := r.process().Destroy(r.hour(), s, cloud.DeleteOptions{})
-		if err == nil || len(left.Members) != 1 || left.Members["web-1"].Status != group.Running || len(r.Remains()) != 1 {
-			r.Fatalf("got %+v, %v, with %v in the cloud", left, err, r.Remains())
-		}
-		lock(false)
-		if _, err := r.process().Destroy(r.hour(), left, cloud.DeleteOptions{}); err != nil || len(r.Remains()) > 0 {
-			r.Errorf("the second destroy gave %v and left %v", err, r.Remains())
-		}
-	})
-}
