@@ -182,6 +182,19 @@ func TestLeastLoadedBreaksTiesAndGroupsSeeEachOther(t *testing.T) {
 	}
 }
 
+func TestTenGroupsInOneApplyShareAnExactFitPool(t *testing.T) {
+	r := newRig(t, simtest.Roomy(simtest.MAAS, 10))
+	var checks []statecheck.StateCheck
+	for i := range 10 {
+		checks = append(checks, attributes(fmt.Sprintf("%s[%d]", web, i), func(g clitest.Group) {
+			equal(t, "the spread", g.Spread(), "1/1/1")
+			equal(t, "healthy", g.Healthy, true)
+		}))
+	}
+	r.run(resource.TestStep{Config: r.group("count = 10", `name = "g${count.index}"`, "size = 3"), ConfigStateChecks: checks})
+	equal(t, "allocations", sim.Count(r.TakeCalls(), sim.Launch), 30)
+}
+
 func TestFlexibleMachineLeavesTheOnlyFittingHostToTheFussyOne(t *testing.T) {
 	r := newRig(t, simtest.New(simtest.MAAS, "z1"))
 	r.Do(func(w *sim.World) {

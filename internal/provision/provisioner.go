@@ -66,12 +66,12 @@ func (p *Provisioner) Refresh(ctx context.Context, d group.Desired, s group.Stat
 	var out Refreshed
 	var facts group.Facts
 	var listing group.Listing
+	wants := d.Wants(s.Keys())
 	reads, readCtx := errgroup.WithContext(ctx)
 	reads.Go(func() (err error) {
 		listing, err = p.open(readCtx, &s)
 		return err
 	})
-	wants := d.Wants(s.Keys())
 	reads.Go(func() error {
 		facts, out.SurveyErr = p.survey(readCtx, d.SurveyRequest(wants, d.Rebalance))
 		return nil
