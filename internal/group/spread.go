@@ -9,16 +9,13 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/placement"
 )
 
-// weight returns the zone's weight, scaled so that the smallest is 1.
 func (l *Layout) weight(zone string) float64 {
-	own, least := 1.0, math.Inf(1)
 	for _, z := range l.problem.Zones {
-		least = min(least, cmp.Or(z.Weight, 1))
 		if z.Name == zone {
-			own = cmp.Or(z.Weight, 1)
+			return cmp.Or(z.Weight, 1)
 		}
 	}
-	return own / min(least, own)
+	return 1
 }
 
 // gain is above 0 if moving one machine between the zones would make the counts
@@ -152,13 +149,13 @@ func (l *Layout) Wave(staying map[string]string, spots map[string]placement.Spot
 		counts[zone]++
 	}
 	level := func(zone string, n int) float64 { return float64(n) / l.weight(zone) }
-	floor := math.Inf(1)
+	floor, lightest := math.Inf(1), math.Inf(1)
 	for _, spot := range spots {
-		floor = min(floor, level(spot.Zone, counts[spot.Zone]))
+		floor, lightest = min(floor, level(spot.Zone, counts[spot.Zone])), min(lightest, l.weight(spot.Zone))
 	}
 	return slices.DeleteFunc(keys, func(key string) bool {
 		zone := spots[key].Zone
 		counts[zone]++
-		return level(zone, counts[zone]) > floor+float64(l.desired.MaxSkew)+1e-9
+		return level(zone, counts[zone]) > floor+float64(l.desired.MaxSkew)/lightest+1e-9
 	})
 }

@@ -188,6 +188,7 @@ func TestAssignKeepsToMaxSkew(t *testing.T) {
 	abc := problem("a", "b", "c").withSkew(1)
 	scarce := abc.withFree(counts{"a": 1, "b": 9, "c": 9})
 	heavy := weighted(map[string]float64{"a": 2, "b": 6}).withSkew(1)
+	percentages := weighted(map[string]float64{"a": 50, "b": 50, "unused": 1}).withSkew(1)
 	tests := map[string]struct {
 		p        Problem
 		existing []Placed
@@ -228,6 +229,10 @@ func TestAssignKeepsToMaxSkew(t *testing.T) {
 		"counts are divided by weights, the smallest being 1": {
 			p: heavy, machines: like("web", 4, newClass(heavy, "web").full("a")),
 			want: counts{"b": 3}, left: []string{"web-3"},
+		},
+		"the weight of a zone that does not count loosens nothing": {
+			p: percentages, machines: like("web", 3, newClass(percentages, "web", "a", "b").full("a")),
+			want: counts{"b": 1}, left: []string{"web-1", "web-2"},
 		},
 		"a huge limit does not overflow": {
 			p: heavy.withSkew(1<<31 - 1), machines: like("web", 4, newClass(heavy, "web").full("a")), want: counts{"b": 4},

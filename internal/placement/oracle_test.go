@@ -100,15 +100,18 @@ func (s sample) skewed(spots map[string]Spot) bool {
 	if s.MaxSkew == 0 {
 		return false
 	}
-	level, allowed := counts{}, 0
+	level := counts{}
 	for _, machine := range s.group(spots) {
 		level[machine.Zone] += s.fullness(machine.Zone)
 	}
-	for _, z := range s.Zones {
-		allowed = max(allowed, s.MaxSkew*s.fullness(z.Name))
-	}
 	for _, machine := range s.Machines {
 		spot, ok := spots[machine.Key]
+		allowed := 0
+		for zone, access := range machine.Class.Zones {
+			if access.Counts {
+				allowed = max(allowed, s.MaxSkew*s.fullness(zone))
+			}
+		}
 		for zone, access := range machine.Class.Zones {
 			if ok && access.Counts && level[spot.Zone]-level[zone] > allowed {
 				return true

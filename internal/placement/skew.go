@@ -8,21 +8,27 @@ import (
 // A skew enforces MaxSkew on a model of new machines.
 type skew struct {
 	*model
-	maxSkew   int
-	allowance int64   // MaxSkew as a difference in level
-	rules     [][]int // the distinct sets of counting zones
-	ruleOf    []int   // by cohort; none for one that cannot be skewed
+	maxSkew    int
+	rules      [][]int // the distinct sets of counting zones
+	allowances []int64 // by rule: MaxSkew as a difference in level
+	ruleOf     []int   // by cohort; none for one that cannot be skewed
 }
 
 func newSkew(m *model, maxSkew int) *skew {
 	k := &skew{model: m, maxSkew: maxSkew}
-	total, longest := len(m.cohortOf), step(0)
-	for _, z := range m.zones {
-		total, longest = total+z.fixed, max(longest, z.step)
-	}
-	k.allowance = longest.level(min(maxSkew, total))
 	for i := range m.cohorts {
 		k.ruleOf = append(k.ruleOf, k.ruleFor(&m.cohorts[i]))
+	}
+	total := len(m.cohortOf)
+	for _, z := range m.zones {
+		total += z.fixed
+	}
+	for _, rule := range k.rules {
+		longest := step(0)
+		for _, z := range rule {
+			longest = max(longest, m.zones[z].step)
+		}
+		k.allowances = append(k.allowances, longest.level(min(maxSkew, total)))
 	}
 	return k
 }
@@ -91,7 +97,7 @@ func (k *skew) excess(c, z int, counts []int) int64 {
 		return 0
 	}
 	_, low := k.emptiest(k.ruleOf[c], counts)
-	return k.zones[z].step.level(counts[z]) - low - k.allowance
+	return k.zones[z].step.level(counts[z]) - low - k.allowances[k.ruleOf[c]]
 }
 
 // split is a splitter. A zone is too far ahead of a rule's emptiest zone, so either
@@ -139,7 +145,7 @@ func (k *skew) atMost(l limits, rule int, level int64, full int) []limits {
 	l = l.clone()
 	l.ceilings[rule] = level
 	limit := func(z int) int {
-		return min(l.most[z], max(k.zones[z].fixed, int((level+k.allowance)/int64(k.zones[z].step))))
+		return min(l.most[z], max(k.zones[z].fixed, int((level+k.allowances[rule])/int64(k.zones[z].step))))
 	}
 	for z := range k.zones {
 		if k.governs(rule, z) {

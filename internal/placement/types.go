@@ -13,7 +13,7 @@ type Problem struct {
 	// MaxSkew, if above 0, leaves a machine unplaced rather than put it in a zone
 	// that would end more than this many machines ahead of a zone that counts for
 	// it. The whole group is counted. Counts are divided by the zones' weights,
-	// scaled so that the smallest weight is 1.
+	// scaled so that the smallest among the zones that count is 1.
 	MaxSkew int
 	// Seed orders zones that tie, through a hash of it and the zone's name.
 	Seed string

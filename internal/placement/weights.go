@@ -95,16 +95,3 @@ func stepsByName(p Problem, others []string) map[string]step {
 	}
 	return byName
 }
-
-// Uneven reports whether moving one machine from one of the zones to another
-// would make the weighted spread strictly more even. A zone that p does not list
-// weighs 1.
-func Uneven(p Problem, counts map[string]int, zones []string) bool {
-	stepOf := stepsByName(p, zones)
-	saved, added := int64(0), int64(math.MaxInt64)
-	for _, name := range zones {
-		saved = max(saved, stepOf[name].rise(counts[name]-1))
-		added = min(added, stepOf[name].rise(counts[name]))
-	}
-	return added < saved
-}

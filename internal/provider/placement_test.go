@@ -271,7 +271,8 @@ func TestMaxSkewTaintsRatherThanSpills(t *testing.T) {
 		for _, size := range []int{3, 9} {
 			t.Run(fmt.Sprint(kind, "/", size), func(t *testing.T) {
 				r := roomy(t, kind)
-				config := r.group(fmt.Sprint("size = ", size), "max_skew = 1")
+				r.Do(func(w *sim.World) { w.Zones = append(w.Zones, &sim.Zone{Name: "z4"}) })
+				config := r.group(fmt.Sprint("size = ", size), "max_skew = 1", `zones = ["^z4"]`, "zone_weights = { z1 = 10, z2 = 10, z3 = 10 }")
 				r.run(resource.TestStep{
 					PreConfig: r.world(func(w *sim.World) { w.Zone("z1").Full = true }),
 					Config:    config, ExpectNonEmptyPlan: true,
