@@ -142,6 +142,19 @@ func (l *Layout) CheckMinZones(keys []string) error {
 	return tooFew
 }
 
+// Nowhere says, zone by zone, why none of the zones that the want allows can ever
+// serve it, for want of a subnet or of its type. It is empty if one can.
+func (f Facts) Nowhere(w Want) string {
+	var reasons []placement.Reason
+	for _, zone := range f.Zones.Allowed(w.Zones) {
+		reasons = append(reasons, placement.Reason{Zone: zone, Text: f.Unfit[w.Shape][zone]})
+	}
+	if len(reasons) == 0 || slices.ContainsFunc(reasons, func(r placement.Reason) bool { return r.Text == "" }) {
+		return ""
+	}
+	return zoneLines(reasons)
+}
+
 // Unevenness says, zone by zone, why the group is not as even as its constraints
 // would allow. It is empty if it is. closed gives the zones that refused a key.
 func (l *Layout) Unevenness(s State, closed func(key string) map[string]string) string {

@@ -167,6 +167,16 @@ func (s State) Strikes(key string, w Want) map[string]int {
 	return strikes
 }
 
+// AcceptZones adds to NamedZones those of the names that the cloud lists. A name
+// can come into the provider's defaults without any update to record it.
+func (s *State) AcceptZones(names []string, listed Zones) {
+	for _, name := range names {
+		if _, ok := listed.Find(name); ok && !slices.Contains(s.NamedZones, name) {
+			s.NamedZones = append(slices.Clip(s.NamedZones), name)
+		}
+	}
+}
+
 // NoteHost remembers whether the host's last boot failed.
 func (s *State) NoteHost(id string, failed bool) {
 	const most = 1000

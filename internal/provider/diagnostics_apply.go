@@ -47,7 +47,7 @@ func reportDiagnostics(s group.State, r provision.Report, failed bool) (diags di
 	}
 	if r.Uneven != "" {
 		diags.AddWarning("The group is spread unevenly", fmt.Sprintf(
-			"%s\n\nSet rebalance = true to even out %q once there is room, or max_skew to leave machines tainted rather than spill.",
+			"%s\n\nWith rebalance = true, an apply evens out %q once there is room. max_skew limits how far a group spills.",
 			clauses(r.Uneven), s.Name))
 	}
 	return diags

@@ -103,11 +103,15 @@ func taintWarning(name string, found []cloud.Machine) diag.Diagnostic {
 		describe(found), name, importCommand(name), addressNote))
 }
 
-func shortageWarning(name string, unplaced map[string]string) diag.Diagnostic {
+// shortageWarning has a case for a new group of which no machine can be placed.
+func shortageWarning(name string, unplaced map[string]string, nothing bool) diag.Diagnostic {
+	outcome := "The apply builds the others and leaves these tainted."
+	if nothing {
+		outcome = "The apply will fail, and build nothing."
+	}
 	return diag.NewWarningDiagnostic("Some machines will find no place", fmt.Sprintf(
-		"As the cloud is now, %s of %q cannot be placed:\n\n%s\n\n"+
-			"The apply builds the others and leaves these tainted. Make room or ease the constraints, and any later apply builds them.",
-		machines(len(unplaced)), name, byReason(unplaced)))
+		"As the cloud is now, %s of %q cannot be placed:\n\n%s\n\n%s Make room or ease the constraints, and any later apply builds them.",
+		machines(len(unplaced)), name, byReason(unplaced), outcome))
 }
 
 func surgeWarning(name string, short map[string]string) diag.Diagnostic {
@@ -134,6 +138,6 @@ func stoppedWarning(s group.State) diag.Diagnostic {
 		}
 	}
 	return diag.NewWarningDiagnostic("Some machines are stopped", fmt.Sprintf(
-		"%q is not healthy, and no apply starts or rebuilds a stopped machine:\n\n%s\n\n"+
-			"Start them in the cloud, delete them there so that the next apply builds them again, or lower min_healthy.", s.Name, bullets(lines)))
+		"%q is not healthy, and an apply leaves stopped machines alone:\n\n%s\n\n"+
+			"Start them in the cloud, or lower min_healthy. To have them built again, delete them in the cloud or change their replace_triggers.", s.Name, bullets(lines)))
 }

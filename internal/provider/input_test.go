@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 
 	"github.com/zoned/terraform-provider-zoned/internal/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/sim/ec2api"
 	"github.com/zoned/terraform-provider-zoned/internal/sim/maasapi"
 	"github.com/zoned/terraform-provider-zoned/internal/sim/novaapi"
 	"github.com/zoned/terraform-provider-zoned/internal/sim/simtest"
@@ -102,6 +103,7 @@ func TestWhatOpenStackAndAWSLackIsRefusedAtPlanWithTheChoices(t *testing.T) {
 			r.bad(`constraints = "spaces=dmz"`, "AWS cannot honour the constraint spaces"),
 			r.bad(`constraints = "instance-type=t3.mikro"`, "t3.mikro"),
 			r.bad(`aws { subnet_ids = [] }`, "subnet_ids is empty"),
+			refusal{r.group("size = 1", `zones = ["z2"]`, fmt.Sprintf("aws { subnet_ids = [%q] }", ec2api.SubnetID("z1"))), "zones", []string{"z2:", "subnet"}},
 			r.bad(`image = "ami-00000000"`, "ami-00000000"),
 			refusal{r.group("size = 1", `constraints = "root-disk=20G"`, "aws {\n root_volume { size = 30 }\n}"), "root_volume", []string{"30G", "20G"}},
 		)

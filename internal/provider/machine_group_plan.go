@@ -219,6 +219,12 @@ func (c planCheck) zones(zones group.Zones) {
 // forecast warns of machines that would find no place as the cloud is now. A
 // tainted group's own machines are destroyed first, so their hosts count as free.
 func (c planCheck) forecast(facts group.Facts, namesakes []cloud.Machine) {
+	for _, key := range c.plan.Keys(group.Build, group.Rebuild, group.Roll) {
+		if reasons := facts.Nowhere(c.config.Want(key)); reasons != "" {
+			c.refuse(noEligibleZone(c.config.levels(key).origin("zones"), reasons), true)
+			return
+		}
+	}
 	leaving := make([]group.Record, len(namesakes))
 	for i, m := range namesakes {
 		leaving[i] = group.Record{ID: m.ID, Zone: m.Zone}
@@ -227,7 +233,7 @@ func (c planCheck) forecast(facts group.Facts, namesakes []cloud.Machine) {
 	if err := f.CheckMinZones(c.plan.Keys()); err != nil {
 		c.refuse(tooFewZones(err), true)
 	} else if len(f.Unplaced) > 0 {
-		c.diags.Append(shortageWarning(c.config.Name, f.Unplaced))
+		c.diags.Append(shortageWarning(c.config.Name, f.Unplaced, c.creating && len(f.Unplaced) == len(c.plan.Steps)))
 	} else if short := f.SurgeShortage(c.plan); len(short) > 0 {
 		c.diags.Append(surgeWarning(c.config.Name, short))
 	}

@@ -63,3 +63,7 @@ func noZones(at path.Path, cause string, zones group.Zones) diag.Diagnostic {
 	return errorAt(at, "No zone is allowed", fmt.Sprintf(
 		"Machines need a zone, and %s. The cloud has %s. Allow at least one, or leave zones out to use them all.", cause, cloud.Choices(zones.Names())))
 }
+
+func noEligibleZone(at path.Path, reasons string) diag.Diagnostic {
+	return errorAt(at, "No zone is eligible", bullets([]string{reasons})+"\n\nEase the constraints, or allow other zones.")
+}

@@ -165,7 +165,7 @@ func (m *zonesModel) setAssignments(d group.Desired, account string, facts group
 	}
 	zones, overflow, unplaced := group.Suggest(d, account, facts, m.keys(), existing)
 	if unplaced != "" {
-		diags.AddError("No zone is eligible", bullets([]string{unplaced})+"\n\nEase the constraints, or allow other zones.")
+		diags.Append(noEligibleZone(path.Root("constraints"), unplaced))
 	}
 	if len(overflow) > 0 {
 		diags.AddWarning("More machines than hosts", fmt.Sprintf(

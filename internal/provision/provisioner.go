@@ -82,6 +82,7 @@ func (p *Provisioner) Refresh(ctx context.Context, d group.Desired, s group.Stat
 	out.State, out.Namesakes = group.Observe(s, listing), group.Namesakes(s.Name, s.ID, listing)
 	if out.SurveyErr == nil {
 		out.State.Snapshot = facts.Snapshot(s.FailedHosts)
+		out.State.AcceptZones(d.NamedZones, facts.Zones)
 	}
 	return out, nil
 }

@@ -82,7 +82,7 @@ func (r *run) halted() []string {
 	for _, key := range r.built {
 		member := r.state.Members[key]
 		if m, _ := r.state.Sight(member.Record, r.listing); m.State == cloud.Stopped || member.Status == group.Stopped {
-			lines = append(lines, fmt.Sprintf("%s: %s stopped soon after it was built", key, member.Describe()))
+			lines = append(lines, fmt.Sprintf("%s: %s stopped soon after it was built; start it, or delete it in the cloud to have it built again", key, member.Describe()))
 			r.report.Causes[cloud.BootFailed] = true
 		}
 	}
