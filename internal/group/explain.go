@@ -16,17 +16,18 @@ func shortage(zone string, hosts []Hosts, needs []cloud.Need) string {
 	if misses := nearMisses(zone, hosts, needs); misses != "" {
 		text = "no Ready machine " + misses
 	}
-	busy := 0
+	busy := map[string]int{}
 	for _, h := range hosts {
 		if h.Zone == zone && h.Meets(needs) {
-			busy += h.Count
+			busy[h.Busy] += h.Count
 		}
 	}
-	switch {
-	case busy == 1:
-		text += "; 1 that fits is in use"
-	case busy > 1:
-		text += fmt.Sprintf("; %d that fit are in use", busy)
+	for _, status := range SortedKeys(busy) {
+		if n := busy[status]; n == 1 {
+			text += "; 1 that fits is " + status
+		} else {
+			text += fmt.Sprintf("; %d that fit are %s", n, status)
+		}
 	}
 	return text
 }

@@ -61,7 +61,7 @@ func TestExactFitRollsOnlyWithoutSurge(t *testing.T) {
 	start, held := r.watch(4, 6)
 	r.run(
 		resource.TestStep{Config: r.group("size = 6"), ConfigStateChecks: r.spread("2/2/2")},
-		resource.TestStep{Config: r.group("size = 6", `image = "noble"`, "rolling_update {}"), ExpectError: says("The roll stopped", "in use", "surge = false")},
+		resource.TestStep{Config: r.group("size = 6", `image = "noble"`, "rolling_update {}"), ExpectError: says("The roll stopped", "2 that fit are Deployed", "surge = false")},
 		resource.TestStep{
 			Config:      r.group("size = 6", `constraints = "mem=1T"`, "rolling_update { surge = false }"),
 			ExpectError: says("web-0 was kept", "1T of memory"),

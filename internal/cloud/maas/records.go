@@ -20,19 +20,27 @@ func machinePath(id string) string { return machinesPath + url.PathEscape(id) + 
 type status int
 
 const (
-	statusReady            status = 4
-	statusDeployed         status = 6
-	statusDeploying        status = 9
-	statusAllocated        status = 10
-	statusFailedDeployment status = 11
-	statusReleasing        status = 12
-	statusFailedReleasing  status = 13
-	statusErasing          status = 14
-	statusFailedErasing    status = 15
+	statusNew                 status = 0
+	statusFailedCommissioning status = 2
+	statusReady               status = 4
+	statusDeployed            status = 6
+	statusRetired             status = 7
+	statusDeploying           status = 9
+	statusAllocated           status = 10
+	statusFailedDeployment    status = 11
+	statusReleasing           status = 12
+	statusFailedReleasing     status = 13
+	statusErasing             status = 14
+	statusFailedErasing       status = 15
 )
 
 func (s status) dying() bool         { return s == statusReleasing || s == statusErasing }
 func (s status) failedRemoval() bool { return s == statusFailedReleasing || s == statusFailedErasing }
+
+// outOfService says that nobody could be using the host, or expect to.
+func (s status) outOfService() bool {
+	return s == statusNew || s == statusFailedCommissioning || s == statusRetired
+}
 
 type account struct {
 	Username string `json:"username"`

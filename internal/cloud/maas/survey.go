@@ -35,6 +35,9 @@ func (d *Driver) Survey(ctx context.Context, req cloud.SurveyRequest) (cloud.Sur
 		survey.Census = map[string]string{}
 	}
 	for _, n := range listed {
+		if n.Status.outOfService() {
+			continue
+		}
 		host := n.host()
 		if n.Status != statusReady {
 			host.Busy = cmp.Or(n.StatusName, "in an unknown state")

@@ -44,6 +44,17 @@ func TestSurvey(t *testing.T) {
 	})
 }
 
+func TestSurveyLeavesOutHostsThatAreNotInService(t *testing.T) {
+	simulate(t, func(r *rig) {
+		r.front.SetQuirks("h1", maasapi.Quirks{Status: maasapi.Status(statusRetired)})
+		r.front.SetQuirks("h2", maasapi.Quirks{Status: maasapi.Broken})
+		got := collect(r.survey(cloud.SurveyRequest{BusyHosts: true}).Hosts, func(h cloud.Host) string { return h.ID + h.Busy })
+		if !slices.Equal(got, []string{"h2Broken", "h3"}) {
+			r.Errorf("hosts = %v", got)
+		}
+	})
+}
+
 func TestRecordedMachineAsHost(t *testing.T) {
 	data, err := os.ReadFile("../../sim/maasapi/testdata/machine-deployed.json")
 	var n node
