@@ -3,7 +3,8 @@ package group
 import "strconv"
 
 // Suggest assigns keys to zones for machines that something else will build. Keys
-// in existing stay put, and adding keys at the end moves no earlier one.
+// in existing stay put, and count whether or not they are among the keys, so that
+// adding keys at the end moves no earlier one.
 //
 // A change of zone replaces such a machine, so the answer must not depend on what
 // is free just now: hosts in use count as room, since they may be these very
@@ -15,15 +16,17 @@ func Suggest(d Desired, account string, facts Facts, keys []string, existing map
 	// The solver fills zones in the order of the keys, so it is given their positions.
 	staying, keyAt := map[string]string{}, map[string]string{}
 	var orders []Order
+	for key, name := range existing {
+		zone, _ := facts.Zones.Find(name)
+		staying["existing "+key] = zone.Name
+		spoken[zone.Name]++
+	}
 	for i, key := range keys {
-		at := strconv.Itoa(i)
-		keyAt[at] = key
 		if name, ok := existing[key]; ok {
-			zone, _ := facts.Zones.Find(name)
-			zones[key], staying[at] = name, zone.Name
-			spoken[zone.Name]++
+			zones[key] = name
 		} else {
-			orders = append(orders, Order{Key: at})
+			at := strconv.Itoa(i)
+			keyAt[at], orders = key, append(orders, Order{Key: at})
 		}
 	}
 

@@ -81,6 +81,39 @@ func (ls levels) merged() constraints.Value {
 	return constraints.Merge(layers...)
 }
 
+// groupLevel is the position of the group's own level.
+const groupLevel = 1
+
+// nearest returns the position of the level that decides the key, or -1.
+func (ls levels) nearest(key constraints.Key) int {
+	for i, l := range slices.Backward(ls) {
+		if l.layer.Sets(key) {
+			return i
+		}
+	}
+	return -1
+}
+
+// complete returns the group's spec with the merged constraints. Where one of those
+// forbids what the openstack block asks for, the nearer wins. At the group's own
+// level both stay, for the driver to refuse.
+func (ls levels) complete(spec cloud.Spec) cloud.Spec {
+	spec.Constraints = ls.merged()
+	settle := func(key constraints.Key, forbidden bool, setting *string, lift func()) {
+		switch at := ls.nearest(key); {
+		case !forbidden || *setting == "":
+		case at < groupLevel:
+			lift()
+		case at > groupLevel:
+			*setting = ""
+		}
+	}
+	c := &spec.Constraints
+	settle(constraints.AllocatePublicIP, c.AllocatePublicIP == constraints.No, &spec.OpenStack.FloatingIPNetwork, func() { c.AllocatePublicIP = constraints.Unsaid })
+	settle(constraints.RootDiskSource, c.RootDiskSource == "local", &spec.OpenStack.VolumeType, func() { c.RootDiskSource = "" })
+	return spec
+}
+
 // origin returns the attribute that an error about the field belongs on. It is
 // empty for the provider's defaults.
 func (ls levels) origin(field cloud.Field) path.Path {
@@ -88,10 +121,8 @@ func (ls levels) origin(field cloud.Field) path.Path {
 	if !slices.Contains(constraints.AllKeys(), key) {
 		return fieldPath(string(field))
 	}
-	for _, l := range slices.Backward(ls) {
-		if l.layer.Sets(key) {
-			return l.origin(key)
-		}
+	if i := ls.nearest(key); i >= 0 {
+		return ls[i].origin(key)
 	}
 	if key == constraints.ImageID {
 		return path.Root("image")

@@ -60,8 +60,8 @@ func readConfig(ctx context.Context, m groupModel, conn connection, diags *diag.
 		if !own {
 			text = m.UserData
 		}
-		spec.Constraints, spec.UserData = c.levels(key).merged(), text.ValueString()
-		w := group.NewWant(spec)
+		spec.UserData = text.ValueString()
+		w := group.NewWant(c.levels(key).complete(spec))
 		w.SpecUnknown = !sharedKnown || text.IsUnknown() || unknownMembers[key]
 		w.TriggerUnknown = m.ReplaceTriggers.IsUnknown() || triggers[key].IsUnknown()
 		if trigger, ok := triggers[key]; ok && !w.TriggerUnknown {

@@ -69,6 +69,21 @@ func TestOpenStackSettingsReachTheCloudAndFailedAttemptsLeaveNothing(t *testing.
 	)
 }
 
+func TestNearerLevelDecidesFloatingIPsAndVolumes(t *testing.T) {
+	r := roomy(t, simtest.OpenStack)
+	const plain = "allocate-public-ip=false root-disk-source=local"
+	r.defaults = plain
+	r.run(resource.TestStep{
+		Config: r.group(members("", plain), "openstack {\nnetworks = [\"private\"]\nfloating_ip_network = \"public\"\nvolume_type = \"fast\"\n}"),
+		ConfigStateChecks: r.check(func(g clitest.Group) {
+			for key, want := range map[string]bool{"0": true, "1": false} {
+				c, _ := r.Nova.Created(g.Machines[key].ID)
+				equal(t, key+" has a floating IP and a volume", []bool{g.Machines[key].PublicIP != "", c.Volume != nil}, []bool{want, want})
+			}
+		}),
+	})
+}
+
 func TestAWSSettingsReachTheCloud(t *testing.T) {
 	r := roomy(t, simtest.AWS)
 	r.EC2.SellOut("t3.micro", "z2")

@@ -80,6 +80,18 @@ func TestAssignmentsStayPutAsSizeGrowsAndAgreeWithAGroup(t *testing.T) {
 	})
 }
 
+func TestGrowingToAnExistingKeyMovesNoEarlierOne(t *testing.T) {
+	r := roomy(t, simtest.OpenStack)
+	var steps []resource.TestStep
+	for size, want := range [][]string{{"z2", "z3"}, {"z1", "z2", "z3"}} {
+		steps = append(steps, resource.TestStep{
+			Config:            r.zones(`name = "web"`, fmt.Sprint("size = ", size+2), `existing = { web-2 = "z1", old = "z1" }`),
+			ConfigStateChecks: zonesCheck(func(z zonesResult) { equal(t, "the zones assigned", z.zones(), want) }),
+		})
+	}
+	r.run(steps...)
+}
+
 func TestZonesOnAWSFollowSubnetsOfferingsWeightsAndExistingMachines(t *testing.T) {
 	r := newRig(t, simtest.New(simtest.AWS, "a", "b", "c", "d", "e"))
 	r.EC2.Withhold("t3.micro", "e")

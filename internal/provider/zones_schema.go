@@ -55,7 +55,7 @@ func (*zonesSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *
 			},
 			"existing": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Zones that keys already have, which they keep. Give a literal or remote state: taking it from the resources that use `assignments` would form a cycle.",
+				MarkdownDescription: "Zones that keys already have, which they keep. An entry for any other key is not assigned, but counts towards the spread. Give a literal or remote state: taking it from the resources that use `assignments` would form a cycle.",
 			},
 
 			"names": schema.ListAttribute{
