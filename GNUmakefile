@@ -6,7 +6,7 @@ BENCH_FLAGS ?=
 
 BINARY := bin/terraform-provider-zoned
 CLIS := terraform-1.11 terraform-1.15 tofu
-CROSS ?= darwin/arm64 windows/amd64 linux/arm64 linux/arm
+CROSS ?= darwin/amd64 darwin/arm64 windows/amd64 linux/arm64 linux/arm
 SCRIPTS = $(shell grep -rlE '^(\#!.*[/ ](ba)?sh$$|\# shellcheck shell=)' .ci scripts labs)
 
 # $(call tool,NAME) runs a pinned tool, and stops if it cannot be installed.

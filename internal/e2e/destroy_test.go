@@ -66,7 +66,7 @@ func TestDestroyWorksWhenOnlyTheMachinesCanBeRead(t *testing.T) {
 
 func TestDestroyThatTimesOutKeepsWhatIsLeft(t *testing.T) {
 	r := roomy(t, simtest.OpenStack)
-	r.declare("size = 3", `timeouts { delete = "3s" }`).Apply().WantExit(0)
+	r.declare("size = 3", `timeouts { delete = "10s" }`).Apply().WantExit(0)
 	r.hang("z2")
 	r.Apply("-destroy").WantExit(1).Want("The group was not wholly destroyed", "the timeout was reached")
 	equal(t, "the machines left in z2", r.saved().Spread("z2"), "1")

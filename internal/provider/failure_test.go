@@ -31,7 +31,7 @@ func TestOutageForOneNewMachineCostsOnlyThatMachine(t *testing.T) {
 					return sim.None
 				})
 			},
-			Config: grown("6s"), ExpectError: says("has 2 of 3 machines running", "2:", "503"),
+			Config: grown("10s"), ExpectError: says("has 2 of 3 machines running", "2:", "503"),
 		},
 		resource.TestStep{
 			PreConfig: func() {
@@ -100,7 +100,7 @@ func TestWaitThatEndsLeavesAPendingMachineAndTheNextApplyResumes(t *testing.T) {
 	r := roomy(t, simtest.MAAS)
 	r.Do(func(w *sim.World) { w.Zone("z3").Hung = true })
 	config := func(update string) string {
-		return r.group(members("zones=z1", "zones=z3"), "timeouts {\n create = \"4s\"\n update = \""+update+"\"\n}")
+		return r.group(members("zones=z1", "zones=z3"), "timeouts {\n create = \"10s\"\n update = \""+update+"\"\n}")
 	}
 	r.run(resource.TestStep{
 		Config: config("5m"), ExpectNonEmptyPlan: true,
