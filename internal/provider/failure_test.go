@@ -199,7 +199,7 @@ func TestRemovalThatFailsIsRetiringUntilAnApplyFinishesIt(t *testing.T) {
 	shrunk := func(timeout string) string { return r.group("size = 1", `timeouts { update = "`+timeout+`" }`) }
 	r.run(
 		resource.TestStep{Config: r.group("size = 2"), ConfigStateChecks: r.spread("1/1")},
-		resource.TestStep{PreConfig: power(true), Config: shrunk("4s"), ExpectError: says("Some machines were not removed")},
+		resource.TestStep{PreConfig: power(true), Config: shrunk("8s"), ExpectError: says("Some machines were not removed")},
 		resource.TestStep{RefreshState: true, ExpectNonEmptyPlan: true, Check: resource.TestCheckResourceAttr(web, "retiring.#", "1")},
 		resource.TestStep{PreConfig: power(false), Config: shrunk("5m"), ConfigStateChecks: append(retiring(), r.spread("1")...)},
 	)
