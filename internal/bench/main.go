@@ -31,7 +31,7 @@ func main() {
 	var b bench
 	flag.StringVar(&b.moto, "moto", "", "path of moto_server")
 	flag.StringVar(&b.awsProvider, "aws-provider", "", "path of terraform-provider-aws "+peerVersion+"; empty leaves the peer out")
-	flag.IntVar(&b.runs, "runs", 3, "runs of each short measurement, of which the median is shown")
+	flag.IntVar(&b.runs, "runs", 5, "runs of each short measurement, of which the median is shown")
 	only := flag.String("only", "aws,buckets,openstack,maas,boots,scale", "the sections to run")
 	engine := flag.String("engine", "", "used by the scale section: CLOUD,SIZE,URL to run without Terraform")
 	flag.Parse()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/zoned/terraform-provider-zoned/internal/sim"
@@ -69,10 +70,21 @@ func (w *world) census() (all []machine) {
 	return all
 }
 
-// nthKey reads the tag that instances launched together share, such as "db web-0=0a1b2c3d @3".
+// nthKey reads the tag that instances launched together share, such as "db web-0=0a1b2c3d @3 +2x3".
 func nthKey(tag string, n int) string {
-	key, _, _ := strings.Cut(strings.Fields(tag)[n], "=")
-	return strings.Replace(key, "@", groupName+"-", 1)
+	var keys []string
+	for entry := range strings.FieldsSeq(tag) {
+		var step, count int
+		if _, err := fmt.Sscanf(entry, "+%dx%d", &step, &count); err != nil {
+			key, _, _ := strings.Cut(entry, "=")
+			keys = append(keys, strings.Replace(key, "@", groupName+"-", 1))
+		}
+		for range count {
+			last, _ := strconv.Atoi(strings.TrimPrefix(keys[len(keys)-1], groupName+"-"))
+			keys = append(keys, fmt.Sprint(groupName, "-", last+step))
+		}
+	}
+	return keys[n]
 }
 
 // own returns the machines that exist and that the group launched.

@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -12,12 +13,14 @@ import (
 // keys of them all, and an instance finds its own by its launch index:
 //
 //	zoned:keys:0   web-0 @3 @6=0a1b2c3d db/1
-//	zoned:keys:4   db/2 @5
+//	zoned:keys:4   db/2 @5 +3x40
 //
 // The number in a tag's name is the launch index of its first entry. An entry is
 // a key, or @ and digits that replace those at the end of the key before it, and
-// then = and the trigger hash if there is one. Each tag stands alone, so losing
-// one never gives an instance another's key.
+// then = and the trigger hash if there is one. +3x40 stands for 40 more keys, each
+// 3 above the last, which keeps a large group's listings small: every instance
+// repeats the tags. Each tag stands alone, so losing one never gives an instance
+// another's key.
 const (
 	markPrefix = "zoned:"
 	groupTag   = markPrefix + "group"
@@ -30,6 +33,8 @@ const (
 
 var (
 	specPattern    = regexp.MustCompile(`^[0-9a-f]{12}$`)
+	seriesPattern  = regexp.MustCompile(`^\+([1-9]\d{0,3})x([1-9]\d{0,3})$`)
+	numberPattern  = regexp.MustCompile(`^(0|[1-9]\d{0,8})$`)
 	triggerPattern = regexp.MustCompile(`^([0-9a-f]{8})?$`)
 )
 
@@ -46,27 +51,58 @@ func encodeMarks(batch []cloud.Marks) (tags map[string]string, n int) {
 }
 
 func encodeKeys(batch []cloud.Marks) (value string, n int) {
-	previous := ""
-	for i, m := range batch {
-		entry, s := m.Key, stem(m.Key)
-		if s != "" && s != m.Key && s == previous {
-			entry = "@" + m.Key[len(s):]
+	value, n = withTrigger(batch[0].Key, batch[0]), 1
+	for n < len(batch) {
+		entry, count := nextEntry(batch[n-1].Key, batch[n:])
+		if len(value)+1+len(entry) > maxTagValue {
+			break
 		}
-		previous = s
-		if m.Trigger != "" {
-			entry += "=" + m.Trigger
-		}
-		if i > 0 {
-			if entry = " " + entry; len(value)+len(entry) > maxTagValue {
-				return value, i
-			}
-		}
-		value += entry
+		value, n = value+" "+entry, n+count
 	}
-	return value, len(batch)
+	return value, n
 }
 
-func stem(key string) string { return strings.TrimRight(key, "0123456789") }
+// nextEntry returns the entry for the first so many of the rest.
+func nextEntry(previous string, rest []cloud.Marks) (entry string, count int) {
+	m := rest[0]
+	s, number := splitKey(m.Key)
+	previousStem, previousNumber := splitKey(previous)
+	step := atoi(number) - atoi(previousNumber)
+	for count < len(rest) && rest[count].Trigger == "" && rest[count].Key == raise(previous, step*(count+1)) {
+		count++
+	}
+	if series := fmt.Sprintf("+%dx%d", step, count); count > 2 && seriesPattern.MatchString(series) {
+		return series, count
+	}
+	if s != "" && number != "" && s == previousStem {
+		return withTrigger("@"+number, m), 1
+	}
+	return withTrigger(m.Key, m), 1
+}
+
+func withTrigger(entry string, m cloud.Marks) string {
+	return strings.TrimSuffix(entry+"="+m.Trigger, "=")
+}
+
+// splitKey parts a key before the digits at its end.
+func splitKey(key string) (stem, digits string) {
+	stem = strings.TrimRight(key, "0123456789")
+	return stem, key[len(stem):]
+}
+
+// raise adds to the number at the end of a key. It is empty for a key with none.
+func raise(key string, by int) string {
+	stem, digits := splitKey(key)
+	if !numberPattern.MatchString(digits) {
+		return ""
+	}
+	return stem + strconv.Itoa(atoi(digits)+by)
+}
+
+func atoi(digits string) int {
+	n, _ := strconv.Atoi(digits)
+	return n
+}
 
 // decodeMarks returns the marks of the instance with that launch index. A mark
 // that has been removed or mangled is left empty.
@@ -94,20 +130,18 @@ func decodeMarks(tags map[string]string, index int) cloud.Marks {
 }
 
 func decodeKey(value string, position int) (key, trigger string) {
-	spelt := ""
 	for entry := range strings.SplitSeq(value, " ") {
+		previous, count := key, 1
 		key, trigger, _ = strings.Cut(entry, "=")
-		digits, short := strings.CutPrefix(key, "@")
-		if !short {
-			spelt = key
+		if series := seriesPattern.FindStringSubmatch(entry); series != nil {
+			count = min(atoi(series[2]), position+1)
+			key = raise(previous, atoi(series[1])*count)
+		} else if stem, _ := splitKey(previous); stem != "" && strings.HasPrefix(key, "@") {
+			key = stem + key[1:]
 		}
-		if position == 0 {
-			if short && stem(spelt) != "" {
-				key = stem(spelt) + digits
-			}
+		if position -= count; position == -1 {
 			return key, trigger
 		}
-		position--
 	}
 	return "", ""
 }

@@ -14,7 +14,7 @@ import (
 // Instances carry these tags for years: every release must read them.
 func TestStoredFormat(t *testing.T) {
 	const long = "a-key-of-the-greatest-length-that-a-member-of-any-group-can-get"
-	keys := []string{"web-0", "web-3", "web-06", "db/1", "db/12", "7", "8", long, long[1:], long[2:], "last-but-one-of-all-of-them-9", "last-but-one-of-all-of-them-10"}
+	keys := []string{"web-0", "web-3", "web-06", "db/1", "db/12", "7", "8", long, long[1:], long[2:], "last-but-one-of-all-of-them-9", "last-but-one-of-all-of-them-10", "n7", "n10", "n13", "n16", "n17"}
 	want := map[string]string{
 		"Name":           "web",
 		"team":           "ops",
@@ -22,7 +22,7 @@ func TestStoredFormat(t *testing.T) {
 		"zoned:group-id": "0123456789abcdef",
 		"zoned:spec":     "00112233aabb",
 		"zoned:keys:0":   "web-0 @3=0a1b2c3d @06 db/1 @12 7 8 " + long + " " + long[1:] + " " + long[2:] + " last-but-one-of-all-of-them-9",
-		"zoned:keys:11":  "last-but-one-of-all-of-them-10",
+		"zoned:keys:11":  "last-but-one-of-all-of-them-10 n7 +3x3 @17",
 	}
 	simulate(t, func(r *rig) {
 		requests := web(len(keys), jammy(), "z1")
@@ -53,6 +53,12 @@ func TestMarksSurviveStorageAndNeverSwap(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		batch := rapid.SliceOfN(member, rapid.IntRange(1, 150).Draw(t, "least"), 300).Draw(t, "batch")
+		for range rapid.IntRange(0, 5).Draw(t, "series") {
+			from, step := rapid.IntRange(0, len(batch)-1).Draw(t, "from"), rapid.IntRange(-1, 12).Draw(t, "step")
+			for i := range min(len(batch)-from, rapid.IntRange(1, 40).Draw(t, "count")) {
+				batch[from+i].Key, batch[from+i].Trigger = "web-"+strconv.Itoa(95+i*step), ""
+			}
+		}
 		tags, n := encodeMarks(batch)
 		for name, value := range tags {
 			if len(value) > maxTagValue || len(tags) > 3+maxKeysTags || n < 1 {
@@ -77,6 +83,7 @@ func TestMarksSurviveStorageAndNeverSwap(t *testing.T) {
 
 func FuzzDecodeMarks(f *testing.F) {
 	f.Add("web", testGroupID, "0", "web-0 @3=0a1b2c3d", 1)
+	f.Add("web", testGroupID, "0", "web-9 +3x40 @7 +1x2", 42)
 	f.Add("web", "", "4", "@1 @2", 5)
 	f.Add("web", "ZZ", "-1", "a==b  c", -1)
 	f.Add("*", testGroupID, "+0", "7 @8", 1)
