@@ -71,7 +71,7 @@ func (b bench) run(ctx context.Context, only []string) error {
 		return err
 	}
 	cli, _, _ := strings.Cut(string(version), "\n")
-	fmt.Printf("%s, %s, %d cores. Medians of %d runs, but for the peer, the lab and the boots.\n", cli, runtime.Version(), runtime.NumCPU(), b.runs)
+	fmt.Printf("%s, %s, %d cores. Medians of %d runs, but for the peer, the buckets, the lab and the boots.\n", cli, runtime.Version(), runtime.NumCPU(), b.runs)
 	for _, name := range only {
 		if err := sections[name](b, ctx); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
