@@ -9,6 +9,9 @@ CLIS := terraform-1.11 terraform-1.15 tofu
 CROSS ?= darwin/amd64 darwin/arm64 windows/amd64 linux/arm64 linux/arm
 SCRIPTS = $(shell grep -rlE '^(\#!.*[/ ](ba)?sh$$|\# shellcheck shell=)' .ci scripts labs)
 
+# A shared cache would replay findings under another checkout's paths, which the exclusions miss.
+export GOLANGCI_LINT_CACHE ?= $(CURDIR)/.tools/golangci-lint-cache
+
 # $(call tool,NAME) runs a pinned tool, and stops if it cannot be installed.
 tool = exe=$$(scripts/tool $(1)) && "$$exe"
 cli = exe=$$(scripts/cli) && CHECKPOINT_DISABLE=1 "$$exe"
