@@ -75,6 +75,20 @@ func (f Forecast) place(orders []Order) {
 	}
 }
 
+// rehouse places afresh, and together, those of the keys whose zones can no longer
+// serve them, and returns them.
+func (f Forecast) rehouse(keys []string) (evicted []string) {
+	var orders []Order
+	for _, key := range keys {
+		if f.evicts(key, f.ZoneByKey[key]) {
+			evicted, orders = append(evicted, key), append(orders, Order{Key: key})
+			delete(f.ZoneByKey, key)
+		}
+	}
+	f.place(orders)
+	return evicted
+}
+
 // choose picks the rolls, the moves and the first choice of zone for every new machine.
 func (p *planner) choose() {
 	candidates := p.replaceable()
@@ -123,14 +137,7 @@ var zoneID = regexp.MustCompile(`^[a-z]+\d+(-[a-z0-9]+)*-(az|wlz)\d+$`)
 
 // planRolls keeps each machine's zone, unless that can no longer serve it.
 func (p *planner) planRolls(f Forecast, keys []string) map[string]Step {
-	var evicted []Order
-	for _, key := range keys {
-		if f.evicts(key, f.ZoneByKey[key]) {
-			evicted = append(evicted, Order{Key: key})
-			delete(f.ZoneByKey, key)
-		}
-	}
-	f.place(evicted)
+	f.rehouse(keys)
 	steps := map[string]Step{}
 	for _, key := range keys {
 		steps[key] = Step{Action: Roll, Zone: f.ZoneByKey[key]}

@@ -48,22 +48,13 @@ func (l *Layout) evicts(key, zone string) bool {
 // plan, so that no choice counts a machine in a zone that it is about to leave.
 func (l *Layout) Targets(zoneByKey map[string]string, plan Plan) map[string]string {
 	f := Forecast{Layout: l, ZoneByKey: maps.Clone(zoneByKey), Unplaced: map[string]string{}, taken: map[string]bool{}}
-	var evicted []Order
-	var movable []string
-	for _, key := range plan.Replace {
-		if plan.Steps[key].Action == Roll && l.evicts(key, zoneByKey[key]) {
-			evicted = append(evicted, Order{Key: key})
-			delete(f.ZoneByKey, key)
-		} else {
-			movable = append(movable, key)
-		}
-	}
-	f.place(evicted)
+	evicted := f.rehouse(slices.DeleteFunc(slices.Clone(plan.Replace), func(key string) bool { return plan.Steps[key].Action != Roll }))
 	targets := map[string]string{}
-	for _, o := range evicted {
-		targets[o.Key] = f.ZoneByKey[o.Key]
+	for _, key := range evicted {
+		targets[key] = f.ZoneByKey[key]
 	}
 	if l.desired.Rebalance {
+		movable := slices.DeleteFunc(slices.Clone(plan.Replace), func(key string) bool { return slices.Contains(evicted, key) })
 		for _, move := range l.Moves(f.ZoneByKey, movable, f.taken) {
 			targets[move.Key] = move.To.Zone
 		}
