@@ -31,7 +31,7 @@ linters:
       - std-error-handling
     rules:
       # Tests and simulators hold dummy keys, and run programs on files of their own.
-      - path: (_test\.go$|^internal/(sim|bench|clitest)/)
+      - path: (_test\.go$|^internal/testing/)
         linters: [gosec]
 formatters:
   enable:

@@ -38,10 +38,10 @@ test: ## Run the unit and CLI tests, with no account or network
 	scripts/go-test ./...
 
 test-race: ## Run the concurrent packages under the race detector
-	scripts/go-test -race ./internal/provision ./internal/group ./internal/cloud/... ./internal/faulttest ./internal/provider
+	scripts/go-test -race ./internal/provision ./internal/group ./internal/cloud/... ./internal/testing/cloudtest ./internal/testing/faulttest ./internal/provider
 
 test-faults: ## Run SEQUENCES random sequences of changes and faults
-	scripts/go-test ./internal/faulttest -run TestRandomSequences -timeout 0 -v -args -sequences=$(SEQUENCES)
+	scripts/go-test ./internal/testing/faulttest -run TestRandomSequences -timeout 0 -v -args -sequences=$(SEQUENCES)
 
 fuzz: ## Run every fuzz target for FUZZTIME
 	scripts/fuzz $(FUZZTIME)
@@ -50,15 +50,15 @@ test-clis: $(CLIS:%=test-cli-%) ## Run the CLI tests under Terraform 1.11, Terra
 
 test-cli-%:
 	TF_ACC_TERRAFORM_PATH=$$(scripts/tool $*) && export TF_ACC_TERRAFORM_PATH && \
-		scripts/go-test -count=1 ./internal/provider ./internal/e2e && \
-		scripts/go-test -count=1 ./internal/faulttest -run ThroughCLI
+		scripts/go-test -count=1 ./internal/provider ./internal/testing/e2e && \
+		scripts/go-test -count=1 ./internal/testing/faulttest -run ThroughCLI
 
 testacc: ## Run the acceptance tests
 	scripts/testacc
 
 bench: ## Run the benchmarks, with BENCH_FLAGS
 	moto=$$(scripts/tool moto) && aws=$$(scripts/tool aws-provider) && \
-		go run ./internal/bench -moto "$$moto" -aws-provider "$$aws" $(BENCH_FLAGS)
+		go run ./internal/testing/bench -moto "$$moto" -aws-provider "$$aws" $(BENCH_FLAGS)
 
 fmt: ## Format the Go code and the examples
 	$(call tool,golangci-lint) fmt

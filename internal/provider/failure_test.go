@@ -9,11 +9,11 @@ import (
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 	"github.com/hashicorp/terraform-plugin-testing/statecheck"
 
-	"github.com/zoned/terraform-provider-zoned/internal/clitest"
-	"github.com/zoned/terraform-provider-zoned/internal/sim"
-	"github.com/zoned/terraform-provider-zoned/internal/sim/maasapi"
-	"github.com/zoned/terraform-provider-zoned/internal/sim/novaapi"
-	"github.com/zoned/terraform-provider-zoned/internal/sim/simtest"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/clitest"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/maasapi"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/novaapi"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
 
 func TestOutageForOneNewMachineCostsOnlyThatMachine(t *testing.T) {

@@ -7,11 +7,11 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 
-	"github.com/zoned/terraform-provider-zoned/internal/sim"
-	"github.com/zoned/terraform-provider-zoned/internal/sim/ec2api"
-	"github.com/zoned/terraform-provider-zoned/internal/sim/maasapi"
-	"github.com/zoned/terraform-provider-zoned/internal/sim/novaapi"
-	"github.com/zoned/terraform-provider-zoned/internal/sim/simtest"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/ec2api"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/maasapi"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/novaapi"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
 
 // refusal is a configuration, the start of the line that its one error must

@@ -14,11 +14,11 @@ import (
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 	"github.com/hashicorp/terraform-plugin-testing/statecheck"
 
-	"github.com/zoned/terraform-provider-zoned/internal/clitest"
-	"github.com/zoned/terraform-provider-zoned/internal/sim"
-	"github.com/zoned/terraform-provider-zoned/internal/sim/ec2api"
-	"github.com/zoned/terraform-provider-zoned/internal/sim/novaapi"
-	"github.com/zoned/terraform-provider-zoned/internal/sim/simtest"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/clitest"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/ec2api"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/novaapi"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
 
 func TestMAASSettingsReachTheCloud(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/group"
-	"github.com/zoned/terraform-provider-zoned/internal/sim"
-	"github.com/zoned/terraform-provider-zoned/internal/sim/simtest"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
 
 const pause = 5 * time.Minute

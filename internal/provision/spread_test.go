@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/group"
-	"github.com/zoned/terraform-provider-zoned/internal/sim"
-	"github.com/zoned/terraform-provider-zoned/internal/sim/simtest"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
 
 // latency delays each call by up to a second.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/constraints"
-	"github.com/zoned/terraform-provider-zoned/internal/sim/ec2api"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/ec2api"
 )
 
 type (

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
-	"github.com/zoned/terraform-provider-zoned/internal/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 )
 
 func TestCheckLabels(t *testing.T) {

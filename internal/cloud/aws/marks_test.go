@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
-	"github.com/zoned/terraform-provider-zoned/internal/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 )
 
 // Instances carry these tags for years: every release must read them.

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
-	"github.com/zoned/terraform-provider-zoned/internal/sim"
-	"github.com/zoned/terraform-provider-zoned/internal/sim/ec2api"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/ec2api"
 )
 
 // setFile points an environment variable at a new file.

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
-	"github.com/zoned/terraform-provider-zoned/internal/sim"
-	"github.com/zoned/terraform-provider-zoned/internal/sim/ec2api"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/ec2api"
 )
 
 func (r *rig) survey(specs ...cloud.Spec) cloud.Survey {

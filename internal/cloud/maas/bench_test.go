@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
-	"github.com/zoned/terraform-provider-zoned/internal/sim"
-	"github.com/zoned/terraform-provider-zoned/internal/sim/maasapi"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/maasapi"
 )
 
 // BenchmarkLife launches, lists and deletes a group. The simulator's time is included.

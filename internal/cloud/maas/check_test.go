@@ -6,7 +6,7 @@ import (
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/constraints"
-	"github.com/zoned/terraform-provider-zoned/internal/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 )
 
 type (

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
-	"github.com/zoned/terraform-provider-zoned/internal/sim"
-	"github.com/zoned/terraform-provider-zoned/internal/sim/maasapi"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/maasapi"
 )
 
 func (r *rig) survey(req cloud.SurveyRequest) cloud.Survey {
@@ -56,7 +56,7 @@ func TestSurveyLeavesOutHostsThatAreNotInService(t *testing.T) {
 }
 
 func TestRecordedMachineAsHost(t *testing.T) {
-	data, err := os.ReadFile("../../sim/maasapi/testdata/machine-deployed.json")
+	data, err := os.ReadFile("../../testing/sim/maasapi/testdata/machine-deployed.json")
 	var n node
 	if err != nil || json.Unmarshal(data, &n) != nil {
 		t.Fatalf("cannot read the recording: %v", err)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/constraints"
-	"github.com/zoned/terraform-provider-zoned/internal/sim/novaapi"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/novaapi"
 )
 
 type (

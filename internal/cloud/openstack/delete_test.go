@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
-	"github.com/zoned/terraform-provider-zoned/internal/sim"
-	"github.com/zoned/terraform-provider-zoned/internal/sim/novaapi"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/novaapi"
 )
 
 func TestDeleteSurvivesFaults(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
-	"github.com/zoned/terraform-provider-zoned/internal/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 )
 
 func numberedLabels(n int) cloud.Labels {

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
-	"github.com/zoned/terraform-provider-zoned/internal/sim/novaapi"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/novaapi"
 )
 
 // Servers built by earlier releases bear exactly this.

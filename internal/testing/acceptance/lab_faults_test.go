@@ -1,0 +1,142 @@
+package acceptance
+
+import (
+	"context"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/zoned/terraform-provider-zoned/internal/testing/clitest"
+)
+
+// breakZone gives az2 one of the lab's faults, until mend is called or the test
+// ends. Call it after making the rig, which can clean up only in a sound zone.
+func breakZone(t *testing.T, fault string) (mend func()) {
+	t.Helper()
+	lab := func(verb string) {
+		script := filepath.Join(clitest.Root(), "labs", "openstack", "lab")
+		if out, err := exec.CommandContext(context.WithoutCancel(t.Context()), script, verb, "az2").CombinedOutput(); err != nil {
+			t.Fatalf("lab %s: %v\n%s", verb, err, out)
+		}
+	}
+	mend = func() { lab("zone-up") }
+	t.Cleanup(mend)
+	lab(fault)
+	return mend
+}
+
+// newTinyRig logs in to the project whose quota is two instances.
+func newTinyRig(t *testing.T) *rig {
+	t.Helper()
+	env := environment()
+	env["OS_USERNAME"], env["OS_PROJECT_NAME"] = "tiny", "tiny"
+	return newRigFor(t, uniqueName(), env)
+}
+
+func wantStatus(t *testing.T, m clitest.Machine, status, reason string) {
+	t.Helper()
+	if m.Status != status || !strings.Contains(m.Error, reason) {
+		t.Fatalf("the machine is %+v; want it %s, with %q in its error", m, status, reason)
+	}
+}
+
+func TestLabBrokenZoneIsAvoidedInOneApply(t *testing.T) {
+	needLocal(t, onOpenStack)
+	for _, fault := range []string{"zone-full", "zone-down", "zone-fail", "zone-disable"} {
+		t.Run(fault, func(t *testing.T) {
+			r := newRig(t)
+			breakZone(t, fault)
+			g := r.declare("size = 3").converge(3)
+			equal(t, "the machines in az2", g.ZoneCounts["az2"], 0)
+			equal(t, "the fewer machines of az1 and az3", min(g.ZoneCounts["az1"], g.ZoneCounts["az3"]), 1)
+			r.WantEmptyPlan()
+			r.destroy()
+		})
+	}
+}
+
+func TestLabMemberBoundToAFullZoneComesUpOnTheNextApply(t *testing.T) {
+	needLocal(t, onOpenStack)
+	r := newRig(t)
+	mend := breakZone(t, "zone-full")
+	r.declare(`members = { free = {}, bound = { constraints = "zones=az2" } }`).apply().WantExit(0).Want("az2", "No valid host")
+	before := r.accounted()
+	wantStatus(t, before.Machines["bound"], "tainted", "No valid host")
+	equal(t, "the machines that exist", before.IDs(), []string{before.Machines["free"].ID})
+	equal(t, "healthy, and tainted as a whole", []bool{before.Healthy, before.WhollyTainted}, []bool{false, false})
+
+	mend()
+	after := r.converge(2)
+	equal(t, "the zone of the bound member", after.Machines["bound"].Zone, "az2")
+	equal(t, "the keys with another machine", after.Changed(before), []string{"bound"})
+	r.destroy()
+}
+
+func TestLabGrowingIntoAHungZoneLosesNothing(t *testing.T) {
+	needLocal(t, onOpenStack)
+	r := newRig(t)
+	r.constraints = "instance-type=small zones=az1"
+	before := r.declare("size = 1").converge(1)
+
+	mend := breakZone(t, "zone-hang")
+	r.constraints, r.doomed = "instance-type=small zones=az1,az2", "update"
+	r.declare("size = 2").apply().WantExit(1).Want("still building")
+	stuck := r.accounted()
+	equal(t, "the pending keys", stuck.Keys("pending"), []string{r.key(1)})
+	equal(t, "the keys with another machine", stuck.Changed(before), nil)
+
+	mend()
+	r.doomed = ""
+	equal(t, "the machines once the host is back", r.declare("size = 2").converge(2).IDs(), stuck.IDs())
+	r.destroy()
+}
+
+func TestLabCreatingAndDestroyingInAHungZoneLoseNothing(t *testing.T) {
+	needLocal(t, onOpenStack)
+	r := newRig(t)
+	mend := breakZone(t, "zone-hang")
+	r.constraints, r.doomed = "instance-type=small zones=az2", "create"
+	r.declare("size = 1").apply().WantExit(0).Want("still building")
+	stuck := r.accounted()
+	equal(t, "the pending keys", stuck.Keys("pending"), []string{r.key(0)})
+
+	mend()
+	r.doomed = "delete"
+	equal(t, "the machines once the host is back", r.declare("size = 1").converge(1).IDs(), stuck.IDs())
+
+	id := stuck.Machines[r.key(0)].ID
+	mend = breakZone(t, "zone-hang")
+	r.run("destroy", "-auto-approve").WantExit(1).Want(id)
+	equal(t, "the machines left", r.accounted().IDs(), []string{id})
+
+	mend()
+	r.awaitGone(id) // The state still has the short timeout.
+	r.destroy()
+}
+
+func TestLabQuotaCostsOnlyTheMachineBeyondIt(t *testing.T) {
+	needLocal(t, onOpenStack)
+	r := newTinyRig(t)
+	r.declare("size = 3").apply().WantExit(0).Want("Quota exceeded")
+	first := r.accounted()
+	equal(t, "how many machines run and exist", []int{len(first.Keys("running")), len(first.IDs())}, []int{2, 2})
+	for _, key := range first.Keys("tainted") {
+		wantStatus(t, first.Machines[key], "tainted", "Quota exceeded")
+	}
+
+	r.apply().WantExit(1).Want("Quota exceeded")
+	equal(t, "the machines after a retry", r.accounted().IDs(), first.IDs())
+	equal(t, "the machines after shrinking to fit", r.declare("size = 2").converge(2).IDs(), first.IDs())
+	r.destroy()
+}
+
+// The server that az2 refuses holds half of the quota until it has been deleted.
+func TestLabFailedServerGivesItsQuotaBack(t *testing.T) {
+	needLocal(t, onOpenStack)
+	r := newTinyRig(t)
+	breakZone(t, "zone-full")
+	r.constraints += " zones=az1,az2"
+	equal(t, "the spread", r.declare("size = 2").converge(2).Spread("az1", "az2"), "2/0")
+	r.destroy()
+}

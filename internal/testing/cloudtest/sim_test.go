@@ -1,0 +1,32 @@
+package cloudtest_test
+
+import (
+	"os"
+	"testing"
+	"time"
+
+	"github.com/zoned/terraform-provider-zoned/internal/testing/cloudtest"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
+)
+
+func TestMain(m *testing.M) {
+	simtest.Isolate()
+	os.Exit(m.Run())
+}
+
+func TestDriversConformOnTheSimulator(t *testing.T) {
+	for _, kind := range simtest.Kinds() {
+		t.Run(string(kind), func(t *testing.T) {
+			t.Parallel()
+			c := simtest.Roomy(kind, 2).Listen(t)
+			c.Do(func(w *sim.World) {
+				w.BootTime, w.DeleteTime, w.PageSize, w.LagReads = 30*time.Millisecond, 30*time.Millisecond, 2, 2
+			})
+			cloudtest.Run(t, cloudtest.Target{NewDriver: c.Driver, Spec: c.Spec("jammy"), Patience: time.Minute})
+			if remains := c.Remains(); len(remains) > 0 {
+				t.Errorf("the suite left %v", remains)
+			}
+		})
+	}
+}

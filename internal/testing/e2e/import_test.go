@@ -1,0 +1,79 @@
+package e2e
+
+import (
+	"regexp"
+	"strconv"
+	"testing"
+
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
+)
+
+const (
+	importByName     = "import {\nto = zoned_machine_group.web\nid = \"web\"\n}\n"
+	importByIdentity = "import {\nto = zoned_machine_group.web\nidentity = { name = \"web\" }\n}\n"
+)
+
+// The triggers are lost with the state, so each comes back with a new value.
+func TestImportRebuildsNothingDespiteRollsAndTriggers(t *testing.T) {
+	t.Parallel()
+	for name, tt := range map[string]struct {
+		kind  simtest.Kind
+		block string
+	}{
+		"by command":  {simtest.AWS, ""},
+		"by block":    {simtest.OpenStack, importByName},
+		"by identity": {simtest.MAAS, importByIdentity},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := roomy(t, tt.kind)
+			if tt.block == importByIdentity {
+				r.needIdentity()
+			}
+			r.Write("triggers.tf", triggerResources)
+			r.declare("size = 3", `user_data = "#cloud-config"`, "rolling_update {}", "rebalance = true", triggers, postcondition).Apply().WantExit(0)
+			before := r.saved()
+			r.loseState()
+
+			r.wantOnlyReads(func() {
+				if r.Write("import.tf", tt.block); tt.block == "" {
+					r.Run("import", web, "web").WantExit(0)
+				}
+				r.Apply().WantExit(0).WantNo(victimsWarning)
+			})
+			after := r.wantSettled("1/1/1", 3)
+			equal(t, "the group's ID", after.ID, before.ID)
+			equal(t, "the keys with another machine", after.Changed(before), nil)
+			r.WantEmptyPlan()
+		})
+	}
+}
+
+func TestGeneratedConfigurationKeepsTheMachines(t *testing.T) {
+	t.Parallel()
+	for name, keys := range map[string]string{"size": "size = 3", "members": "members = { a = {}, b = {}, c = {} }"} {
+		t.Run(name, func(t *testing.T) {
+			r := roomy(t, simtest.MAAS)
+			r.declare(keys).Apply().WantExit(0)
+			r.loseState()
+
+			r.Configure(r.provider() + importByName)
+			r.wantOnlyReads(func() {
+				r.Run("plan", "-generate-config-out=generated.tf").WantExit(0)
+				r.Apply().WantExit(0).WantNo(victimsWarning)
+			})
+			r.wantSettled("1/1/1", 3)
+		})
+	}
+}
+
+// needIdentity skips the test on a CLI older than 1.12, which cannot import by identity.
+func (r *rig) needIdentity() {
+	r.t.Helper()
+	version := regexp.MustCompile(`v1\.(\d+)\.`).FindStringSubmatch(r.Run("version").WantExit(0).Output)
+	if version == nil {
+		return
+	}
+	if minor, _ := strconv.Atoi(version[1]); minor < 12 {
+		r.t.Skip("this CLI cannot import by identity")
+	}
+}

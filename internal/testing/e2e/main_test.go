@@ -1,0 +1,29 @@
+// Package e2e tests the built provider under the real CLI, one process per
+// command. It covers what a test in the provider's own process cannot: signals,
+// warnings, saved plans, remote runs, and the examples.
+package e2e
+
+import (
+	"context"
+	"log"
+	"os"
+	"testing"
+
+	"github.com/zoned/terraform-provider-zoned/internal/testing/clitest"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
+)
+
+var mirror clitest.Mirror
+
+func TestMain(m *testing.M) {
+	simtest.Isolate()
+	dir, err := os.MkdirTemp("", "zoned-e2e-")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	if mirror, err = clitest.Build(context.Background(), dir); err != nil {
+		log.Panic(err)
+	}
+	m.Run()
+}

@@ -1,0 +1,131 @@
+package faulttest
+
+import (
+	"fmt"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/zoned/terraform-provider-zoned/internal/testing/clitest"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
+)
+
+const planFile = "saved.tfplan"
+
+// cli is the real Terraform. clitest ends the test at any command that accuses the
+// provider of an inconsistent plan or result.
+type cli struct {
+	*world
+	workspace *clitest.Workspace
+	plans     int
+	stored    stored
+}
+
+func TestSequencesThroughCLI(t *testing.T) {
+	mirror, err := clitest.Build(t.Context(), t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	counts := newTally()
+	t.Cleanup(func() { t.Log(counts) })
+	for _, kind := range simtest.Kinds() {
+		for _, seed := range seeds(*cliCount) {
+			t.Run(fmt.Sprintf("%s/seed=%d", kind, seed), func(t *testing.T) {
+				t.Parallel()
+				s := generate(kind, seed, true)
+				w := newWorld(t.Context(), s, counts)
+				w.realTime = true
+				w.Listen(t)
+				t.Cleanup(func() {
+					if t.Failed() {
+						t.Logf("%s -seed=%d:\n%s", kind, seed, w.story())
+					}
+				})
+				if err := newTrial(w, &cli{world: w, workspace: mirror.Workspace(t, nil)}).play(s.steps); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+	}
+}
+
+func (c *cli) state() stored { return c.stored }
+
+func (c *cli) run(p *process, args ...string) clitest.Result {
+	c.tally.add("commands", 1)
+	command := c.workspace.Start(args...)
+	// A second signal would make Terraform give up its state, or find no process.
+	signalled := false
+	p.onSignal(func(kind eventKind) {
+		if kind == killed {
+			command.Signal(syscall.SIGKILL)
+		} else if !signalled {
+			command.Signal(syscall.SIGINT)
+		}
+		signalled = true
+	})
+	result := command.Wait()
+	p.onSignal(func(eventKind) {})
+	if result.Exit == 1 || result.Says("Warning:") {
+		c.log("  %s", headlines(result.Output))
+	}
+	return result
+}
+
+func headlines(output string) (lines []string) {
+	for line := range strings.Lines(output) {
+		if strings.HasPrefix(line, "Error: ") || strings.HasPrefix(line, "Warning: ") {
+			lines = append(lines, strings.TrimSpace(line)+";")
+		}
+	}
+	return lines
+}
+
+// change runs a command that may change the state.
+func (c *cli) change(p *process, args ...string) (outcome, error) {
+	result := c.run(p, args...)
+	g, _ := c.workspace.Group(groupName)
+	c.stored = stored{g.ID, g.IDs()}
+	c.log("  to %v, retiring %v", g.Machines, g.Retiring)
+	out := outcome{
+		ok: result.Exit == 0, nameInUse: g.ID == "" && result.Says("The group's name is in use"),
+		unsettled: result.Says("the next refresh will find it"),
+	}
+	if g.WhollyTainted {
+		return out, fmt.Errorf("%w: the whole group is tainted:\n%s", errDestroyed, result.Output)
+	}
+	return out, nil
+}
+
+func (c *cli) configure(with config, unknown []input) {
+	c.workspace.Configure(with.hcl(c.Cloud, c.plans, unknown))
+}
+
+func (c *cli) refresh(with config, p *process) (outcome, error) {
+	c.configure(with, nil)
+	return c.change(p, "apply", "-auto-approve", "-refresh-only")
+}
+
+func (c *cli) plan(with config, how plan, p *process) (proposal, error) {
+	c.plans++
+	c.configure(with, how.unknown)
+	result := c.run(p, "plan", "-detailed-exitcode", "-out="+planFile, fmt.Sprint("-refresh=", !how.noRefresh))
+	_, warning, _ := strings.Cut(result.Output, "Warning: Machines will be destroyed")
+	warning, _, _ = strings.Cut(warning, "Warning: ")
+	return proposal{
+		ok: result.Exit == 0 || result.Exit == 2, empty: result.Exit == 0, pinsInTheWay: result.Says("Pinned machines"),
+		names: func(id string) bool { return strings.Contains(warning, id) },
+	}, nil
+}
+
+func (c *cli) apply(p *process) (outcome, error) { return c.change(p, "apply", planFile) }
+
+func (c *cli) destroy(with config, p *process) (outcome, error) {
+	c.configure(with, nil)
+	return c.change(p, "destroy", "-auto-approve")
+}
+
+func (c *cli) adopt(with config, id string, p *process) (outcome, error) {
+	c.configure(with, nil)
+	return c.change(p, "import", "zoned_machine_group."+groupName, strings.TrimSuffix(groupName+"/"+id, "/"))
+}

@@ -1,0 +1,165 @@
+package faulttest
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/constraints"
+	"github.com/zoned/terraform-provider-zoned/internal/group"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
+)
+
+const (
+	groupName = "web"
+	// bigCores is what a big machine asks for, and more than a plain one is given.
+	bigCores = 4
+)
+
+var allZones = []string{"z1", "z2", "z3"}
+
+// config is the arguments of the group under test.
+type config struct {
+	size    int
+	members map[string]member // if not nil, in place of size
+
+	image      string
+	big        bool
+	zones      string // as in the constraint: "", "z1,z2" or "^z3"
+	floatingIP bool
+	labels     map[string]string
+	triggers   map[string]string
+
+	rolling             *group.Pace
+	rebalance           bool
+	leastLoaded         bool
+	maxSkew             int
+	pinned, removeFirst []string
+}
+
+type member struct {
+	zone string
+	big  bool
+}
+
+// input is a set of arguments that may be unknown at plan.
+type input string
+
+const (
+	keysInput    input = "keys"
+	imageInput   input = "image"
+	specInput    input = "constraints"
+	blockInput   input = "cloud block"
+	triggerInput input = "triggers"
+	policyInput  input = "policy"
+)
+
+func (c config) clone() config {
+	c.members, c.labels, c.triggers = maps.Clone(c.members), maps.Clone(c.labels), maps.Clone(c.triggers)
+	return c
+}
+
+func (c config) count() int {
+	if c.members != nil {
+		return len(c.members)
+	}
+	return c.size
+}
+
+// allows says whether the key may be built in the zone. The oracle relies on it,
+// so it shares no code with the product.
+func (c config) allows(key, zone string) bool {
+	if pin := c.members[key].zone; pin != "" {
+		return zone == pin
+	}
+	if excluded, ok := strings.CutPrefix(c.zones, "^"); ok {
+		return zone != excluded
+	}
+	return c.zones == "" || strings.Contains(c.zones, zone)
+}
+
+func (c config) wantsBig(key string) bool { return c.big || c.members[key].big }
+
+func constraintText(zones string, big bool) string {
+	var terms []string
+	if zones != "" {
+		terms = append(terms, "zones="+zones)
+	}
+	if big {
+		terms = append(terms, fmt.Sprint("cores=", bigCores))
+	}
+	return strings.Join(terms, " ")
+}
+
+// desired reads the arguments as the provider does, with some of them unknown.
+func (c config) desired(on *simtest.Cloud, unknown ...input) group.Desired {
+	d := group.Desired{
+		Name: groupName, Sized: c.members == nil, Size: c.size, Labels: c.labels, MaxAttempts: group.DefaultAttempts,
+		Base: c.want(on, "", unknown), ByKey: map[string]group.Want{}, KeysUnknown: slices.Contains(unknown, keysInput),
+		MaxSkew: c.maxSkew, LeastLoaded: c.leastLoaded, Rolling: c.rolling, Rebalance: c.rebalance,
+		Pinned: c.pinned, RemoveFirst: c.removeFirst,
+	}
+	keys := maps.Keys(c.members)
+	if d.Sized {
+		keys = maps.Keys(c.triggers)
+	}
+	for key := range keys {
+		d.ByKey[key] = c.want(on, key, unknown)
+	}
+	if slices.Contains(unknown, policyInput) {
+		d.PolicyUnknown, d.Rebalance, d.Rolling = true, true, new(group.DefaultPace())
+		d.MaxSkew, d.LeastLoaded, d.Pinned, d.RemoveFirst = 0, false, nil, nil
+	}
+	return d
+}
+
+func (c config) want(on *simtest.Cloud, key string, unknown []input) group.Want {
+	spec, own := on.Spec(""), c.members[key]
+	spec.Constraints = constraints.Merge(layer(c.zones, c.big).WithImage(c.image), layer(own.zone, own.big))
+	if c.floatingIP {
+		spec.OpenStack.FloatingIPNetwork = "public"
+	}
+	specUnknown := slices.ContainsFunc(unknown, func(in input) bool { return in == imageInput || in == specInput || in == blockInput })
+	if specUnknown {
+		spec = cloud.Spec{}
+	}
+	w := group.NewWant(spec)
+	w.SpecUnknown, w.TriggerUnknown = specUnknown, slices.Contains(unknown, triggerInput)
+	if value, ok := c.triggers[key]; ok && !w.TriggerUnknown {
+		w.Trigger = group.HashTrigger(value)
+	}
+	return w
+}
+
+func layer(zones string, big bool) constraints.Layer {
+	l, err := constraints.Parse(constraintText(zones, big))
+	if err != nil {
+		panic(err)
+	}
+	return l
+}
+
+func (c config) String() string {
+	parts := []string{fmt.Sprint("size=", c.size), "image=" + c.image, cmp.Or(constraintText(c.zones, c.big), "anywhere")}
+	if c.members != nil {
+		parts[0] = fmt.Sprint("members=", c.members)
+	}
+	add := func(set bool, name string, value any) {
+		if set {
+			parts = append(parts, fmt.Sprintf("%s=%+v", name, value))
+		}
+	}
+	add(c.floatingIP, "floating_ip", true)
+	add(len(c.labels) > 0, "labels", c.labels)
+	add(len(c.triggers) > 0, "triggers", c.triggers)
+	add(c.rolling != nil, "rolling", c.rolling)
+	add(c.rebalance, "rebalance", true)
+	add(c.leastLoaded, "least_loaded", true)
+	add(c.maxSkew > 0, "max_skew", c.maxSkew)
+	add(c.pinned != nil, "pinned", c.pinned)
+	add(c.removeFirst != nil, "remove_first", c.removeFirst)
+	return strings.Join(parts, " ")
+}

@@ -1,0 +1,207 @@
+package faulttest
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/zoned/terraform-provider-zoned/internal/group"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
+)
+
+// sequence is a cloud and all that happens on it.
+type sequence struct {
+	kind                 simtest.Kind
+	bootTime, deleteTime time.Duration
+	steps                []step
+}
+
+// step is one of edit, mishap, pause, refresh, plan, apply and destroy.
+type step interface {
+	run(*trial) error
+}
+
+// dice makes the random choices of one sequence.
+type dice struct {
+	*rand.Rand
+	kind simtest.Kind
+	// realTime leaves out whatever takes the product more than seconds to wait out.
+	realTime bool
+}
+
+func (d dice) chance(percent int) bool { return d.IntN(100) < percent }
+
+func pick[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] }
+
+func some[T any](d dice, percent int, choices ...T) (chosen []T) {
+	for _, choice := range choices {
+		if d.chance(percent) {
+			chosen = append(chosen, choice)
+		}
+	}
+	return chosen
+}
+
+func generate(kind simtest.Kind, seed uint64, realTime bool) sequence {
+	d := dice{rand.New(rand.NewPCG(seed, uint64(slices.Index(simtest.Kinds(), kind)))), kind, realTime}
+	s := sequence{kind: kind, bootTime: d.delay(), deleteTime: d.delay()}
+	c := config{size: 1 + d.IntN(5), image: "jammy", labels: map[string]string{}, triggers: map[string]string{}}
+	if d.chance(50) {
+		c.rolling = d.pace()
+	}
+	c.rebalance, c.maxSkew, c.floatingIP = d.chance(30), pick(d, 0, 0, 0, 1), kind == simtest.OpenStack && d.chance(30)
+	if d.chance(30) {
+		c.triggers = map[string]string{"web-0": "0", "web-1": "0", "web-2": "0"}
+	}
+	for round := range 3 + d.IntN(4) {
+		if edits := d.IntN(4); edits > 0 || round == 0 {
+			c = c.clone()
+			for range edits {
+				d.edit(&c)
+			}
+			s.steps = append(s.steps, edit{c})
+		}
+		s.steps = slices.Concat(s.steps, d.interlude(), d.command(round))
+	}
+	return s
+}
+
+func (d dice) delay() time.Duration {
+	if d.realTime {
+		return pick(d, 0, 100*time.Millisecond)
+	}
+	return pick(d, 0, 0, 100*time.Millisecond, 300*time.Millisecond, 3*time.Second)
+}
+
+// interlude is what happens while Terraform is not running.
+func (d dice) interlude() (steps []step) {
+	for range d.IntN(3) {
+		steps = append(steps, d.mishap())
+	}
+	if !d.realTime && d.chance(30) {
+		steps = append(steps, pause(pick(d, 20*time.Second, 6*time.Minute, 2*time.Hour)))
+	}
+	return steps
+}
+
+func (d dice) command(round int) []step {
+	switch n := d.IntN(100); {
+	case round > 0 && n < 8:
+		return []step{refresh{d.weather()}}
+	case round > 0 && n < 20:
+		return []step{destroy{d.weather()}}
+	case n < 50:
+		return slices.Concat([]step{d.plan()}, d.interlude(), []step{apply{d.weather()}})
+	default:
+		return []step{d.plan(), apply{d.weather()}}
+	}
+}
+
+func (d dice) plan() plan {
+	p := plan{noRefresh: d.chance(8)}
+	if d.realTime || d.chance(25) {
+		p.unknown = some(d, 25, keysInput, imageInput, specInput, blockInput, triggerInput, policyInput)
+	}
+	if d.chance(15) {
+		p.weather = d.weather()
+	}
+	return p
+}
+
+func (d dice) key() string { return fmt.Sprintf("%s-%d", groupName, d.IntN(4)) }
+
+var otherImage = map[string]string{"jammy": "noble", "noble": "jammy", sim.BrokenImage: "jammy"}
+
+func (d dice) edit(c *config) {
+	if c.image == sim.BrokenImage && d.chance(50) {
+		c.image = pick(d, "jammy", "noble")
+	}
+	switch d.IntN(16) {
+	case 0, 1, 2:
+		c.size, c.members = d.IntN(7), nil
+	case 3:
+		c.members = d.members()
+	case 4, 5:
+		c.image = pick(d, otherImage[c.image], otherImage[c.image], sim.BrokenImage)
+	case 6:
+		c.big = !c.big
+	case 7, 8:
+		c.zones = pick(d, "", "", "z1", "z1,z2", "z2,z3", "^z1", "^z3")
+	case 9, 10:
+		for _, key := range []string{d.key(), d.key()} {
+			c.triggers[key] = fmt.Sprint(d.IntN(3))
+		}
+	case 11:
+		if c.rolling = nil; d.chance(75) {
+			c.rolling = d.pace()
+		}
+	case 12:
+		c.rebalance = d.chance(80)
+	case 13:
+		c.pinned, c.removeFirst = some(d, 50, d.key()), some(d, 50, d.key())
+	case 14:
+		c.maxSkew, c.leastLoaded = d.IntN(3), d.chance(30)
+	case 15:
+		c.labels = map[string]string{pick(d, "team", "tier"): pick(d, "a", "b")}
+	}
+	if d.kind == simtest.OpenStack && d.chance(15) {
+		c.floatingIP = !c.floatingIP
+	}
+}
+
+func (d dice) members() map[string]member {
+	members := map[string]member{}
+	for _, key := range some(d, 70, "web-0", "web-1", "web-2", "web-3", "db") {
+		members[key] = member{zone: pick(d, "", "", "", "z1", "z2", "z3"), big: d.chance(25)}
+	}
+	return members
+}
+
+func (d dice) pace() *group.Pace {
+	return &group.Pace{
+		BatchSize: 1 + d.IntN(3), Surge: d.chance(60), Pause: d.delay(), MaxPerApply: pick(d, 0, 0, 0, 1, 2),
+	}
+}
+
+func (d dice) mishap() mishap {
+	kinds := []mishapKind{
+		zoneFull, zoneFull, zoneLimited, zoneDisabled, bootsFail, bootsFail, quotaLow, readsLag, cloudMended, cloudMended,
+		deleted, deleted, failed, stopped, revived, locked, takenByUser, takenInAccount, takenByNamesake, namesakeLaunched, strangerLaunched,
+	}
+	if !d.realTime {
+		kinds = append(kinds, zoneHung, deletesFail, deletesFail)
+	}
+	return mishap{kind: pick(d, kinds...), zone: pick(d, allZones...), n: 1 + d.IntN(4)}
+}
+
+func (d dice) weather() weather {
+	w := weather{seed: d.Uint64()}
+	if d.chance(65) {
+		w.percent = pick(d, 5, 15, 40)
+		w.faults = some(d, 50, sim.Throttle, sim.Outage, sim.Drop, sim.LostReply, sim.LateError, sim.SlowLost, sim.Stall)
+	}
+	if d.realTime {
+		w.most, w.faults = 2, slices.DeleteFunc(w.faults, func(f sim.Fault) bool { return f == sim.Stall })
+	} else if d.chance(12) {
+		w.timeout = pick(d, 200*time.Millisecond, 2*time.Second, 40*time.Second)
+	}
+	for _, kind := range some(d, 14, interrupted, killed, blackout, meddling, meddling) {
+		if kind != blackout || !d.realTime {
+			w.events = append(w.events, d.event(kind))
+		}
+	}
+	return w
+}
+
+func (d dice) event(kind eventKind) event {
+	e := event{kind: kind, write: d.IntN(7), later: pick(d, 0, 0, 0, 1, 2, 5), fault: pick(d, sim.None, sim.Drop, sim.LostReply, sim.SlowLost)}
+	switch kind {
+	case meddling:
+		e.mishap, e.fault = d.mishap(), sim.None
+	case blackout:
+		e.lasts = pick(d, shortBlackout, longBlackout)
+	}
+	return e
+}

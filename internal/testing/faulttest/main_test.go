@@ -1,0 +1,44 @@
+// Package faulttest drives random sequences of edits, mishaps and Terraform
+// commands through the real drivers against the simulator, and judges each by what
+// became of the simulator's machines.
+//
+// A seed fixes a sequence's steps and faults. It does not fix the product's jitter
+// or the order of its concurrent calls, so repeat a failure with -count:
+//
+//	go test ./internal/testing/faulttest -run TestRandomSequences/maas -count 20 -args -seed=17
+package faulttest
+
+import (
+	"flag"
+	"os"
+	"runtime/debug"
+	"testing"
+
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
+)
+
+var (
+	sequenceCount = flag.Int("sequences", 120, "how many sequences to run per cloud")
+	cliCount      = flag.Int("cli-sequences", 1, "how many sequences to run per cloud through the CLI")
+	firstSeed     = flag.Uint64("first-seed", 1, "the seed of the first sequence")
+	onlySeed      = flag.Uint64("seed", 0, "run only the sequence of this seed")
+)
+
+func TestMain(m *testing.M) {
+	simtest.Isolate()
+	// Little stays alive between sequences, so at its default pace the collector would never rest.
+	debug.SetGCPercent(1000)
+	os.Exit(m.Run())
+}
+
+// seeds lists the seeds of a run of n sequences.
+func seeds(n int) []uint64 {
+	if *onlySeed != 0 {
+		return []uint64{*onlySeed}
+	}
+	list := make([]uint64, n)
+	for i := range list {
+		list[i] = *firstSeed + uint64(i)
+	}
+	return list
+}

@@ -1,0 +1,262 @@
+package faulttest
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+)
+
+// The ways in which a sequence fails.
+var (
+	errMisfit    = errors.New("a constraint was broken")
+	errForeign   = errors.New("someone else's machine was touched")
+	errDestroyed = errors.New("a machine that ran was destroyed, and the plan had not named it")
+	errOutage    = errors.New("a roll took down more than one batch")
+	errPromise   = errors.New("the apply contradicted its plan")
+	errLeaked    = errors.New("something leaked")
+	errTwice     = errors.New("a key was built twice")
+	errUnsettled = errors.New("the group did not converge")
+	errRunaway   = errors.New("the product loops")
+)
+
+// oracle judges each step by how it changed the simulator's machines. Its maps are
+// by sim.Machine.Serial.
+type oracle struct {
+	*world
+	before []machine
+	// lost has the machines that no state has held yet, because the command that
+	// launched them was killed or said that it could not tell the outcome.
+	lost map[int]bool
+	// veiled has the lost machines that the latest command could not know to be alive.
+	veiled map[int]bool
+}
+
+// licence is what a step may do, and what it has admitted.
+type licence struct {
+	builds *config      // what it may launch; nil is nothing
+	named  map[int]bool // what it may destroy
+	// unsure says that it was killed, or ended with a launch unsettled.
+	unsure bool
+	// calm says that none of its calls failed, and that nothing else befell it.
+	calm bool
+	// replaced has the IDs of the machines that it rolls or moves, and mayBeDown is
+	// how many of them may go with no successor that has run.
+	replaced  []string
+	mayBeDown int
+	// listed says that it read the whole group, and stored what it saw.
+	listed bool
+}
+
+// licenceToDestroy names those of the group's present machines whose ID passes the test.
+func (o *oracle) licenceToDestroy(names func(id string) bool) map[int]bool {
+	named := map[int]bool{}
+	for _, m := range o.own() {
+		named[m.Serial] = names(m.ID)
+	}
+	return named
+}
+
+// judge checks all that has happened since it was last called.
+func (o *oracle) judge(l licence, s stored) error {
+	now := o.census()
+	born := now[len(o.before):]
+	for _, m := range born {
+		o.lost[m.Serial] = l.unsure
+	}
+	err := errors.Join(
+		o.checkForeign(now), o.checkBorn(born, l), o.checkSkew(born, l), o.checkDestroyed(now, l),
+		o.checkReplaced(now, l), o.checkTwice(now, l), o.checkHeld(now, l, s),
+	)
+	o.before, o.veiled = now, map[int]bool{}
+	for _, m := range now {
+		o.veiled[m.Serial] = o.lost[m.Serial] && (m.lagging || m.leaving())
+	}
+	return err
+}
+
+// existed says whether the machine was there, and not leaving, at any time in the step.
+func (o *oracle) existed(m machine) bool {
+	return m.Serial > len(o.before) || !o.before[m.Serial-1].leaving()
+}
+
+// stillborn says that the step launched the machine and could not make it a
+// member: it was powered off at once, or it never got its floating IP. Removing it
+// is the end of a failed try, like that of a failed boot.
+func (o *oracle) stillborn(m machine) bool {
+	owesAddress := m.Meta["zoned:floating_network"] != "" && m.Meta["zoned:floating_ip"] == ""
+	return m.Serial > len(o.before) && m.leaving() && (m.halted || owesAddress)
+}
+
+// protected says that the step had no right to destroy or replace the machine.
+func (o *oracle) protected(m machine, l licence) bool {
+	return m.sound() && o.existed(m) && !l.named[m.Serial] && !o.stillborn(m)
+}
+
+func (o *oracle) checkForeign(now []machine) (err error) {
+	o.Do(func(*sim.World) {
+		for serial, was := range o.foreign {
+			if m := now[serial-1]; m.Phase != was.Phase || !maps.Equal(m.Meta, was.Meta) {
+				err = fmt.Errorf("%w: %v had %v, and has %v", errForeign, m, was.Meta, m.Meta)
+			}
+		}
+	})
+	return err
+}
+
+func (o *oracle) checkBorn(born []machine, l licence) error {
+	for _, m := range born {
+		switch {
+		case m.foreign:
+		case l.builds == nil:
+			return fmt.Errorf("%w: %v was launched by a step that builds nothing", errPromise, m)
+		case m.key == "": // A MAAS host that was never marked is for no key in particular.
+		case o.misfit(m, *l.builds) != "":
+			return fmt.Errorf("%w: %v: %s", errMisfit, m, o.misfit(m, *l.builds))
+		}
+	}
+	return nil
+}
+
+// checkSkew holds the first machines of a sequence to max_skew, unless one was
+// lost after it had found room: only destroying others could make up for that.
+func (o *oracle) checkSkew(born []machine, l licence) error {
+	lostOne := slices.ContainsFunc(born, func(m machine) bool { return m.Failure != sim.NoRoom && (!m.sound() || m.leaving()) })
+	if l.builds == nil || l.builds.maxSkew == 0 || l.builds.members != nil || len(o.before) > 0 || lostOne || !l.calm {
+		return nil
+	}
+	if skew := skewOf(born, *l.builds); skew > l.builds.maxSkew {
+		return fmt.Errorf("%w: the skew of %v is %d", errMisfit, born, skew)
+	}
+	return nil
+}
+
+// skewOf compares the fullest and the emptiest zone that a sized group may use.
+func skewOf(machines []machine, c config) int {
+	var counts []int
+	for _, zone := range allZones {
+		if c.allows("", zone) {
+			counts = append(counts, len(slices.DeleteFunc(slices.Clone(machines), func(m machine) bool { return m.Zone != zone || !m.sound() })))
+		}
+	}
+	return slices.Max(counts) - slices.Min(counts)
+}
+
+func (o *oracle) checkReplaced(now []machine, l licence) error {
+	var down []machine
+	for _, old := range now[:len(o.before)] {
+		succeeds := func(m machine) bool { return m.key == old.key && m.Serial != old.Serial && m.Ran && o.existed(m) }
+		if slices.Contains(l.replaced, old.ID) && old.sound() && o.existed(old) && old.leaving() && !slices.ContainsFunc(now, succeeds) {
+			down = append(down, old)
+		}
+	}
+	if len(down) > l.mayBeDown {
+		return fmt.Errorf("%w: %v went with no successor; at most %d may", errOutage, down, l.mayBeDown)
+	}
+	return nil
+}
+
+func (o *oracle) checkDestroyed(now []machine, l licence) error {
+	for _, m := range now {
+		if m.leaving() && o.protected(m, l) {
+			return fmt.Errorf("%w: %v", errDestroyed, m)
+		}
+	}
+	return nil
+}
+
+// checkTwice looks for a new machine whose key had a sound one that was to stay.
+func (o *oracle) checkTwice(now []machine, l licence) error {
+	for _, m := range now[len(o.before):] {
+		for _, other := range now[:m.Serial-1] {
+			unknown := other.Serial <= len(o.before) && o.lost[other.Serial]
+			if m.key != "" && other.key == m.key && !m.foreign && o.protected(other, l) && !unknown {
+				return fmt.Errorf("%w: %v and %v", errTwice, other, m)
+			}
+		}
+	}
+	return nil
+}
+
+// checkHeld demands that the state holds every machine. A lost one is excused only
+// until a read could have shown it.
+func (o *oracle) checkHeld(now []machine, l licence, s stored) error {
+	for _, m := range now {
+		switch {
+		case m.foreign || m.Phase == sim.Gone:
+		case slices.Contains(s.machineIDs, m.ID):
+			delete(o.lost, m.Serial)
+		case !o.lost[m.Serial]:
+			return fmt.Errorf("%w: the state lacks %v", errLeaked, m)
+		case l.listed && m.Serial <= len(o.before) && !o.veiled[m.Serial]:
+			return fmt.Errorf("%w: the group was read, and the state still lacks %v", errLeaked, m)
+		}
+	}
+	return nil
+}
+
+// orphans lists the lost machines that a create, an import or a destroy has just
+// passed over for good: EC2 did not show them yet, or they were being deleted and
+// so did not hold the name. With their launch unrecorded, nothing can find them.
+// id is the group's ID now, if there is a group.
+func (o *oracle) orphans(id string) []machine {
+	return slices.DeleteFunc(o.own(), func(m machine) bool { return !o.veiled[m.Serial] || id != "" && m.groupID == id })
+}
+
+// unmarked lists the MAAS hosts that the step's deploy allocated afresh, because the
+// test had released them since they were marked. Deploy cannot be made conditional,
+// nor carry the marks, so a command that loses touch just then leaves a machine
+// that bears only the group's name, and a name alone must never be acted on.
+func (o *oracle) unmarked() []machine {
+	return slices.DeleteFunc(o.own(), func(m machine) bool { return m.Serial <= len(o.before) || m.Image == "" || m.groupID != "" })
+}
+
+// checkConverged demands one machine that is up for every key, as c describes it.
+func (o *oracle) checkConverged(c config) error {
+	keys := map[string]bool{}
+	for _, m := range o.own() {
+		_, wanted := c.members[m.key]
+		if !m.up() || keys[m.key] || c.members != nil && !wanted {
+			return fmt.Errorf("%w: %v is left over", errUnsettled, m)
+		}
+		keys[m.key] = true
+		rolls := c.rolling != nil && m.Phase == sim.Running && !slices.Contains(c.pinned, m.key)
+		if why := o.misfit(m, c); rolls && why != "" {
+			return fmt.Errorf("%w: %v was not rolled, though %s", errUnsettled, m, why)
+		}
+		for _, name := range []string{"team", "tier"} {
+			if want, ok := c.labels[name]; ok && m.Meta[name] != want {
+				return fmt.Errorf("%w: %v has %v; want the labels %v", errUnsettled, m, m.Meta, c.labels)
+			}
+		}
+	}
+	if len(keys) != c.count() {
+		return fmt.Errorf("%w: %d machines are up; want %d", errUnsettled, len(keys), c.count())
+	}
+	return o.checkRebalanced(c)
+}
+
+// checkRebalanced demands an even spread of a sized group whose machines are all free to move.
+func (o *oracle) checkRebalanced(c config) error {
+	own := o.own()
+	fixed := slices.ContainsFunc(own, func(m machine) bool {
+		return m.Phase != sim.Running || m.harmed || !c.allows(m.key, m.Zone) || slices.Contains(c.pinned, m.key)
+	})
+	if c.rebalance && c.members == nil && !fixed && skewOf(own, c) > 1 {
+		return fmt.Errorf("%w: %v are not spread evenly", errUnsettled, own)
+	}
+	return nil
+}
+
+// checkNothingLeft demands that neither a machine nor anything made for one remains.
+func (o *oracle) checkNothingLeft() error {
+	if own := o.own(); len(own) > 0 {
+		return fmt.Errorf("%w: destroy left %v", errLeaked, own)
+	}
+	if o.Nova != nil && len(o.Nova.Leftovers()) > 0 {
+		return fmt.Errorf("%w: destroy left %v", errLeaked, o.Nova.Leftovers())
+	}
+	return nil
+}

@@ -1,0 +1,316 @@
+package faulttest
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+)
+
+// terraform runs commands on one state: the real CLI, or a model of it. A command
+// that fails says so in its outcome, and an error is a fault of the product.
+type terraform interface {
+	refresh(config, *process) (outcome, error)
+	// plan saves a plan, which apply carries out.
+	plan(config, plan, *process) (proposal, error)
+	apply(*process) (outcome, error)
+	destroy(config, *process) (outcome, error)
+	// adopt imports the group by its name and, if it is not empty, its ID.
+	adopt(c config, id string, p *process) (outcome, error)
+	state() stored
+}
+
+// stored is what the state accounts for. It is zero if it has no group.
+type stored struct {
+	id         string
+	machineIDs []string
+}
+
+type outcome struct {
+	ok        bool
+	nameInUse bool
+	unsettled bool
+	// replaced has the IDs of the machines that an apply set out to roll or move, if that is known.
+	replaced []string
+}
+
+type proposal struct {
+	ok, empty bool
+	// pinsInTheWay says that the plan asks for a machine to be unpinned.
+	pinsInTheWay bool
+	// names says whether the plan names the machine as one that it may destroy.
+	names func(id string) bool
+}
+
+// trial is one sequence being run.
+type trial struct {
+	oracle
+	terraform terraform
+	config    config
+	// proposal is the latest plan, and saved is what applying it may do.
+	proposal proposal
+	saved    *licence
+}
+
+func newTrial(w *world, tf terraform) *trial {
+	return &trial{oracle: oracle{world: w, lost: map[int]bool{}}, terraform: tf}
+}
+
+// play runs the steps, and then lets the group converge and destroys it.
+func (t *trial) play(steps []step) error {
+	t.tally.add("sequences", 1)
+	if err := t.do(steps...); err != nil {
+		return err
+	}
+	if err := t.converge(); err != nil {
+		return err
+	}
+	return t.tearDown()
+}
+
+func (t *trial) do(steps ...step) error {
+	for _, s := range steps {
+		t.log("%v", s)
+		t.tally.add("steps", 1)
+		if err := s.run(t); err != nil {
+			return err
+		}
+		if err := t.judge(licence{}, t.terraform.state()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// command runs one process under the weather.
+func (t *trial) command(under weather, run func(*process) (outcome, error)) (out outcome, dead bool, err error) {
+	p := t.start(under)
+	out, err = run(p)
+	dead, runaway := p.end()
+	if dead {
+		out = outcome{replaced: out.replaced}
+	}
+	return out, dead, errors.Join(err, runaway)
+}
+
+type edit struct{ config }
+
+func (e edit) String() string { return "edit " + e.config.String() }
+
+func (e edit) run(t *trial) error {
+	t.config = e.config
+	return nil
+}
+
+type refresh struct{ weather weather }
+
+func (r refresh) String() string { return "refresh: " + r.weather.String() }
+
+func (r refresh) run(t *trial) error {
+	out, _, err := t.command(r.weather, func(p *process) (outcome, error) { return t.terraform.refresh(t.config, p) })
+	if err != nil {
+		return err
+	}
+	s := t.terraform.state()
+	return t.judge(licence{listed: out.ok && s.id != ""}, s)
+}
+
+type plan struct {
+	weather   weather
+	unknown   []input
+	noRefresh bool
+}
+
+func (p plan) String() string {
+	return fmt.Sprintf("plan: refresh=%t unknown=%q %v", !p.noRefresh, p.unknown, p.weather)
+}
+
+func (p plan) run(t *trial) error {
+	t.saved = nil
+	out, _, err := t.command(p.weather, func(proc *process) (_ outcome, err error) {
+		t.proposal, err = t.terraform.plan(t.config, p, proc)
+		return outcome{ok: t.proposal.ok}, err
+	})
+	if out.ok {
+		t.saved = &licence{builds: new(t.config), named: t.licenceToDestroy(t.proposal.names)}
+	}
+	return err
+}
+
+// apply carries out the saved plan, if planning succeeded.
+type apply struct{ weather weather }
+
+func (a apply) String() string { return "apply: " + a.weather.String() }
+
+func (a apply) run(t *trial) error {
+	if t.saved == nil {
+		return nil
+	}
+	l, creating := *t.saved, t.terraform.state().id == ""
+	t.saved = nil
+	t.tally.add("applies", 1)
+	out, dead, err := t.command(a.weather, t.terraform.apply)
+	if err != nil {
+		return err
+	}
+	if out.unsettled {
+		t.tally.add("unsettled applies", 1)
+	}
+	s := t.terraform.state()
+	l.unsure, l.listed = dead || out.unsettled, creating && s.id != ""
+	l.calm, l.replaced = a.weather.calm(), out.replaced
+	if pace := l.builds.rolling; pace != nil && !pace.Surge {
+		l.mayBeDown = pace.BatchSize
+	}
+	if unmarked := t.unmarked(); a.weather.severs() && len(unmarked) > 0 {
+		t.tally.add("excused: unmarked", len(unmarked))
+		err = t.clearOut(unmarked)
+	}
+	if l.listed {
+		err = errors.Join(err, t.writeOff(s.id))
+	}
+	if err = errors.Join(err, t.judge(l, s)); err == nil && out.nameInUse {
+		err = t.recover()
+	}
+	return err
+}
+
+type destroy struct{ weather weather }
+
+func (d destroy) String() string { return "destroy: " + d.weather.String() }
+
+func (d destroy) run(t *trial) error {
+	l, had := licence{named: t.licenceToDestroy(func(string) bool { return true })}, t.terraform.state().id != ""
+	_, _, err := t.command(d.weather, func(p *process) (outcome, error) { return t.terraform.destroy(t.config, p) })
+	s := t.terraform.state()
+	if err == nil && had && s.id == "" {
+		if err = t.writeOff(""); err == nil {
+			err = t.checkNothingLeft()
+		}
+	}
+	return errors.Join(err, t.judge(l, s))
+}
+
+// writeOff removes what no product could have found: the orphans, and the floating
+// IPs of a create that was killed, once none of its machines is left to import.
+func (t *trial) writeOff(id string) error {
+	orphans := t.orphans(id)
+	if len(orphans) > 0 {
+		t.log("  written off: %v", orphans)
+		t.tally.add("excused: orphans", len(orphans))
+	}
+	var lostGroups []string
+	for _, m := range t.before {
+		if id != "" && t.lost[m.Serial] && m.groupID != id && !slices.Contains(lostGroups, m.groupID) {
+			lostGroups = append(lostGroups, m.groupID)
+		}
+	}
+	return t.clearOut(orphans, lostGroups...)
+}
+
+// recover does what a user does whose create is refused for its name: import the
+// machines of a create that was killed, or have the owner of a namesake remove it.
+func (t *trial) recover() error {
+	own := slices.DeleteFunc(t.own(), func(m machine) bool { return m.Phase == sim.Deleting || m.lagging })
+	var id string
+	for _, m := range own {
+		if m.groupID != "" {
+			id = m.groupID
+		}
+	}
+	if id == "" {
+		if err := t.clearOut(t.namesakes()); err != nil || len(own) == 0 {
+			return err
+		}
+	}
+	t.log("import %q", id)
+	t.tally.add("imports", 1)
+	out, _, err := t.command(weather{}, func(p *process) (outcome, error) { return t.terraform.adopt(t.config, id, p) })
+	if s := t.terraform.state(); err == nil && out.ok {
+		return errors.Join(t.writeOff(s.id), t.judge(licence{listed: true}, s))
+	}
+	return err
+}
+
+func (t *trial) namesakes() []machine {
+	return slices.DeleteFunc(t.census(), func(m machine) bool {
+		return !m.foreign || m.Phase == sim.Gone || m.Meta[markNames[t.Kind].group] != groupName
+	})
+}
+
+// converge ends the faults, and demands that two applies are enough.
+func (t *trial) converge() error {
+	if err := t.calmDown(); err != nil {
+		return err
+	}
+	for applies := 0; ; applies++ {
+		if err := t.planCalmly(); err != nil {
+			return err
+		}
+		switch {
+		case t.saved == nil:
+			return fmt.Errorf("%w: the plan failed", errUnsettled)
+		case t.proposal.empty:
+			t.tally.add(fmt.Sprintf("settled: after %d applies", applies), 1)
+			return t.checkConverged(t.config)
+		case applies == 2:
+			return fmt.Errorf("%w: the plan after two applies is not empty", errUnsettled)
+		}
+		if err := t.do(apply{}); err != nil {
+			return err
+		}
+	}
+}
+
+// calmDown mends the cloud, and takes out of the configuration what cannot be met
+// or is meant to take many applies.
+func (t *trial) calmDown() error {
+	c := t.config.clone()
+	if c.image == sim.BrokenImage {
+		c.image = "noble"
+	}
+	if c.rolling != nil {
+		c.rolling = new(*c.rolling)
+		c.rolling.MaxPerApply = 0
+	}
+	for _, m := range c.members {
+		if m.zone != "" {
+			c.maxSkew = 0
+		}
+	}
+	t.makeRoom(c)
+	t.endLag(0)
+	steps := []step{edit{c}, mishap{kind: cloudMended}}
+	if !t.realTime {
+		steps = append(steps, pause(time.Second))
+	}
+	if err := t.do(steps...); err != nil {
+		return err
+	}
+	if t.terraform.state().id == "" {
+		return t.recover()
+	}
+	return nil
+}
+
+// planCalmly plans, and unpins the machines if the plan asks for that.
+func (t *trial) planCalmly() error {
+	if err := t.do(plan{}); err != nil || !t.proposal.pinsInTheWay {
+		return err
+	}
+	c := t.config.clone()
+	c.pinned = nil
+	return t.do(edit{c}, plan{})
+}
+
+func (t *trial) tearDown() error {
+	if err := t.do(destroy{}); err != nil {
+		return err
+	}
+	if t.terraform.state().id != "" {
+		return fmt.Errorf("%w: destroy failed", errUnsettled)
+	}
+	return t.checkNothingLeft()
+}

@@ -1,0 +1,151 @@
+package faulttest
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/zoned/terraform-provider-zoned/internal/group"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
+)
+
+var traceCalls = flag.Bool("calls", false, "print every call of a sequence that fails")
+
+// longestLag bounds in time a lag that the simulator counts in reads, and that
+// would otherwise outlast any pause.
+const longestLag = group.LagWindow / 2
+
+// world is one sequence's cloud, and what the test itself has done to it.
+type world struct {
+	*simtest.Cloud
+	ctx      context.Context
+	realTime bool
+	tally    *tally
+
+	// These are by sim.Machine.Serial, and are guarded by Fleet.Do.
+	foreign map[int]sim.Machine // not the group's, as they must remain
+	harmed  map[int]bool        // the group's, but deleted or broken by the test
+	halted  map[int]bool        // the group's, and powered off by the test at some time
+
+	mu      sync.Mutex
+	began   time.Time
+	journal []string
+}
+
+func newWorld(ctx context.Context, s sequence, counts *tally) *world {
+	w := &world{
+		Cloud: simtest.New(s.kind, allZones...), ctx: ctx, tally: counts, began: time.Now(),
+		foreign: map[int]sim.Machine{}, harmed: map[int]bool{}, halted: map[int]bool{},
+	}
+	if w.MAAS != nil {
+		w.MAAS.Lean = true
+	}
+	w.Do(func(fleet *sim.World) {
+		fleet.BootTime, fleet.DeleteTime = s.bootTime, s.deleteTime
+		for _, zone := range allZones {
+			for _, cores := range []int64{1, bigCores, bigCores} {
+				w.addHost(fleet, zone, cores)
+			}
+		}
+	})
+	return w
+}
+
+func (w *world) addHost(fleet *sim.World, zone string, cores int64) {
+	if id := fmt.Sprintf("h%05d", len(fleet.Hosts)); w.MAAS != nil {
+		fleet.Hosts = append(fleet.Hosts, &sim.Host{ID: id, Name: id, Zone: zone, Cores: cores, MemMiB: 8 << 10, DiskGB: 100})
+	}
+}
+
+// makeRoom gives every zone that the group may use a free host for each member.
+func (w *world) makeRoom(c config) {
+	w.Do(func(fleet *sim.World) {
+		for _, zone := range allZones {
+			missing := c.count()
+			if c.members == nil && !c.allows("", zone) {
+				continue
+			}
+			for _, h := range fleet.Hosts {
+				if h.Zone == zone && h.Cores >= bigCores && h.Holder() == nil {
+					missing--
+				}
+			}
+			for range missing {
+				w.addHost(fleet, zone, bigCores)
+			}
+		}
+	})
+}
+
+func (w *world) boundLag() { w.endLag(longestLag) }
+
+// endLag makes every read show the machines of at least that age.
+func (w *world) endLag(age time.Duration) {
+	if w.EC2 == nil {
+		return
+	}
+	w.Do(func(fleet *sim.World) {
+		for _, m := range fleet.Machines {
+			for time.Since(m.Launched) >= age && !m.Seen() {
+				continue
+			}
+		}
+	})
+}
+
+func (w *world) log(format string, args ...any) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.journal = append(w.journal, fmt.Sprintf("%10.3fs ", time.Since(w.began).Seconds())+fmt.Sprintf(format, args...))
+}
+
+func (w *world) trace(call sim.Call, fault sim.Fault) {
+	if *traceCalls {
+		w.log("    %s %q %.160s", call.Name, fault, call.Text)
+	}
+}
+
+func (w *world) story() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return strings.Join(w.journal, "\n")
+}
+
+// tally counts what a run has covered.
+type tally struct {
+	mu     sync.Mutex
+	counts map[string]int
+}
+
+func newTally() *tally { return &tally{counts: map[string]int{}} }
+
+func (t *tally) add(what string, n int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.counts[what] += n
+}
+
+// String puts the totals first, and then each "heading: kind" on its heading's line.
+func (t *tally) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	lines := map[string][]string{}
+	for _, what := range slices.Sorted(maps.Keys(t.counts)) {
+		heading, kind, ok := strings.Cut(what, ": ")
+		if !ok {
+			heading, kind = "all", what
+		}
+		lines[heading] = append(lines[heading], fmt.Sprint(kind, " ", t.counts[what]))
+	}
+	var text string
+	for _, heading := range slices.Sorted(maps.Keys(lines)) {
+		text += fmt.Sprintf("\n%-8s %s", heading+":", strings.Join(lines[heading], ", "))
+	}
+	return text
+}

@@ -1,0 +1,109 @@
+package ec2api
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+)
+
+// What a new server has.
+const (
+	DefaultVPC      = "vpc-0defa017000000001"
+	SecurityGroupID = "sg-0defa017000000001" // in DefaultVPC
+)
+
+const defaultAddresses = 4091
+
+// Subnet is a subnet for AddSubnet.
+type Subnet struct {
+	ID, Zone string
+	VPC      string // DefaultVPC if empty
+	// Addresses is how many instances it holds. With 0 it is full from the start.
+	Addresses int
+
+	isDefault bool
+}
+
+type securityGroup struct{ id, vpc string }
+
+// SubnetID returns the ID of the zone's default subnet.
+func SubnetID(zone string) string { return resourceID("subnet", zone) }
+
+func resourceID(kind, name string) string {
+	sum := sha256.Sum256([]byte(name))
+	return fmt.Sprintf("%s-0%x", kind, sum[:8])
+}
+
+// AddSubnet adds a subnet that gives no public addresses unless asked to.
+func (s *Server) AddSubnet(subnet Subnet) {
+	subnet.VPC = cmp.Or(subnet.VPC, DefaultVPC)
+	s.do(func(*sim.World) { s.subnets = append(s.subnets, subnet) })
+}
+
+// RemoveSubnet removes a subnet, which may be a default one.
+func (s *Server) RemoveSubnet(id string) { s.do(func(*sim.World) { s.removedSubnets[id] = true }) }
+
+// AddSecurityGroup adds a security group to a VPC.
+func (s *Server) AddSecurityGroup(id, vpc string) {
+	s.do(func(*sim.World) { s.securityGroups = append(s.securityGroups, securityGroup{id, vpc}) })
+}
+
+func (c *call) allSubnets() []Subnet {
+	var all []Subnet
+	for _, z := range c.world.Zones {
+		all = append(all, Subnet{SubnetID(z.Name), z.Name, DefaultVPC, defaultAddresses, true})
+	}
+	return slices.DeleteFunc(append(all, c.subnets...), func(s Subnet) bool { return c.removedSubnets[s.ID] })
+}
+
+func (c *call) freeAddresses(subnet Subnet) int {
+	free := subnet.Addresses
+	for _, in := range c.instances {
+		if in.Phase != sim.Gone && in.launch.Subnet == subnet.ID {
+			free--
+		}
+	}
+	return free
+}
+
+func (c *call) describeSubnets() *apiError {
+	subnets, err := filteredPage(c, c.allSubnets(), 1000, fields[Subnet]{
+		"subnet-id":         func(s Subnet, _ string) []string { return one(s.ID) },
+		"vpc-id":            func(s Subnet, _ string) []string { return one(s.VPC) },
+		"availability-zone": func(s Subnet, _ string) []string { return one(s.Zone) },
+		"default-for-az":    func(s Subnet, _ string) []string { return one(strconv.FormatBool(s.isDefault)) },
+	})
+	if err != nil {
+		return err
+	}
+	writeItems(c.out, "subnetSet", subnets, func(s Subnet) {
+		c.out.text("subnetId", s.ID)
+		c.out.text("state", "available")
+		c.out.text("vpcId", s.VPC)
+		c.out.text("availabilityZone", s.Zone)
+		c.out.text("availabilityZoneId", c.zoneID(s.Zone))
+		c.out.number("availableIpAddressCount", c.freeAddresses(s))
+		c.out.flag("defaultForAz", s.isDefault)
+		c.out.flag("mapPublicIpOnLaunch", s.isDefault)
+	})
+	return nil
+}
+
+func (c *call) describeSecurityGroups() *apiError {
+	groups, err := filteredPage(c, c.securityGroups, 1000, fields[securityGroup]{
+		"group-id": func(g securityGroup, _ string) []string { return one(g.id) },
+		"vpc-id":   func(g securityGroup, _ string) []string { return one(g.vpc) },
+	})
+	if err != nil {
+		return err
+	}
+	writeItems(c.out, "securityGroupInfo", groups, func(g securityGroup) {
+		c.out.text("groupId", g.id)
+		c.out.text("vpcId", g.vpc)
+	})
+	return nil
+}

@@ -1,0 +1,140 @@
+package ec2api
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+)
+
+// tokenKey holds the zone because the same token in a second zone launches again.
+type tokenKey struct{ account, zone, token string }
+
+// tokenUse binds a token to its first request, even one refused for capacity.
+type tokenUse struct {
+	request   params
+	instances []*instance
+}
+
+func (c *call) runInstances() *apiError {
+	request := maps.Clone(c.params)
+	if err := c.applyTemplate(); err != nil {
+		return err
+	}
+	subnet, err := c.chooseSubnet()
+	if err != nil {
+		return err
+	}
+	if c.downZones[subnet.Zone] {
+		return errUnavailable
+	}
+	o, err := c.readOrder(subnet)
+	if err != nil {
+		return err
+	}
+	use, err := c.bindToken(subnet.Zone, request)
+	if err != nil {
+		return err
+	}
+	if use.instances == nil {
+		if use.instances, err = c.fill(o); err != nil {
+			return err
+		}
+	}
+	c.writeReservation(shuffled(slices.Clone(use.instances)))
+	return nil
+}
+
+func (c *call) bindToken(zone string, request params) (*tokenUse, *apiError) {
+	key := tokenKey{c.account, zone, c.get("ClientToken")}
+	use := c.tokens[key]
+	switch {
+	case len(key.token) > 64:
+		return nil, refuse("InvalidParameterValue", "The client token is limited to 64 ASCII characters.")
+	case use == nil || key.token == "":
+		use = &tokenUse{request: request}
+		c.tokens[key] = use
+	case !maps.EqualFunc(use.request, request, slices.Equal):
+		return nil, refuse("IdempotentParameterMismatch", "Arguments on this idempotent request are inconsistent with arguments used in previous request(s).")
+	case slices.ContainsFunc(use.instances, func(in *instance) bool { return in.Phase == sim.Gone }):
+		return nil, refuse("IdempotentInstanceTerminated", "The client token you have provided is associated with a terminated instance. Please use a different client token.")
+	}
+	return use, nil
+}
+
+// fill launches as many of the order's instances as there is room for.
+func (c *call) fill(o order) ([]*instance, *apiError) {
+	count, err := c.room(o)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.spendInstances(count); err != nil {
+		return nil, err
+	}
+	launched := make([]*instance, count)
+	for i := range launched {
+		launched[i] = c.start(o, i)
+		launched[i].reservation = launched[0].Serial
+	}
+	return launched, nil
+}
+
+func (c *call) room(o order) (int, *apiError) {
+	zone, kind := o.subnet.Zone, o.instanceType.name
+	if z := c.world.Zone(zone); z == nil || z.Disabled {
+		return 0, refuse("Unsupported", "The requested Availability Zone is currently constrained and we are no longer accepting new customer requests.")
+	}
+	if c.withheld[offering{kind, zone}] {
+		return 0, refuse("Unsupported", "Your requested instance type (%s) is not supported in your requested Availability Zone (%s).", kind, zone)
+	}
+	count := o.most
+	if c.world.Quota > 0 {
+		if count = min(count, c.world.Quota-c.world.Used(c.account)); count < o.least {
+			return 0, refuse("VcpuLimitExceeded", "You have requested more vCPU capacity than your current vCPU limit of %d allows "+
+				"for the instance bucket that the specified instance type belongs to.", c.world.Quota*o.instanceType.vcpus)
+		}
+	}
+	if count = min(count, c.freeAddresses(o.subnet)); count < o.least {
+		return 0, refuse("InsufficientFreeAddressesInSubnet",
+			"There are not enough free addresses in subnet '%s' to satisfy the requested number of instances.", o.subnet.ID)
+	}
+	if count = c.world.Room(zone, count); count < o.least || c.soldOut[offering{kind, zone}] {
+		return 0, &apiError{http.StatusInternalServerError, "InsufficientInstanceCapacity", fmt.Sprintf(
+			"We currently do not have sufficient %s capacity in the Availability Zone you requested (%s).", kind, zone)}
+	}
+	return count, nil
+}
+
+func (c *call) start(o order, index int) *instance {
+	serial := len(c.world.Machines) + 1
+	ip := fmt.Sprintf("10.%d.%d.%d", serial>>16&255, serial>>8&255, serial&255)
+	m := c.world.Add(sim.Machine{
+		ID:       resourceID("i", ip),
+		Name:     "ip-" + strings.ReplaceAll(ip, ".", "-") + ".ec2.internal",
+		Zone:     o.subnet.Zone,
+		Owner:    c.account,
+		Meta:     maps.Clone(o.tags["instance"]),
+		Image:    o.image.label,
+		UserData: o.userData,
+		IP:       ip,
+		Locked:   c.get("DisableApiTermination") == "true",
+	}, nil)
+	c.world.Boot(m)
+
+	public := c.get(nicParam + "AssociatePublicIpAddress")
+	in := c.track(m)
+	in.launch = Launch{
+		InstanceType: o.instanceType.name,
+		ImageID:      o.image.id,
+		Subnet:       o.subnet.ID,
+		Index:        index,
+		Public:       public == "true" || public == "" && o.subnet.isDefault,
+		Params:       url.Values(c.params),
+		VolumeTags:   maps.Clone(o.tags["volume"]),
+	}
+	return in
+}

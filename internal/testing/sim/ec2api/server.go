@@ -1,0 +1,191 @@
+// Package ec2api serves a simulated fleet as the EC2 and STS query APIs. It
+// follows AWS's documentation, unfriendly parts included.
+//
+// An instance is a sim.Machine whose Owner is the account and whose Meta is the
+// tags. Zones, subnets, images and the like are shared by all accounts.
+package ec2api
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+)
+
+// Region is the only region that the server answers EC2 calls for.
+const Region = "us-east-1"
+
+// Server is a sim.Front. Its methods take the fleet's lock, so they may be
+// called from a script but not from inside Fleet.Do.
+type Server struct {
+	fleet *sim.Fleet
+
+	// Everything below is guarded by Fleet.Do.
+	instances []*instance // parallel to World.Machines
+	byID      map[string]*instance
+	tokens    map[tokenKey]*tokenUse
+
+	subnets        []Subnet
+	removedSubnets map[string]bool
+	localZones     map[string]bool
+	downZones      map[string]bool
+	withheld       map[offering]bool
+	soldOut        map[offering]bool
+	keyPairs       []string
+	securityGroups []securityGroup
+	profiles       map[string]time.Time // name => when EC2 first sees it
+	templates      []*template
+
+	roles    map[string]string // ARN => external ID
+	sessions []session
+	denied   map[string]bool
+
+	buckets   map[bucketKey]*rate.Limiter // nil unless enforced
+	throttled int
+}
+
+var _ sim.Front = (*Server)(nil)
+
+// New returns a front for the fleet, to be served with fleet.Serve.
+func New(fleet *sim.Fleet) *Server {
+	return &Server{
+		fleet:          fleet,
+		byID:           map[string]*instance{},
+		tokens:         map[tokenKey]*tokenUse{},
+		removedSubnets: map[string]bool{},
+		localZones:     map[string]bool{},
+		downZones:      map[string]bool{},
+		withheld:       map[offering]bool{},
+		soldOut:        map[offering]bool{},
+		keyPairs:       []string{KeyName},
+		securityGroups: []securityGroup{{SecurityGroupID, DefaultVPC}},
+		profiles:       map[string]time.Time{InstanceProfile: {}},
+		roles:          map[string]string{},
+		denied:         map[string]bool{},
+	}
+}
+
+// call is one authenticated request, served under the fleet's lock.
+type call struct {
+	*Server
+	params
+	world   *sim.World
+	action  string
+	account string
+	out     *document
+}
+
+type action struct {
+	op    sim.Op
+	serve func(*call) *apiError
+}
+
+var actions = map[string]action{
+	"GetCallerIdentity":              {sim.Auth, (*call).getCallerIdentity},
+	"AssumeRole":                     {sim.Auth, (*call).assumeRole},
+	"AssumeRoleWithWebIdentity":      {sim.Auth, (*call).assumeRoleWithWebIdentity},
+	"DescribeAvailabilityZones":      {sim.Read, (*call).describeZones},
+	"DescribeImages":                 {sim.Read, (*call).describeImages},
+	"DescribeInstanceTypeOfferings":  {sim.Read, (*call).describeOfferings},
+	"DescribeInstanceTypes":          {sim.Read, (*call).describeInstanceTypes},
+	"DescribeInstances":              {sim.Read, (*call).describeInstances},
+	"DescribeKeyPairs":               {sim.Read, (*call).describeKeyPairs},
+	"DescribeLaunchTemplateVersions": {sim.Read, (*call).describeTemplateVersions},
+	"DescribeSecurityGroups":         {sim.Read, (*call).describeSecurityGroups},
+	"DescribeSubnets":                {sim.Read, (*call).describeSubnets},
+	"DescribeVolumes":                {sim.Read, (*call).describeVolumes},
+	"RunInstances":                   {sim.Launch, (*call).runInstances},
+	"CreateTags":                     {sim.Mark, (*call).createTags},
+	"DeleteTags":                     {sim.Mark, (*call).deleteTags},
+	"TerminateInstances":             {sim.Delete, (*call).terminateInstances},
+}
+
+func isSTS(name string) bool { return actions[name].op == sim.Auth }
+
+// Classify implements sim.Front.
+func (s *Server) Classify(_ *http.Request, body []byte) (sim.Op, string) {
+	name := actionName(body)
+	if a, ok := actions[name]; ok {
+		return a.op, name
+	}
+	return sim.Read, name
+}
+
+func actionName(body []byte) string {
+	for pair := range bytes.SplitSeq(body, []byte("&")) {
+		if name, ok := bytes.CutPrefix(pair, []byte("Action=")); ok {
+			return string(name)
+		}
+	}
+	return ""
+}
+
+// Refuse implements sim.Front.
+func (s *Server) Refuse(w http.ResponseWriter, r *http.Request, fault sim.Fault) {
+	// The body may have been read already, but the signature's scope names the service.
+	sts := parseSignature(r).service != "ec2"
+	switch {
+	case fault != sim.Throttle:
+		errUnavailable.write(w, sts)
+	case sts:
+		refuse("Throttling", "Rate exceeded").write(w, sts)
+	default:
+		errThrottled.write(w, sts)
+	}
+}
+
+// ServeHTTP implements sim.Front.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		panic(http.ErrAbortHandler)
+	}
+	form, err := url.ParseQuery(string(body))
+	if err != nil {
+		refuse("MalformedQueryString", "%v", err).write(w, false)
+		return
+	}
+	c := &call{Server: s, params: params(form), action: form.Get("Action"), out: &document{}}
+	var refusal *apiError
+	s.do(func(world *sim.World) {
+		c.world = world
+		if refusal = c.admit(r, body); refusal == nil {
+			c.out.in(c.action+"Response", func() { refusal = actions[c.action].serve(c) })
+		}
+	})
+	if refusal != nil {
+		refusal.write(w, isSTS(c.action))
+		return
+	}
+	c.out.write(w, http.StatusOK)
+}
+
+func (c *call) admit(r *http.Request, body []byte) *apiError {
+	if _, ok := actions[c.action]; !ok {
+		return refuse("InvalidAction", "The action %s is not valid for this web service.", c.action)
+	}
+	if c.action == "AssumeRoleWithWebIdentity" {
+		return nil
+	}
+	if err := c.authenticate(r, body); err != nil {
+		return err
+	}
+	if c.denied[c.action] {
+		return &apiError{http.StatusForbidden, "UnauthorizedOperation", "You are not authorized to perform this operation. " +
+			"No identity-based policy allows the ec2:" + c.action + " action. Encoded authorization failure message: c2ltdWxhdGVk"}
+	}
+	return c.spendRequest()
+}
+
+// do runs change under the fleet's lock, with the instances up to date.
+func (s *Server) do(change func(*sim.World)) {
+	s.fleet.Do(func(w *sim.World) {
+		s.catchUp(w)
+		change(w)
+	})
+}

@@ -1,0 +1,144 @@
+package ec2api
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+)
+
+const maxTags = 50
+
+var errTooManyTags = refuse("TagLimitExceeded", "The maximum number of Tags for a resource has been reached.")
+
+func writeTags(d *document, tags map[string]string) {
+	writeItems(d, "tagSet", slices.Collect(maps.Keys(tags)), func(key string) {
+		d.text("key", key)
+		d.text("value", tags[key])
+	})
+}
+
+func (c *call) readTags(name string) (map[string]string, *apiError) {
+	tags := map[string]string{}
+	for _, prefix := range c.members(name, "Key") {
+		key, value := c.get(prefix+"Key"), c.get(prefix+"Value")
+		_, repeated := tags[key]
+		switch {
+		case repeated:
+			return nil, refuse("InvalidParameterValue", "Duplicate tag key '%s' specified.", key)
+		case key == "" || utf8.RuneCountInString(key) > 128:
+			return nil, refuse("InvalidParameterValue", "Tag key must be from 1 to 128 characters.")
+		case utf8.RuneCountInString(value) > 256:
+			return nil, refuse("InvalidParameterValue", "Tag value exceeds the maximum length of 256 characters")
+		case strings.HasPrefix(strings.ToLower(key), "aws:"):
+			return nil, refuse("InvalidParameterValue", "Tag keys starting with 'aws:' are reserved for internal use")
+		}
+		tags[key] = value
+	}
+	if len(tags) > maxTags {
+		return nil, errTooManyTags
+	}
+	return tags, nil
+}
+
+func (in *instance) volumeID() string { return "vol-" + strings.TrimPrefix(in.ID, "i-") }
+
+func (in *instance) hasVolume() bool { return in.launch.VolumeTags != nil && in.Phase != sim.Gone }
+
+// taggedResources returns the tags of every resource that the request names.
+func (c *call) taggedResources() ([]map[string]string, *apiError) {
+	ids := c.list("ResourceId")
+	if len(ids) == 0 || len(ids) > 1000 {
+		return nil, refuse("InvalidParameterValue", "From 1 to 1000 resource IDs must be specified.")
+	}
+	var tags []map[string]string
+	var instanceIDs []string
+	for _, id := range ids {
+		suffix, isVolume := strings.CutPrefix(id, "vol-")
+		if !isVolume {
+			instanceIDs = append(instanceIDs, id)
+		} else if in := c.byID["i-"+suffix]; c.owns(in) && in.hasVolume() {
+			tags = append(tags, in.launch.VolumeTags)
+		} else {
+			return nil, refuse("InvalidVolume.NotFound", "The volume '%s' does not exist.", id)
+		}
+	}
+	instances, err := c.lookUp(instanceIDs)
+	for _, in := range instances {
+		if in.Meta == nil {
+			in.Meta = map[string]string{}
+		}
+		tags = append(tags, in.Meta)
+	}
+	return tags, err
+}
+
+func (c *call) createTags() *apiError {
+	added, err := c.readTags("Tag")
+	if err != nil {
+		return err
+	}
+	if len(added) == 0 {
+		return refuse("MissingParameter", "The request must contain the parameter tagSet")
+	}
+	resources, err := c.taggedResources()
+	if err != nil {
+		return err
+	}
+	for _, tags := range resources {
+		merged := maps.Clone(tags)
+		maps.Copy(merged, added)
+		if len(merged) > maxTags {
+			return errTooManyTags
+		}
+	}
+	for _, tags := range resources {
+		maps.Copy(tags, added)
+	}
+	c.out.flag("return", true)
+	return nil
+}
+
+// deleteTags removes every tag if the request names none. A tag given with a
+// value, even an empty one, is removed only where it has that value.
+func (c *call) deleteTags() *apiError {
+	resources, err := c.taggedResources()
+	if err != nil {
+		return err
+	}
+	named := c.members("Tag", "Key")
+	for _, tags := range resources {
+		if named == nil {
+			clear(tags)
+		}
+		for _, prefix := range named {
+			if key := c.get(prefix + "Key"); !c.has(prefix+"Value") || tags[key] == c.get(prefix+"Value") {
+				delete(tags, key)
+			}
+		}
+	}
+	c.out.flag("return", true)
+	return nil
+}
+
+func (c *call) describeVolumes() *apiError {
+	holders, err := filtered(c, c.instances, fields[*instance]{
+		"attachment.instance-id": func(in *instance, _ string) []string { return one(in.ID) },
+		"tag:":                   func(in *instance, key string) []string { return tagValue(in.launch.VolumeTags, key) },
+	})
+	if err != nil {
+		return err
+	}
+	holders = slices.DeleteFunc(holders, func(in *instance) bool { return !c.owns(in) || !in.hasVolume() })
+	if holders, err = page(c, holders, 1000, func(in *instance) int { return in.Serial }); err != nil {
+		return err
+	}
+	writeItems(c.out, "volumeSet", holders, func(in *instance) {
+		c.out.text("volumeId", in.volumeID())
+		writeItems(c.out, "attachmentSet", one(in.ID), func(id string) { c.out.text("instanceId", id) })
+		writeTags(c.out, in.launch.VolumeTags)
+	})
+	return nil
+}

@@ -1,0 +1,113 @@
+package novaapi
+
+import (
+	"slices"
+	"time"
+
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+)
+
+// Creation is what a server was created with. References are names.
+type Creation struct {
+	Zone           string // as asked
+	Flavor         string
+	Networks       []string
+	SecurityGroups []string
+	KeyPair        string
+	ServerGroup    string
+	ConfigDrive    bool
+	Tags           []string
+	Volume         *Volume // nil if it boots from a local disk
+}
+
+// Volume is a root volume.
+type Volume struct {
+	SizeGiB             int
+	Type                string
+	DeleteOnTermination bool
+}
+
+// record is what Nova knows of a server beyond the sim.Machine.
+type record struct {
+	*sim.Machine
+	creation Creation
+	flavor   Flavor
+	imageID  string
+	tags     []string
+	ports    []*port
+	fault    string // the message of a failure that Failure alone does not tell
+
+	softDeleted bool
+	// unlisted is a server that was deleted before it reached a cell, which leaves no row.
+	unlisted bool
+
+	updated time.Time
+	// latest and previous are the last two phases in which a call found it.
+	latest, previous sim.Phase
+}
+
+type port struct {
+	id, address string
+	network     Network
+	server      *record
+	floating    *floatingIP
+}
+
+// record returns the machine's record, making one for a machine that a test added.
+func (s *Server) record(m *sim.Machine) *record {
+	r := s.records[m.ID]
+	if r == nil || r.Machine != m {
+		r = &record{Machine: m, imageID: ID("image", m.Image)}
+		s.records[m.ID] = r
+	}
+	if r.latest != m.Phase {
+		r.previous, r.latest, r.updated = r.latest, m.Phase, time.Now()
+	}
+	return r
+}
+
+// livePorts leaves out the ports that Nova removed with the server or its failed build.
+func (r *record) livePorts() []*port {
+	if r.Phase == sim.Gone || r.Failure != "" && r.Phase != sim.Booting {
+		return nil
+	}
+	return r.ports
+}
+
+// neverScheduled reports whether the server was refused before it reached a host.
+func (r *record) neverScheduled() bool { return r.Failure == sim.NoRoom || r.Failure == sim.OverQuota }
+
+// Created returns what the server was created with, also once it is gone. It must
+// not be called inside Fleet.Do.
+func (s *Server) Created(id string) (creation Creation, found bool) {
+	s.fleet.Do(func(*sim.World) {
+		if r := s.records[id]; r != nil {
+			creation, found = r.creation, true
+		}
+	})
+	return creation, found
+}
+
+// Leftovers describes the ports, floating IPs and volumes whose server is gone or
+// soft-deleted. It must not be called inside Fleet.Do.
+func (s *Server) Leftovers() []string {
+	var left []string
+	s.fleet.Do(func(*sim.World) {
+		for _, r := range s.records {
+			soft, volume := r.softDeleted && r.Phase != sim.Gone, r.creation.Volume
+			if soft {
+				left = append(left, views(r.ports, func(p *port) string { return "port " + p.address + " of server " + r.ID })...)
+			}
+			if volume != nil && !r.neverScheduled() && (soft || r.Phase == sim.Gone && !volume.DeleteOnTermination) {
+				left = append(left, "volume of server "+r.ID)
+			}
+		}
+		for _, ip := range s.floatingIPs {
+			if r := ip.lastServer; r == nil || r.Phase == sim.Gone || r.softDeleted {
+				left = append(left, "floating IP "+ip.address)
+			}
+		}
+	})
+	slices.Sort(left)
+	return left
+}

@@ -1,0 +1,148 @@
+package novaapi
+
+import (
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+)
+
+// listServers lists newest first. Only changes-since shows deleted servers, which
+// have lost their tags by then, and soft-deleted ones.
+func (s *Server) listServers(c *call) reply {
+	query := c.URL.Query()
+	name, err := regexp.Compile("(?i)" + query.Get("name"))
+	if err != nil {
+		return *badRequest("Invalid input for query parameters name. Value: %s. It is not a 'regex'", query.Get("name"))
+	}
+	changes := query.Has("changes-since")
+	since, err := time.Parse(time.RFC3339, query.Get("changes-since"))
+	if changes && err != nil {
+		return *badRequest("Invalid filter field: changes-since.")
+	}
+	var tags []string
+	if c.version >= 26 && query.Has("tags") {
+		tags = strings.Split(query.Get("tags"), ",")
+	}
+	match := func(m *sim.Machine) bool {
+		if m.Owner != c.owner || s.settings.CellDown[m.Zone] || m.Phase == sim.Gone && !changes {
+			return false
+		}
+		r := s.record(m)
+		if r.unlisted || r.softDeleted && !changes || r.updated.Before(since) {
+			return false
+		}
+		return !slices.ContainsFunc(tags, func(tag string) bool { return !containsFold(r.liveTags(), tag) }) && name.MatchString(m.Name)
+	}
+	machines := slices.Clone(c.world.Machines)
+	slices.Reverse(machines)
+	return linkedPage(c, "servers", machines, func(m *sim.Machine) string { return m.ID }, match, func(m *sim.Machine) serverView {
+		v := s.view(c, s.record(m))
+		if m.Failure == sim.NoRoom {
+			v.Fault = nil
+		}
+		return v
+	})
+}
+
+// onServer finds the server that the path names. Another project's is not found.
+func (s *Server) onServer(handle func(*call, *record) reply) func(*call) reply {
+	return func(c *call) reply {
+		m := c.world.Machine(c.PathValue("id"))
+		switch {
+		case m == nil || m.Owner != c.owner || m.Phase == sim.Gone:
+			return *novaError(http.StatusNotFound, "Instance %s could not be found.", c.PathValue("id"))
+		case s.settings.CellDown[m.Zone]:
+			return *novaError(http.StatusInternalServerError, "Unexpected API Error.")
+		case m.Locked && c.Method != http.MethodGet:
+			return *novaError(http.StatusConflict, "Instance %s is locked", m.ID)
+		}
+		return handle(c, s.record(m))
+	}
+}
+
+func (s *Server) showServer(c *call, r *record) reply {
+	return jsonReply(http.StatusOK, object{"server": s.view(c, r)})
+}
+
+func (s *Server) deleteServer(c *call, r *record) reply {
+	if s.settings.SoftDelete && r.Ran && r.Phase != sim.Deleting {
+		r.softDeleted, r.Phase, r.updated = true, sim.Stopped, time.Now()
+	} else {
+		s.remove(c.world, r)
+	}
+	return reply{status: http.StatusNoContent}
+}
+
+func (s *Server) forceDelete(c *call, r *record) reply {
+	var action object
+	c.decode(&action)
+	if _, asked := action["forceDelete"]; !asked {
+		return *badRequest("There is no such action")
+	}
+	if s.settings.ForbidForceDelete {
+		return *novaError(http.StatusForbidden, "Policy doesn't allow os_compute_api:os-deferred-delete:force to be performed.")
+	}
+	s.remove(c.world, r)
+	return reply{status: http.StatusAccepted}
+}
+
+// remove ends a server at once where the API has no host to wait for.
+func (s *Server) remove(w *sim.World, r *record) {
+	r.unlisted, r.updated = r.Phase == sim.Held, time.Now()
+	if r.unlisted || r.neverScheduled() || s.settings.HostsDown[r.Zone] {
+		r.Phase = sim.Gone
+	}
+	w.Delete(r.Machine)
+	s.record(r.Machine)
+}
+
+// refuseChange is the answer to a change of tags or metadata in a state that takes none.
+func (r *record) refuseChange(action string) *reply {
+	if _, state := r.status(); state != "active" && state != "stopped" {
+		return novaError(http.StatusConflict, "Cannot '%s' instance %s while it is in vm_state %s", action, r.ID, state)
+	}
+	return nil
+}
+
+func (s *Server) updateMetadata(c *call, r *record) reply {
+	var body struct{ Metadata map[string]string }
+	if !c.decode(&body) || body.Metadata == nil {
+		return *badRequest("Invalid input for field/attribute metadata.")
+	}
+	merged := maps.Clone(orEmpty(r.Meta))
+	maps.Copy(merged, body.Metadata)
+	if refusal := checkMetadata(body.Metadata, len(merged)); refusal != nil {
+		return *refusal
+	}
+	if refusal := r.refuseChange("update metadata"); refusal != nil {
+		return *refusal
+	}
+	r.Meta = merged
+	return jsonReply(http.StatusOK, object{"metadata": merged})
+}
+
+// deleteMetadata needs the key as it is spelled, and then removes it in every case.
+func (s *Server) deleteMetadata(c *call, r *record) reply {
+	key := c.PathValue("key")
+	if _, found := r.Meta[key]; !found {
+		return *novaError(http.StatusNotFound, "Metadata item was not found")
+	}
+	if refusal := r.refuseChange("delete metadata"); refusal != nil {
+		return *refusal
+	}
+	maps.DeleteFunc(r.Meta, func(k, _ string) bool { return strings.EqualFold(k, key) })
+	return reply{status: http.StatusNoContent}
+}
+
+func (s *Server) deleteTags(_ *call, r *record) reply {
+	if refusal := r.refuseChange("delete tags"); refusal != nil {
+		return *refusal
+	}
+	r.tags = nil
+	return reply{status: http.StatusNoContent}
+}
