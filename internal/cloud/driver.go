@@ -2,7 +2,10 @@
 // interface that works on batches, neutral types, and kinds of error.
 package cloud
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // Driver is one account on one cloud. Making a driver sends no request. It is
 // safe for concurrent use, and all the groups of a run share it, so its limits
@@ -11,6 +14,8 @@ import "context"
 // A driver repeats a call where that is safe (see Retry), and returns *Error.
 // It never picks another zone or host: that is the caller's decision.
 type Driver interface {
+	Attachments
+
 	// Account names the account in words fit for a message. It is the same for
 	// all credentials that reach the same machines, and is asked for once.
 	Account(ctx context.Context) (string, error)
@@ -32,7 +37,11 @@ type Driver interface {
 	// name, whatever their group ID, and those of the query's IDs, whatever their
 	// marks. An ID that the cloud proves gone, or no longer the account's, comes
 	// back as Gone. One that it merely does not show is left out, since reads can
-	// lag writes. A listing that failed in part is an error.
+	// lag writes.
+	//
+	// When only part of the cloud cannot be read, such as one zone, List returns
+	// the machines that it could read beside a *PartialListing. With any other
+	// error it returns none.
 	List(ctx context.Context, query Query) ([]Machine, error)
 
 	// Launch starts one machine per request, in exactly its zone and on exactly
@@ -55,28 +64,40 @@ type Driver interface {
 	// how a stuck removal is pushed on. A machine that is already gone is a
 	// success. Where IDs are reused, it confirms that the marks and serial are
 	// still the same before every try, and otherwise leaves the machine alone.
-	Delete(ctx context.Context, machines []Machine, opts DeleteOptions) []error
-}
+	// The settings are the group's, and may be nil.
+	Delete(ctx context.Context, machines []Machine, settings Settings) []error
 
-// Finisher is a Driver whose machines come with resources that the cloud does
-// not create or remove along with them, such as floating IPs.
-type Finisher interface {
-	// Finish completes a Booted machine and returns it Running. Repeating it is safe.
-	Finish(ctx context.Context, m Machine) (Machine, error)
-
-	// Sweep removes such resources that bear the group ID and whose machine is gone.
-	Sweep(ctx context.Context, groupID string) error
+	// BootLimit is how long a first boot may take before it counts as hung.
+	BootLimit() time.Duration
 }
 
 // Query selects the machines of a group.
 type Query struct {
 	Group string
 	IDs   []string
+	// Zones has the zone last known for each of IDs, so that a driver can tell
+	// which of them lie in a part of the cloud that it cannot read. It may be nil.
+	Zones map[string]string
 	// Poll says that the caller is waiting on IDs and will ask again soon. The
 	// driver should spend one request on it, and may leave other machines out. It
 	// may return a machine that it cannot read just now as it last saw it.
 	Poll bool
 }
+
+// PartialListing is the error of a List that could read only part of the cloud.
+// The machines returned beside it are as true as those of any listing, but
+// machines that were not asked for by ID may be missing.
+type PartialListing struct {
+	// Unread has the query's IDs of which nothing could be learnt. It may be empty.
+	Unread []string
+	// Err says what could not be read, and why.
+	Err error
+}
+
+func (p *PartialListing) Error() string { return p.Err.Error() }
+
+// Unwrap gives a Transient error, whatever the kind of Err.
+func (p *PartialListing) Unwrap() error { return &Error{Kind: Transient, Err: p.Err} }
 
 // Request asks for one machine.
 type Request struct {
@@ -87,10 +108,5 @@ type Request struct {
 	Host   string // a Host.ID, where the survey lists hosts
 }
 
-// DeleteOptions says how machines are removed.
-type DeleteOptions struct {
-	Erase bool // MAAS: wipe the disks on release
-}
-
-// Labels are the user's own tags, metadata or annotations.
+// Labels are the user's own keys and values on a machine.
 type Labels map[string]string

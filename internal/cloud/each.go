@@ -29,21 +29,26 @@ func LaunchEach(ctx context.Context, requests []Request, limit int,
 	launch func(Request) (Machine, error), report func(int, Machine, error),
 ) {
 	var refusal atomic.Pointer[error]
+	launchUnlessStopped := func(req Request) (Machine, error) {
+		if err := ctx.Err(); err != nil {
+			return Machine{}, Errorf(Transient, "the launch was not begun: %w", err)
+		}
+		if earlier := refusal.Load(); earlier != nil {
+			return Machine{}, *earlier
+		}
+		m, err := launch(req)
+		if kind := KindOf(err); kind == Quota || kind == Denied {
+			refusal.Store(&err)
+		}
+		return m, err
+	}
+
 	var workers errgroup.Group
 	workers.SetLimit(limit)
 	for i, req := range requests {
 		workers.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				report(i, Machine{}, Errorf(Transient, "the launch was not begun: %w", err))
-			} else if err := refusal.Load(); err != nil {
-				report(i, Machine{}, *err)
-			} else {
-				m, err := launch(req)
-				if kind := KindOf(err); kind == Quota || kind == Denied {
-					refusal.Store(&err)
-				}
-				report(i, m, err)
-			}
+			m, err := launchUnlessStopped(req)
+			report(i, m, err)
 			return nil
 		})
 	}

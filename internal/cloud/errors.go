@@ -10,47 +10,31 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/constraints"
 )
 
-// Kind classifies a failure by what can be done about it.
-type Kind string
+// ErrorKind classifies a failure by what can be done about it.
+type ErrorKind string
 
 // The kinds of failure.
 const (
-	NoCapacity Kind = "no capacity" // this zone has no room for this spec: try another
-	HostTaken  Kind = "host taken"  // the host is no longer free or fit: look again
-	BootFailed Kind = "boot failed" // this try failed: remove what is left and try elsewhere
-	Throttled  Kind = "throttled"   // refused for rate, with no effect: wait
-	Transient  Kind = "outage"      // the cloud is failing or out of reach: wait
-	Unsettled  Kind = "unsettled"   // a launch may have taken effect: do not try elsewhere
-	Quota      Kind = "quota"       // no other zone helps: stop
-	Invalid    Kind = "invalid"     // the configuration is wrong: stop
-	Denied     Kind = "denied"      // credentials, permissions or a lock: stop
+	NoCapacity ErrorKind = "no capacity" // this zone has no room for this spec: try another
+	HostTaken  ErrorKind = "host taken"  // the host is no longer free or fit: look again
+	BootFailed ErrorKind = "boot failed" // this try failed: remove what is left and try elsewhere
+	Throttled  ErrorKind = "throttled"   // refused for rate, with no effect: wait
+	Transient  ErrorKind = "outage"      // the cloud is failing or out of reach: wait
+	Unsettled  ErrorKind = "unsettled"   // a launch may have taken effect: do not try elsewhere
+	Quota      ErrorKind = "quota"       // no other zone helps: stop
+	Invalid    ErrorKind = "invalid"     // the configuration is wrong: stop
+	Denied     ErrorKind = "denied"      // credentials, permissions or a lock: stop
 )
 
-// Field names the setting that an error is about: a constraint key, or one of
-// the constants below, which are spelled like the argument.
+// Field names the setting that an error is about: a constraint key, or the
+// path of an argument with its parts joined by dots. Each driver has constants
+// for the arguments of its own block.
 type Field string
 
-// The settings that are not constraints.
+// The arguments that every cloud has.
 const (
 	FieldUserData Field = "user_data"
 	FieldLabels   Field = "labels"
-
-	FieldPool      Field = "maas.pool"
-	FieldHWEKernel Field = "maas.hwe_kernel"
-
-	FieldNetworks          Field = "openstack.networks"
-	FieldSecurityGroups    Field = "openstack.security_groups"
-	FieldKeyPair           Field = "openstack.key_pair"
-	FieldServerGroup       Field = "openstack.server_group"
-	FieldVolumeType        Field = "openstack.volume_type"
-	FieldFloatingIPNetwork Field = "openstack.floating_ip_network"
-
-	FieldSubnetIDs             Field = "aws.subnet_ids"
-	FieldSecurityGroupIDs      Field = "aws.security_group_ids"
-	FieldKeyName               Field = "aws.key_name"
-	FieldLaunchTemplate        Field = "aws.launch_template"
-	FieldRootVolume            Field = "aws.root_volume"
-	FieldFallbackInstanceTypes Field = "aws.fallback_instance_types"
 )
 
 // ProviderField names an argument of the cloud's block in the provider
@@ -60,7 +44,7 @@ func ProviderField(name string) Field { return Field("provider." + name) }
 // Error is a failed cloud call, classified so that callers never parse its text.
 // The text reaches users and state: it says why and what to do, and holds no secret.
 type Error struct {
-	Kind  Kind
+	Kind  ErrorKind
 	Field Field // empty if no one setting is at fault
 	// Missing marks an Invalid reference to something that does not exist yet, and
 	// that another resource of the same apply may be about to create.
@@ -73,7 +57,7 @@ func (e *Error) Error() string { return e.Err.Error() }
 func (e *Error) Unwrap() error { return e.Err }
 
 // Errorf makes an error of the given kind.
-func Errorf(kind Kind, format string, args ...any) *Error {
+func Errorf(kind ErrorKind, format string, args ...any) *Error {
 	return &Error{Kind: kind, Err: fmt.Errorf(format, args...)}
 }
 
@@ -84,7 +68,7 @@ func Invalidf[F Field | constraints.Key](field F, format string, args ...any) *E
 
 // KindOf returns the kind of err: "" for nil, and Transient if it is
 // unclassified, as a context's error is.
-func KindOf(err error) Kind {
+func KindOf(err error) ErrorKind {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return e.Kind
 	}
@@ -94,8 +78,8 @@ func KindOf(err error) Kind {
 	return ""
 }
 
-// Classified makes an *Error of the end of a context, which is the only other error
-// that waiting gives.
+// Classified returns nil or an *Error as it is. It takes any other error for the
+// end of a context, and makes it Transient.
 func Classified(err error) error {
 	if _, ok := errors.AsType[*Error](err); ok || err == nil {
 		return err
@@ -114,7 +98,8 @@ func FieldOf(err error) Field {
 // RefuseOtherKeys returns an Invalid error for the first constraint that is not
 // among those the cloud honours, so that none is ever ignored.
 func RefuseOtherKeys(cloudName string, v constraints.Value, honoured ...constraints.Key) error {
-	honoured = slices.Sorted(slices.Values(append(slices.Clip(honoured), constraints.Zones)))
+	honoured = append(slices.Clone(honoured), constraints.Zones)
+	slices.Sort(honoured)
 	for _, key := range v.Keys() {
 		if !slices.Contains(honoured, key) {
 			return Invalidf(key, "%s cannot honour the constraint %s; it honours %s",

@@ -1,61 +1,41 @@
 package cloud
 
 import (
-	"iter"
 	"slices"
 	"strconv"
 
 	"github.com/zoned/terraform-provider-zoned/internal/constraints"
 )
 
+// Host is a computer that exists before a machine is launched on it. It is stored
+// in private state.
+type Host struct {
+	ID   string `json:"id,omitempty"`
+	Name string `json:"name,omitempty"`
+	Zone string `json:"zone"`
+	// Busy is the host's status in the cloud's own words. It is empty if the host is free.
+	Busy string `json:"busy,omitempty"`
+
+	Arch        string   `json:"arch,omitempty"` // Debian's name
+	Cores       int64    `json:"cores,omitempty"`
+	MemMiB      int64    `json:"mem,omitempty"`
+	RootDiskMiB int64    `json:"disk,omitempty"`
+	Tags        []string `json:"tags,omitempty"`
+	Spaces      []string `json:"spaces,omitempty"`
+	Pool        string   `json:"pool,omitempty"` // the named set of hosts that it belongs to, if any
+	Virtual     bool     `json:"virtual,omitempty"`
+}
+
 // VirtualMachine is the virt-type that asks for a host that is an existing VM.
 const VirtualMachine = "virtual-machine"
 
 // Need is one thing that a spec asks of a host.
 type Need struct {
-	// Text completes "no Ready machine ...", as in "has tag compute".
+	// Text completes "no free host ...", as in "has tag compute".
 	Text string
-	// Lack completes "node7 is Ready ...", as in "without it".
+	// Lack completes "node7 is free ...", as in "without it".
 	Lack func(Host) string
 	Met  func(Host) bool
-}
-
-// Needs lists what the spec asks of a host. A host fits if it meets them all.
-func (s Spec) Needs() []Need {
-	c := s.Constraints
-	needs := slices.Concat(
-		slices.Collect(filterNeeds("tag", c.Tags, func(h Host) []string { return h.Tags })),
-		slices.Collect(filterNeeds("space", c.Spaces, func(h Host) []string { return h.Spaces })),
-	)
-	equal := func(text, want, prefix string, of func(Host) string) {
-		if want != "" {
-			needs = append(needs, Need{
-				Text: text + want,
-				Lack: func(h Host) string { return prefix + of(h) },
-				Met:  func(h Host) bool { return of(h) == want },
-			})
-		}
-	}
-	atLeast := func(want int64, unit string, format func(int64) string, of func(Host) int64) {
-		if want > 0 {
-			needs = append(needs, Need{
-				Text: "has " + format(want) + unit,
-				Lack: func(h Host) string { return "with " + format(of(h)) + unit },
-				Met:  func(h Host) bool { return of(h) >= want },
-			})
-		}
-	}
-	count := func(n int64) string { return strconv.FormatInt(n, 10) }
-
-	equal("is in pool ", s.MAAS.Pool, "in pool ", func(h Host) string { return h.Pool })
-	equal("has architecture ", c.Arch, "with ", func(h Host) string { return h.Arch })
-	atLeast(c.Cores, " cores", count, func(h Host) int64 { return h.Cores })
-	atLeast(c.MemMiB, " of memory", constraints.FormatSize, func(h Host) int64 { return h.MemMiB })
-	atLeast(c.RootDiskMiB, " of root disk", constraints.FormatSize, func(h Host) int64 { return h.RootDiskMiB })
-	if c.VirtType == VirtualMachine {
-		needs = append(needs, Need{"is a virtual machine", says("as bare metal"), func(h Host) bool { return h.Virtual }})
-	}
-	return needs
 }
 
 // Meets reports whether the host meets every need.
@@ -68,21 +48,68 @@ func (h Host) Meets(needs []Need) bool {
 	return true
 }
 
-func filterNeeds(noun string, f constraints.Filter, of func(Host) []string) iter.Seq[Need] {
-	return func(yield func(Need) bool) {
-		for i, name := range f.Names() {
-			wanted := i < len(f.Include)
-			need := Need{"has " + noun + " " + name, says("without it"), func(h Host) bool {
-				return slices.Contains(of(h), name) == wanted
-			}}
-			if !wanted {
-				need.Text, need.Lack = "is without "+noun+" "+name, says("with it")
-			}
-			if !yield(need) {
-				return
-			}
-		}
+// Needs lists what the spec asks of a host, in the order that messages name them.
+func (s Spec) Needs() []Need {
+	c := s.Constraints
+	needs := filterNeeds("tag", c.Tags, func(h Host) []string { return h.Tags })
+	needs = append(needs, filterNeeds("space", c.Spaces, func(h Host) []string { return h.Spaces })...)
+	if s.Settings != nil {
+		needs = append(needs, s.Settings.HostNeeds()...)
+	}
+	if c.Arch != "" {
+		needs = append(needs, Need{
+			Text: "has architecture " + c.Arch,
+			Lack: func(h Host) string { return "with " + h.Arch },
+			Met:  func(h Host) bool { return h.Arch == c.Arch },
+		})
+	}
+	if c.Cores > 0 {
+		needs = append(needs, atLeast(c.Cores, describeCores, func(h Host) int64 { return h.Cores }))
+	}
+	if c.MemMiB > 0 {
+		needs = append(needs, atLeast(c.MemMiB, describeMemory, func(h Host) int64 { return h.MemMiB }))
+	}
+	if c.RootDiskMiB > 0 {
+		needs = append(needs, atLeast(c.RootDiskMiB, describeRootDisk, func(h Host) int64 { return h.RootDiskMiB }))
+	}
+	if c.VirtType == VirtualMachine {
+		needs = append(needs, Need{
+			Text: "is a virtual machine",
+			Lack: func(Host) string { return "as bare metal" },
+			Met:  func(h Host) bool { return h.Virtual },
+		})
+	}
+	return needs
+}
+
+// filterNeeds gives a need for each name that the filter includes or excludes.
+func filterNeeds(noun string, filter constraints.Filter, namesOf func(Host) []string) []Need {
+	var needs []Need
+	for _, name := range filter.Include {
+		needs = append(needs, Need{
+			Text: "has " + noun + " " + name,
+			Lack: func(Host) string { return "without it" },
+			Met:  func(h Host) bool { return slices.Contains(namesOf(h), name) },
+		})
+	}
+	for _, name := range filter.Exclude {
+		needs = append(needs, Need{
+			Text: "is without " + noun + " " + name,
+			Lack: func(Host) string { return "with it" },
+			Met:  func(h Host) bool { return !slices.Contains(namesOf(h), name) },
+		})
+	}
+	return needs
+}
+
+func atLeast(wanted int64, describe func(int64) string, amountOf func(Host) int64) Need {
+	return Need{
+		Text: "has " + describe(wanted),
+		Lack: func(h Host) string { return "with " + describe(amountOf(h)) },
+		Met:  func(h Host) bool { return amountOf(h) >= wanted },
 	}
 }
 
-func says(text string) func(Host) string { return func(Host) string { return text } }
+func describeCores(n int64) string      { return strconv.FormatInt(n, 10) + " cores" }
+func describeMemory(mib int64) string   { return constraints.FormatSize(mib) + " of memory" }
+func describeRootDisk(mib int64) string { return constraints.FormatSize(mib) + " of root disk" }

@@ -5,8 +5,8 @@ import "strings"
 // Release is an Ubuntu release, which bundles name by series or by base.
 type Release struct{ Series, Version string }
 
-// Adding a row changes Spec.Hash for groups that spell that release any way but
-// by its series, and so shows their machines as outdated.
+// releases are those that drivers can find an image for. Add new ones here:
+// Spec.Hash has a frozen table of its own.
 var releases = []Release{
 	{"trusty", "14.04"}, {"xenial", "16.04"}, {"bionic", "18.04"}, {"focal", "20.04"},
 	{"jammy", "22.04"}, {"kinetic", "22.10"}, {"lunar", "23.04"}, {"mantic", "23.10"},
@@ -17,8 +17,12 @@ var releases = []Release{
 // UbuntuRelease recognises jammy, ubuntu/jammy, ubuntu@22.04 and
 // ubuntu@22.04/stable, in any case.
 func UbuntuRelease(image string) (Release, bool) {
+	return findRelease(releases, image)
+}
+
+func findRelease(table []Release, image string) (Release, bool) {
 	name := strings.ToLower(image)
-	for _, r := range releases {
+	for _, r := range table {
 		switch name {
 		case r.Series, "ubuntu/" + r.Series, "ubuntu@" + r.Version, "ubuntu@" + r.Version + "/stable":
 			return r, true

@@ -1,45 +1,17 @@
 package cloud
 
-import (
-	"fmt"
-	"regexp"
-)
-
-// Marks tie a machine to its group, so that it can be found without state. How
-// each driver stores them is a format that later releases must still read.
-type Marks struct {
-	Group   string // case matters
-	GroupID string
-	Key     string
-	Spec    string // Spec.Hash of what it was built from: 12 hex digits
-	Trigger string // hash of its replace trigger: 8 hex digits, or empty
-}
-
-// Limits on what goes into Marks.
-const (
-	MaxNameLength = 48
-	MaxKeyLength  = 63
-)
-
-// The forms of the marks that say whose a machine is.
-var (
-	GroupPattern   = regexp.MustCompile(fmt.Sprintf(`^[A-Za-z0-9._-]{1,%d}$`, MaxNameLength))
-	GroupIDPattern = regexp.MustCompile(`^[0-9a-f]{16}$`)
-	KeyPattern     = regexp.MustCompile(fmt.Sprintf(`^[A-Za-z0-9._/-]{1,%d}$`, MaxKeyLength))
-)
-
 // State is where a machine is in its life.
 type State string
 
 // The states. Whatever a driver does not recognise is Stopped, which is left alone.
 const (
 	Building State = "building" // on its first boot
-	Booted   State = "booted"   // up, and waiting for Finisher.Finish
+	Booted   State = "booted"   // up, and waiting for Attachments.Attach
 	Running  State = "running"
 	Stopped  State = "stopped"
 	Failed   State = "failed" // will not run, and exists until deleted; also after a failed removal
 	// Claimed is a host taken in the group's name by a launch that was cut short
-	// before it could add the other marks. It has never been deployed.
+	// before it could add the other marks. Nothing has been installed on it.
 	Claimed State = "claimed"
 	Dying   State = "dying" // being removed
 	Gone    State = "gone"
@@ -47,6 +19,7 @@ const (
 
 // Machine is what the cloud shows of one machine.
 type Machine struct {
+	// ID is the ID of its host, where the survey lists hosts.
 	ID string
 	// Serial tells one launch from another, where the cloud reuses IDs or a
 	// repeated launch can make a twin. The driver picks it, and reports the same
@@ -60,11 +33,17 @@ type Machine struct {
 	// Fault says why a machine is Failed and, where known, why it is Dying or Gone.
 	// Its kind is NoCapacity, BootFailed, Quota or Invalid.
 	Fault *Error
+	// Erasing says that a Dying machine's disks are being wiped. That can take
+	// hours, and is not a sign that the removal hangs.
+	Erasing bool
 
 	Hostname  string
 	Zone      string // where it is or, if the cloud no longer says, where it was sent
-	Subnet    string // AWS only
+	Subnet    string // empty unless the settings can limit subnets; see Spec.AllowsSubnet
 	PrivateIP string
 	PublicIP  string
 	Labels    Labels // everything label-like on it but the marks
+
+	// Attachments are those that the machine has or was given.
+	Attachments []Attachment
 }

@@ -42,7 +42,8 @@ func Retry(ctx context.Context, try func() error) error {
 		if e, ok := errors.AsType[*Error](err); ok {
 			wait = max(wait, e.RetryAfter)
 		}
-		tflog.Debug(ctx, "waiting to repeat a cloud call", map[string]any{"error": err.Error(), "wait": wait.String()})
+		tflog.Debug(ctx, "waiting to repeat a cloud call",
+			map[string]any{"error": err.Error(), "wait": wait.String()})
 		if Sleep(ctx, wait) != nil {
 			return err
 		}
@@ -74,5 +75,8 @@ func Grace(ctx context.Context) (context.Context, context.CancelFunc) {
 		_ = Sleep(graced, GracePeriod)
 		cancel()
 	})
-	return graced, func() { stop(); cancel() }
+	return graced, func() {
+		stop()
+		cancel()
+	}
 }

@@ -18,9 +18,13 @@ type Survey struct {
 	Unfit []map[string]string
 
 	// ListsHosts says that every machine needs one of Hosts. Otherwise capacity
-	// is learnt only from refusals.
+	// is learnt only from refusals. Where hosts are listed, a machine's ID is its
+	// host's ID.
 	ListsHosts bool
 	Hosts      []Host
+	// FreeStatus is the cloud's word for a free host, for messages. It is set
+	// where hosts are listed.
+	FreeStatus string
 
 	// Census maps the ID of every live machine that the credentials see, of any
 	// group or none, to its zone.
@@ -30,28 +34,10 @@ type Survey struct {
 // Zone is an availability zone. It is stored in private state.
 type Zone struct {
 	Name string `json:"name"`
-	// ID is a second name that users may write, such as AWS's use1-az1.
+	// ID is a second name that users may write in place of Name.
 	ID string `json:"id,omitempty"`
 	// Unavailable says why the zone takes no machines now. It is empty if it does.
 	Unavailable string `json:"unavailable,omitempty"`
 	// NamedOnly marks a zone that is used only when the user names it.
 	NamedOnly bool `json:"named_only,omitempty"`
-}
-
-// Host is a machine that exists before it is launched on. It is stored in private state.
-type Host struct {
-	ID   string `json:"id,omitempty"`
-	Name string `json:"name,omitempty"`
-	Zone string `json:"zone"`
-	// Busy is the host's status, such as "Deployed". It is empty if the host is free.
-	Busy string `json:"busy,omitempty"`
-
-	Arch        string   `json:"arch,omitempty"` // Debian's name
-	Cores       int64    `json:"cores,omitempty"`
-	MemMiB      int64    `json:"mem,omitempty"`
-	RootDiskMiB int64    `json:"disk,omitempty"`
-	Tags        []string `json:"tags,omitempty"`
-	Spaces      []string `json:"spaces,omitempty"`
-	Pool        string   `json:"pool,omitempty"`
-	Virtual     bool     `json:"virtual,omitempty"`
 }

@@ -2,7 +2,6 @@ package group
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 )
 
@@ -125,15 +124,12 @@ func (p *planner) choose() {
 // onlyZone returns the one zone that the configuration allows the key, if it names just one.
 func (p *planner) onlyZone(key string) string {
 	if include := p.d.Want(key).Zones.Include; len(include) == 1 {
-		if zone, listed := p.s.Snapshot.Zones.Find(include[0]); listed || !zoneID.MatchString(zone.Name) {
+		if zone, listed := p.s.Snapshot.Zones.Find(include[0]); listed || !slices.Contains(p.d.ZoneAliases, zone.Name) {
 			return zone.Name
 		}
 	}
 	return ""
 }
-
-// zoneID matches the likes of use1-az1, whose zone only the cloud can name.
-var zoneID = regexp.MustCompile(`^[a-z]+\d+(-[a-z0-9]+)*-(az|wlz)\d+$`)
 
 // planRolls keeps each machine's zone, unless that can no longer serve it.
 func (p *planner) planRolls(f Forecast, keys []string) map[string]Step {

@@ -35,8 +35,12 @@ type Desired struct {
 
 	// NamedZones lists every zone name that the configuration mentions.
 	NamedZones []string
-	Labels     cloud.Labels
-	Delete     cloud.DeleteOptions
+	// ZoneAliases lists those of NamedZones that may be a second name of a zone,
+	// which only the cloud can resolve.
+	ZoneAliases []string
+	Labels      cloud.Labels
+	// Settings is the group's block for its cloud, for Driver.Delete. It may be nil.
+	Settings cloud.Settings
 
 	MaxSkew     int // 0 is no limit
 	MinZones    int
@@ -143,10 +147,9 @@ func (w Want) triggered(r Record) bool {
 
 // outdates reports whether the machine differs from one that would be built now.
 func (w Want) outdates(r Record, zones Zones) bool {
-	subnets := w.Spec.AWS.SubnetIDs
 	return r.Spec != "" && r.Spec != w.Hash ||
 		r.Zone != "" && !zones.permits(w.Zones, r.Zone) ||
-		r.Subnet != "" && len(subnets) > 0 && !slices.Contains(subnets, r.Subnet)
+		r.Subnet != "" && !w.Spec.AllowsSubnet(r.Subnet)
 }
 
 // Accepts reports whether an existing machine can serve in place of a new one.

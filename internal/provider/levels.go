@@ -94,24 +94,25 @@ func (ls levels) nearest(key constraints.Key) int {
 	return -1
 }
 
-// complete returns the group's spec with the merged constraints. Where one of those
-// forbids what the openstack block asks for, the nearer wins. At the group's own
-// level both stay, for the driver to refuse.
-func (ls levels) complete(spec cloud.Spec) cloud.Spec {
-	spec.Constraints = ls.merged()
-	settle := func(key constraints.Key, forbidden bool, setting *string, lift func()) {
-		switch at := ls.nearest(key); {
-		case !forbidden || *setting == "":
-		case at < groupLevel:
-			lift()
-		case at > groupLevel:
-			*setting = ""
-		}
+// precedence says whether the constraint or the group's cloud block was written nearer to the machine.
+func (ls levels) precedence(key constraints.Key) cloud.Precedence {
+	switch position := ls.nearest(key); {
+	case position < groupLevel:
+		return cloud.SettingWins
+	case position > groupLevel:
+		return cloud.ConstraintWins
+	default:
+		return cloud.NeitherWins
 	}
-	c := &spec.Constraints
-	settle(constraints.AllocatePublicIP, c.AllocatePublicIP == constraints.No, &spec.OpenStack.FloatingIPNetwork, func() { c.AllocatePublicIP = constraints.Unsaid })
-	settle(constraints.RootDiskSource, c.RootDiskSource == "local", &spec.OpenStack.VolumeType, func() { c.RootDiskSource = "" })
-	return spec
+}
+
+// spec returns a spec of the merged constraints and the settings, which may be nil.
+func (ls levels) spec(settings cloud.Settings) cloud.Spec {
+	merged := ls.merged()
+	if settings != nil {
+		merged, settings = settings.Reconcile(merged, ls.precedence)
+	}
+	return cloud.Spec{Constraints: merged, Settings: settings}
 }
 
 // origin returns the attribute that an error about the field belongs on. It is

@@ -8,7 +8,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 
-	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/cloud/aws"
+	"github.com/zoned/terraform-provider-zoned/internal/cloud/maas"
+	"github.com/zoned/terraform-provider-zoned/internal/cloud/openstack"
 	"github.com/zoned/terraform-provider-zoned/internal/constraints"
 )
 
@@ -31,8 +33,8 @@ func maasBlock() schema.Block {
 	}
 }
 
-func (a maasArgs) settings() cloud.MAASSettings {
-	return cloud.MAASSettings{Pool: strings.TrimSpace(a.Pool), HWEKernel: strings.TrimSpace(a.HWEKernel)}
+func (a maasArgs) settings() maas.Settings {
+	return maas.Settings{Pool: strings.TrimSpace(a.Pool), HWEKernel: strings.TrimSpace(a.HWEKernel), Erase: a.Erase}
 }
 
 type openStackArgs struct {
@@ -60,8 +62,8 @@ func openStackBlock() schema.Block {
 	}
 }
 
-func (a openStackArgs) settings() cloud.OpenStackSettings {
-	return cloud.OpenStackSettings{
+func (a openStackArgs) settings() openstack.Settings {
+	return openstack.Settings{
 		Networks: trimmed(a.Networks), SecurityGroups: sortedSet(a.SecurityGroups),
 		KeyPair: strings.TrimSpace(a.KeyPair), ServerGroup: strings.TrimSpace(a.ServerGroup), ConfigDrive: a.ConfigDrive,
 		VolumeType: strings.TrimSpace(a.VolumeType), FloatingIPNetwork: strings.TrimSpace(a.FloatingIPNetwork),
@@ -141,19 +143,19 @@ func awsBlock() schema.Block {
 	}
 }
 
-func (a awsArgs) settings() cloud.AWSSettings {
+func (a awsArgs) settings() aws.Settings {
 	template, volume, metadata := a.LaunchTemplate, a.RootVolume, a.MetadataOptions
 	switches := map[string]constraints.Switch{"enabled": constraints.Yes, "disabled": constraints.No}
-	return cloud.AWSSettings{
+	return aws.Settings{
 		SubnetIDs: sortedSet(a.SubnetIDs), SecurityGroupIDs: sortedSet(a.SecurityGroupIDs),
 		KeyName: strings.TrimSpace(a.KeyName), FallbackInstanceTypes: trimmed(a.FallbackInstanceTypes), Spot: a.Spot,
-		LaunchTemplate: cloud.LaunchTemplate{
+		LaunchTemplate: aws.LaunchTemplate{
 			ID: strings.TrimSpace(template.ID), Name: strings.TrimSpace(template.Name), Version: strings.TrimSpace(template.Version),
 		},
-		RootVolume: cloud.RootVolume{
+		RootVolume: aws.RootVolume{
 			Encrypted: volume.Encrypted, KMSKeyID: strings.TrimSpace(volume.KMSKeyID), IOPS: volume.IOPS, Throughput: volume.Throughput,
 		},
-		Metadata: cloud.MetadataOptions{
+		Metadata: aws.MetadataOptions{
 			TokensOptional: strings.EqualFold(metadata.Tokens, "optional"), HopLimit: metadata.HopLimit,
 			Endpoint: switches[strings.ToLower(metadata.Endpoint)], Tags: switches[strings.ToLower(metadata.Tags)],
 		},

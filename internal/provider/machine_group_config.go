@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -49,7 +50,7 @@ func readConfig(ctx context.Context, m groupModel, conn connection, diags *diag.
 	c.KeysUnknown = m.Size.IsUnknown() || m.Members.IsUnknown() || m.Name.IsUnknown() && c.Sized
 	c.readPolicy(ctx, diags)
 
-	spec := c.readShared(ctx, conn, diags)
+	c.readShared(ctx, conn, diags)
 	sharedKnown := !conn.defaultsUnknown && !m.MemberUserData.IsUnknown() &&
 		fullyKnown(ctx, m.Constraints, m.Zones, m.Image, m.MAAS, m.OpenStack, m.AWS)
 	unknownMembers := c.readMembers(ctx, diags)
@@ -60,8 +61,9 @@ func readConfig(ctx context.Context, m groupModel, conn connection, diags *diag.
 		if !own {
 			text = m.UserData
 		}
+		spec := c.levels(key).spec(c.Settings)
 		spec.UserData = text.ValueString()
-		w := group.NewWant(c.levels(key).complete(spec))
+		w := group.NewWant(spec)
 		w.SpecUnknown = !sharedKnown || text.IsUnknown() || unknownMembers[key]
 		w.TriggerUnknown = m.ReplaceTriggers.IsUnknown() || triggers[key].IsUnknown()
 		if trigger, ok := triggers[key]; ok && !w.TriggerUnknown {
@@ -82,14 +84,22 @@ func readConfig(ctx context.Context, m groupModel, conn connection, diags *diag.
 		c.NamedZones = append(c.NamedZones, mention.zone)
 	}
 	c.NamedZones = sortedSet(c.NamedZones)
+	c.ZoneAliases = cloud.Keep(c.NamedZones, zoneID.MatchString)
 	return c
 }
 
 // readShared reads what all the members have in common.
-func (c *groupConfig) readShared(ctx context.Context, conn connection, diags *diag.Diagnostics) cloud.Spec {
+func (c *groupConfig) readShared(ctx context.Context, conn connection, diags *diag.Diagnostics) {
 	m := c.model
 	maas, aws := plain[maasArgs](ctx, m.MAAS, diags), plain[awsArgs](ctx, m.AWS, diags)
-	c.Delete = cloud.DeleteOptions{Erase: maas.Erase}
+	switch {
+	case !m.MAAS.IsNull():
+		c.Settings = maas.settings()
+	case !m.OpenStack.IsNull():
+		c.Settings = plain[openStackArgs](ctx, m.OpenStack, diags).settings()
+	case !m.AWS.IsNull():
+		c.Settings = aws.settings()
+	}
 
 	own := parseLevel(m.Constraints, path.Root("constraints"), diags)
 	own.addZones(m.Zones, diags)
@@ -100,7 +110,6 @@ func (c *groupConfig) readShared(ctx context.Context, conn connection, diags *di
 		own.addTwin(constraints.RootDisk, fmt.Sprintf("%dG", size), fieldPath("aws.root_volume.size"), diags)
 	}
 	c.shared = levels{{layer: conn.defaults}, own}
-	return cloud.Spec{MAAS: maas.settings(), OpenStack: plain[openStackArgs](ctx, m.OpenStack, diags).settings(), AWS: aws.settings()}
 }
 
 // readMembers reads each member's level, and returns the keys of those not yet known.
@@ -149,3 +158,6 @@ func (c *groupConfig) readPolicy(ctx context.Context, diags *diag.Diagnostics) {
 		c.Rolling = &pace
 	}
 }
+
+// zoneID matches the likes of use1-az1, whose zone only the cloud can name.
+var zoneID = regexp.MustCompile(`^[a-z]+\d+(-[a-z0-9]+)*-(az|wlz)\d+$`)

@@ -13,7 +13,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 )
 
@@ -123,7 +122,7 @@ func (g *machineGroup) Update(ctx context.Context, req resource.UpdateRequest, r
 
 func (g *machineGroup) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	m, prior := load(ctx, req.State, req.Private, &resp.Diagnostics)
-	opts := cloud.DeleteOptions{Erase: plain[maasArgs](ctx, m.MAAS, &resp.Diagnostics).Erase}
+	settings := plain[maasArgs](ctx, m.MAAS, &resp.Diagnostics).settings()
 	timeout, diags := m.Timeouts.Delete(ctx, defaultDeleteTimeout)
 	if resp.Diagnostics.Append(diags...); !g.connected(&resp.Diagnostics) {
 		return
@@ -131,7 +130,7 @@ func (g *machineGroup) Delete(ctx context.Context, req resource.DeleteRequest, r
 	deleteCtx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 
-	if left, err := g.provisioner.Destroy(deleteCtx, prior, opts); err != nil {
+	if left, err := g.provisioner.Destroy(deleteCtx, prior, settings); err != nil {
 		save(ctx, m, left, &resp.State, resp.Private, nil, &resp.Diagnostics)
 		resp.Diagnostics.Append(cannotDestroy(left, err))
 	}

@@ -3,7 +3,6 @@ package provider
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -60,32 +59,9 @@ func parseDuration(text string) (time.Duration, error) {
 	return d, nil
 }
 
-// Names and keys go into tags, filters and server names on every cloud, so they
-// keep to characters that none of those gives a meaning.
-var (
-	namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
-	keyPattern  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._/-]*$`)
-)
+func validName() textRule { return textRule{"Invalid name", cloud.CheckName} }
 
-func validName() textRule {
-	return wordRule("name", cloud.MaxNameLength, namePattern, `".", "_" and "-"`)
-}
-
-func validKey() textRule {
-	return wordRule("key", cloud.MaxKeyLength, keyPattern, `".", "_", "-" and "/"`)
-}
-
-func wordRule(noun string, limit int, pattern *regexp.Regexp, marks string) textRule {
-	return textRule{"Invalid " + noun, func(text string) error {
-		if len(text) > limit {
-			return fmt.Errorf("the %s is %d bytes long; the limit is %d", noun, len(text), limit)
-		}
-		if !pattern.MatchString(text) {
-			return fmt.Errorf("the %s %q must start with a letter or digit, and hold only ASCII letters, digits, %s", noun, text, marks)
-		}
-		return nil
-	}}
-}
+func validKey() textRule { return textRule{"Invalid key", cloud.CheckKey} }
 
 // someSubnet refuses a set of subnets that has none, as a search that matched nothing gives.
 type someSubnet struct{}

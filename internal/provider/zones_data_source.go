@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/cloud/aws"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 )
 
@@ -85,7 +86,7 @@ func (z *zonesSource) Read(ctx context.Context, req datasource.ReadRequest, resp
 
 	d := group.Desired{Name: m.Name.ValueString(), ZoneWeights: weightsOf(m.ZoneWeights), Base: group.NewWant(cloud.Spec{
 		Constraints: ls.merged(), ZonesOnly: true,
-		AWS: cloud.AWSSettings{SubnetIDs: sortedSet(knownTexts(m.SubnetIDs.Elements()))},
+		Settings: aws.Settings{SubnetIDs: sortedSet(knownTexts(m.SubnetIDs.Elements()))},
 	})}
 	account, facts := z.survey(ctx, d, ls, diags)
 	if diags.HasError() {
@@ -106,7 +107,7 @@ func (z *zonesSource) Read(ctx context.Context, req datasource.ReadRequest, resp
 
 func (z *zonesSource) survey(ctx context.Context, d group.Desired, ls levels, diags *diag.Diagnostics) (account string, facts group.Facts) {
 	subnets := path.Root("subnet_ids")
-	if len(d.Base.Spec.AWS.SubnetIDs) > 0 && z.cloud != awsCloud {
+	if len(d.Base.Spec.Settings.(aws.Settings).SubnetIDs) > 0 && z.cloud != awsCloud {
 		diags.AddAttributeError(subnets, "Settings for another cloud", fmt.Sprintf("subnet_ids is for AWS, and the provider is configured for %s.", z.cloud))
 		return "", facts
 	}
@@ -121,7 +122,7 @@ func (z *zonesSource) survey(ctx context.Context, d group.Desired, ls levels, di
 	switch field := cloud.FieldOf(err); {
 	case err == nil:
 		diags.Append(unknownZones(zoneMentions(ls, d.ZoneWeights), facts.Zones, nil)...)
-	case field == cloud.FieldSubnetIDs:
+	case field == aws.FieldSubnetIDs:
 		diags.AddAttributeError(subnets, cannotBuildSummary, sentence(err))
 	case field != "":
 		diags.Append(errorAt(ls.origin(field), cannotBuildSummary, sentence(err)))

@@ -223,8 +223,7 @@ func (r *run) tidy(ctx context.Context, sweep bool) {
 		r.drive(ctx, time.Time{}, never)
 	}
 	r.report.Unremoved = append(r.report.Unremoved, r.unremoved(ctx)...)
-	_, sweeps := r.driver.(cloud.Finisher)
-	r.state.Unswept = r.state.Unswept || sweeps && slices.ContainsFunc(r.removals, func(rm *removal) bool { return rm.PublicIP != "" })
+	r.state.Unswept = r.state.Unswept || slices.ContainsFunc(r.removals, func(rm *removal) bool { return rm.PublicIP != "" })
 	if (sweep || r.freed > 0 || r.state.Unswept) && ctx.Err() == nil {
 		problems := r.sweep(ctx)
 		r.state.Unswept = len(problems) > 0 || r.state.Unswept && len(r.report.Unremoved) > 0

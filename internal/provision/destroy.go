@@ -13,8 +13,8 @@ import (
 
 // Destroy removes every machine that bears the group's ID, known to the state or
 // not, and waits until they are gone. With an error it returns what remains.
-func (p *Provisioner) Destroy(ctx context.Context, prior group.State, opts cloud.DeleteOptions) (group.State, error) {
-	r, ctx := p.newRun(ctx, group.Desired{Delete: opts}, prior)
+func (p *Provisioner) Destroy(ctx context.Context, prior group.State, settings cloud.Settings) (group.State, error) {
+	r, ctx := p.newRun(ctx, group.Desired{Settings: settings}, prior)
 	defer r.stop(nil)
 	var err error
 	if r.listing, err = p.open(ctx, &r.state); err != nil {

@@ -51,7 +51,7 @@ type job struct {
 	// history has a line for each failure, and blocked says what stands in the way now.
 	history []string
 	blocked string
-	cause   cloud.Kind
+	cause   cloud.ErrorKind
 }
 
 func (r *run) addJob(order group.Order, surge bool) *job {
@@ -123,14 +123,9 @@ func (r *run) observeJob(ctx context.Context, j *job) {
 
 // finish gives a booted machine what the cloud does not create with it.
 func (r *run) finish(ctx context.Context, j *job, m cloud.Machine) {
-	finisher, ok := r.driver.(cloud.Finisher)
-	if !ok {
-		r.succeed(ctx, j, group.Running)
-		return
-	}
 	j.finishing = true
 	r.inbox.calls.Go(func() {
-		finished, err := finisher.Finish(ctx, m)
+		finished, err := r.driver.Attach(ctx, m)
 		r.inbox.post(func() {
 			j.finishing = false
 			switch kind := cloud.KindOf(err); {

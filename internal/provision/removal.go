@@ -107,7 +107,7 @@ func (r *run) sendDeletes(ctx context.Context) {
 		return
 	}
 	r.inbox.calls.Go(func() {
-		errs := r.driver.Delete(ctx, machines, r.desired.Delete)
+		errs := r.driver.Delete(ctx, machines, r.desired.Settings)
 		r.inbox.post(func() {
 			for i, rm := range batch {
 				rm.sending, rm.sentAt = false, time.Now()
@@ -145,10 +145,8 @@ func (rm *removal) problem(ctx context.Context) string {
 
 // sweep removes what the cloud leaves behind when machines go.
 func (r *run) sweep(ctx context.Context) []string {
-	if finisher, ok := r.driver.(cloud.Finisher); ok {
-		if err := finisher.Sweep(ctx, r.state.ID); err != nil {
-			return []string{"the resources of removed machines: " + err.Error()}
-		}
+	if err := r.driver.Release(ctx, r.state.ID); err != nil {
+		return []string{"the resources of removed machines: " + err.Error()}
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
@@ -14,7 +13,7 @@ func TestFloatingIPThatWasNotReleasedForcesAnUpdate(t *testing.T) {
 	simulate(t, simtest.Roomy(simtest.OpenStack, 0), func(r rig) {
 		d := r.sized("web", 2)
 		spec := d.Base.Spec
-		spec.OpenStack.FloatingIPNetwork = "public"
+		spec = simtest.WithFloatingIP(spec)
 		d.Base = group.NewWant(spec)
 		needsApply := func(s group.State) bool {
 			fresh, err := r.process().Refresh(r.hour(), d, s)
@@ -49,12 +48,12 @@ func TestDestroyThatFallsShortKeepsWhatIsLeft(t *testing.T) {
 		s, _ := r.create(r.sized("web", 3))
 		lock := func(locked bool) { r.Do(func(w *sim.World) { w.Machine(s.Members["web-1"].ID).Locked = locked }) }
 		lock(true)
-		left, err := r.process().Destroy(r.hour(), s, cloud.DeleteOptions{})
+		left, err := r.process().Destroy(r.hour(), s, nil)
 		if err == nil || len(left.Members) != 1 || left.Members["web-1"].Status != group.Running || len(r.Remains()) != 1 {
 			r.Fatalf("got %+v, %v, with %v in the cloud", left, err, r.Remains())
 		}
 		lock(false)
-		if _, err := r.process().Destroy(r.hour(), left, cloud.DeleteOptions{}); err != nil || len(r.Remains()) > 0 {
+		if _, err := r.process().Destroy(r.hour(), left, nil); err != nil || len(r.Remains()) > 0 {
 			r.Errorf("the second destroy gave %v and left %v", err, r.Remains())
 		}
 	})

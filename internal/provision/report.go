@@ -10,7 +10,7 @@ type Report struct {
 	// Unfinished lists the keys that were to be built or awaited, and are tainted
 	// or pending. Causes has the kinds of failure behind them.
 	Unfinished []string
-	Causes     map[cloud.Kind]bool
+	Causes     map[cloud.ErrorKind]bool
 
 	// Unremoved has a line for each machine or resource whose removal did not finish.
 	Unremoved []string

@@ -38,7 +38,7 @@ type run struct {
 func (p *Provisioner) newRun(ctx context.Context, d group.Desired, s group.State) (*run, context.Context) {
 	r := &run{
 		Provisioner: p, desired: d, state: s.Clone(), began: time.Now(),
-		report: Report{Causes: map[cloud.Kind]bool{}},
+		report: Report{Causes: map[cloud.ErrorKind]bool{}},
 		placer: newPlacer(), inbox: inbox{ready: make(chan struct{}, 1)},
 	}
 	ctx, r.stop = context.WithCancelCause(tflog.SetField(ctx, "group", s.Name))

@@ -34,13 +34,13 @@ func (b *blueprint) request(zone, subnet, instanceType string) *ec2.RunInstances
 		ImageId:             b.image.ImageId,
 		InstanceType:        types.InstanceType(instanceType),
 		Placement:           b.placement(zone),
-		KeyName:             optional(b.spec.AWS.KeyName),
+		KeyName:             optional(settingsOf(b.spec).KeyName),
 		UserData:            optional(base64.StdEncoding.EncodeToString([]byte(b.spec.UserData))),
 		BlockDeviceMappings: b.volumes,
 		IamInstanceProfile:  instanceProfile(b.spec.Constraints.InstanceRole),
 		MetadataOptions:     b.metadataOptions(),
 	}
-	if b.spec.AWS.Spot {
+	if settingsOf(b.spec).Spot {
 		// A persistent request would replace each instance that we terminate.
 		in.InstanceMarketOptions = &types.InstanceMarketOptionsRequest{
 			MarketType:  types.MarketTypeSpot,
@@ -48,7 +48,7 @@ func (b *blueprint) request(zone, subnet, instanceType string) *ec2.RunInstances
 		}
 	}
 	if b.spec.Constraints.AllocatePublicIP == constraints.Unsaid && len(b.template.data.NetworkInterfaces) == 0 {
-		in.SubnetId, in.SecurityGroupIds = &subnet, b.spec.AWS.SecurityGroupIDs
+		in.SubnetId, in.SecurityGroupIds = &subnet, settingsOf(b.spec).SecurityGroupIDs
 	} else {
 		in.NetworkInterfaces = []types.InstanceNetworkInterfaceSpecification{b.primaryInterface(subnet)}
 	}
@@ -81,14 +81,14 @@ func (b *blueprint) primaryInterface(subnet string) types.InstanceNetworkInterfa
 	if public := b.spec.Constraints.AllocatePublicIP; public != constraints.Unsaid {
 		nic.AssociatePublicIpAddress = sdk.Bool(public == constraints.Yes)
 	}
-	if nic.Groups = b.spec.AWS.SecurityGroupIDs; len(nic.Groups) == 0 {
+	if nic.Groups = settingsOf(b.spec).SecurityGroupIDs; len(nic.Groups) == 0 {
 		nic.Groups = t.Groups
 	}
 	return nic
 }
 
 func (b *blueprint) metadataOptions() *types.InstanceMetadataOptionsRequest {
-	m := b.spec.AWS.Metadata
+	m := settingsOf(b.spec).Metadata
 	options := &types.InstanceMetadataOptionsRequest{HttpTokens: types.HttpTokensStateRequired}
 	if t := b.template.data.MetadataOptions; t != nil {
 		options.HttpEndpoint = types.InstanceMetadataEndpointState(t.HttpEndpoint)

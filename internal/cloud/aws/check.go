@@ -37,7 +37,7 @@ func (d *Driver) resolve(ctx context.Context, spec cloud.Spec) (*blueprint, erro
 	if err := checkLocally(spec); err != nil {
 		return nil, err
 	}
-	t, err := d.template(ctx, spec.AWS.LaunchTemplate)
+	t, err := d.template(ctx, settingsOf(spec).LaunchTemplate)
 	if err != nil {
 		return nil, err
 	}
@@ -58,9 +58,9 @@ func (d *Driver) resolve(ctx context.Context, spec cloud.Spec) (*blueprint, erro
 			if b.network, err = d.network(ctx, spec, t); err != nil || len(b.network.subnets) == 0 {
 				return err
 			}
-			return d.checkSecurityGroups(ctx, spec.AWS.SecurityGroupIDs, b.network.subnets[0].vpc)
+			return d.checkSecurityGroups(ctx, settingsOf(spec).SecurityGroupIDs, b.network.subnets[0].vpc)
 		},
-		func() error { return d.checkKeyPair(ctx, spec.AWS.KeyName) },
+		func() error { return d.checkKeyPair(ctx, settingsOf(spec).KeyName) },
 	)
 }
 
@@ -90,7 +90,7 @@ func (d *Driver) checkKeyPair(ctx context.Context, name string) error {
 			names[i] = sdk.ToString(pair.KeyName)
 		}
 		if !slices.Contains(names, name) {
-			err = missingf(cloud.FieldKeyName, "the account has no key pair %q in %s; it has %s", name, d.region, cloud.Choices(names))
+			err = missingf(FieldKeyName, "the account has no key pair %q in %s; it has %s", name, d.region, cloud.Choices(names))
 		}
 		return struct{}{}, err
 	})

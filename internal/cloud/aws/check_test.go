@@ -11,13 +11,13 @@ import (
 
 type (
 	wants    = constraints.Value
-	settings = cloud.AWSSettings
+	settings = Settings
 )
 
-func specOf(c wants, s settings) cloud.Spec { return cloud.Spec{Constraints: c, AWS: s} }
+func specOf(c wants, s settings) cloud.Spec { return cloud.Spec{Constraints: c, Settings: s} }
 
 func templateNamed(name, version string) settings {
-	return settings{LaunchTemplate: cloud.LaunchTemplate{Name: name, Version: version}}
+	return settings{LaunchTemplate: LaunchTemplate{Name: name, Version: version}}
 }
 
 // furnish adds what the specs of these tests refer to.
@@ -45,7 +45,7 @@ func TestCheckRefuses(t *testing.T) {
 	with := func(c wants) cloud.Spec { c.ImageID = "jammy"; return specOf(c, settings{}) }
 	in := func(s settings) cloud.Spec { return specOf(wants{ImageID: "jammy"}, s) }
 	image := func(name string) cloud.Spec { return specOf(wants{ImageID: name}, settings{}) }
-	volume := func(v cloud.RootVolume) cloud.Spec { return in(settings{RootVolume: v}) }
+	volume := func(v RootVolume) cloud.Spec { return in(settings{RootVolume: v}) }
 	long := jammy()
 	long.UserData = strings.Repeat("x", 16385)
 
@@ -68,28 +68,28 @@ func TestCheckRefuses(t *testing.T) {
 		"unknown size":         {with(wants{InstanceType: "t4g.huge"}), "instance-type", "t4g.medium, t4g.micro", false},
 		"unknown family":       {with(wants{InstanceType: "t*"}), "instance-type", "such as t3.micro", false},
 		"too large":            {with(wants{Cores: 100}), "cores", "meets cores=100", false},
-		"unknown fallback":     {in(settings{FallbackInstanceTypes: []string{"q9.tiny"}}), cloud.FieldFallbackInstanceTypes, "q9.tiny", false},
+		"unknown fallback":     {in(settings{FallbackInstanceTypes: []string{"q9.tiny"}}), FieldFallbackInstanceTypes, "q9.tiny", false},
 		"small fallback": {
 			specOf(wants{ImageID: "jammy", MemMiB: 4096}, settings{FallbackInstanceTypes: []string{"t3.micro"}}),
-			cloud.FieldFallbackInstanceTypes, "less than mem=4G", false,
+			FieldFallbackInstanceTypes, "less than mem=4G", false,
 		},
-		"unknown subnet":      {in(settings{SubnetIDs: []string{"subnet-private", "subnet-*"}}), cloud.FieldSubnetIDs, `"subnet-*"`, false},
-		"two VPCs":            {in(settings{SubnetIDs: []string{"subnet-private", "subnet-elsewhere"}}), cloud.FieldSubnetIDs, "one VPC", false},
-		"unknown group":       {in(settings{SecurityGroupIDs: []string{"default"}}), cloud.FieldSecurityGroupIDs, "not its name", false},
-		"another VPC's group": {in(settings{SecurityGroupIDs: []string{"sg-elsewhere"}}), cloud.FieldSecurityGroupIDs, "vpc-other", false},
-		"unknown key pair":    {in(settings{KeyName: "new"}), cloud.FieldKeyName, "it has deployer", true},
-		"unknown template":    {in(templateNamed("new", "")), cloud.FieldLaunchTemplate, "does not exist", true},
-		"unknown version":     {in(templateNamed("base", "3")), cloud.FieldLaunchTemplate, "version 3", true},
-		"nameless template":   {in(templateNamed("", "3")), cloud.FieldLaunchTemplate, "exactly one", false},
+		"unknown subnet":      {in(settings{SubnetIDs: []string{"subnet-private", "subnet-*"}}), FieldSubnetIDs, `"subnet-*"`, false},
+		"two VPCs":            {in(settings{SubnetIDs: []string{"subnet-private", "subnet-elsewhere"}}), FieldSubnetIDs, "one VPC", false},
+		"unknown group":       {in(settings{SecurityGroupIDs: []string{"default"}}), FieldSecurityGroupIDs, "not its name", false},
+		"another VPC's group": {in(settings{SecurityGroupIDs: []string{"sg-elsewhere"}}), FieldSecurityGroupIDs, "vpc-other", false},
+		"unknown key pair":    {in(settings{KeyName: "new"}), FieldKeyName, "it has deployer", true},
+		"unknown template":    {in(templateNamed("new", "")), FieldLaunchTemplate, "does not exist", true},
+		"unknown version":     {in(templateNamed("base", "3")), FieldLaunchTemplate, "version 3", true},
+		"nameless template":   {in(templateNamed("", "3")), FieldLaunchTemplate, "exactly one", false},
 		"template's own groups": {
 			specOf(wants{ImageID: "jammy", AllocatePublicIP: constraints.Yes}, templateNamed("closed", "")), "allocate-public-ip", "move the groups", false,
 		},
-		"persistent spot":   {in(templateNamed("persistent", "")), cloud.FieldLaunchTemplate, "one-time", false},
+		"persistent spot":   {in(templateNamed("persistent", "")), FieldLaunchTemplate, "one-time", false},
 		"huge disk":         {with(wants{RootDiskMiB: 1 << 50}), "root-disk", "at most 64T", false},
 		"unbootable volume": {with(wants{RootDiskSource: "st1"}), "root-disk-source", "gp2, gp3", false},
-		"io2 without iops":  {with(wants{RootDiskSource: "io2"}), cloud.FieldRootVolume, "needs iops", false},
-		"iops on gp2":       {volume(cloud.RootVolume{IOPS: 3000}), cloud.FieldRootVolume, "no iops", false},
-		"throughput on gp2": {volume(cloud.RootVolume{Throughput: 200}), cloud.FieldRootVolume, "no throughput", false},
+		"io2 without iops":  {with(wants{RootDiskSource: "io2"}), FieldRootVolume, "needs iops", false},
+		"iops on gp2":       {volume(RootVolume{IOPS: 3000}), FieldRootVolume, "no iops", false},
+		"throughput on gp2": {volume(RootVolume{Throughput: 200}), FieldRootVolume, "no throughput", false},
 	}, func(r *rig, c refused) {
 		r.furnish()
 		err := r.driver.Check(r.Context(), c.spec)
@@ -108,7 +108,7 @@ func TestCheckRefuses(t *testing.T) {
 func TestCheckRemembersOnlyWhatItFinds(t *testing.T) {
 	simulate(t, func(r *rig) {
 		spec := specOf(wants{ImageID: "jammy", Cores: 4}, settings{KeyName: "new", SecurityGroupIDs: []string{ec2api.SecurityGroupID}})
-		wantError(r, r.driver.Check(r.Context(), spec), cloud.Invalid, cloud.FieldKeyName, "no key pair")
+		wantError(r, r.driver.Check(r.Context(), spec), cloud.Invalid, FieldKeyName, "no key pair")
 		r.front.AddKeyPair("new")
 		r.calls()
 		r.succeed(r.driver.Check(r.Context(), spec), r.driver.Check(r.Context(), spec))
@@ -178,7 +178,7 @@ func TestSettingsReachTheRequest(t *testing.T) {
 			"InstanceMarketOptions.SpotOptions.MaxPrice": "",
 		}},
 		"metadata": {
-			specOf(wants{ImageID: "jammy"}, settings{Metadata: cloud.MetadataOptions{TokensOptional: true, Endpoint: constraints.No, HopLimit: 2, Tags: constraints.Yes}}),
+			specOf(wants{ImageID: "jammy"}, settings{Metadata: MetadataOptions{TokensOptional: true, Endpoint: constraints.No, HopLimit: 2, Tags: constraints.Yes}}),
 			params{
 				"MetadataOptions.HttpTokens": "optional", "MetadataOptions.HttpEndpoint": "disabled",
 				"MetadataOptions.HttpPutResponseHopLimit": "2", "MetadataOptions.InstanceMetadataTags": "enabled",
@@ -190,13 +190,13 @@ func TestSettingsReachTheRequest(t *testing.T) {
 		},
 		"defaults spelt out override a template": {
 			specOf(wants{ImageID: "jammy"}, settings{
-				LaunchTemplate: cloud.LaunchTemplate{Name: "closed"}, Metadata: cloud.MetadataOptions{Endpoint: constraints.Yes, Tags: constraints.No},
+				LaunchTemplate: LaunchTemplate{Name: "closed"}, Metadata: MetadataOptions{Endpoint: constraints.Yes, Tags: constraints.No},
 			}),
 			params{"MetadataOptions.HttpEndpoint": "enabled", "MetadataOptions.InstanceMetadataTags": "disabled"},
 		},
 		"root volume": {
 			specOf(wants{ImageID: "jammy", RootDiskMiB: 20*1024 + 1, RootDiskSource: "gp3"},
-				settings{RootVolume: cloud.RootVolume{KMSKeyID: "alias/disks", IOPS: 4000, Throughput: 250}}),
+				settings{RootVolume: RootVolume{KMSKeyID: "alias/disks", IOPS: 4000, Throughput: 250}}),
 			params{
 				"BlockDeviceMapping.1.DeviceName": "/dev/sda1", ebs + "VolumeSize": "21", ebs + "VolumeType": "gp3",
 				ebs + "Encrypted": "true", ebs + "KmsKeyId": "alias/disks", ebs + "Iops": "4000", ebs + "Throughput": "250",

@@ -11,7 +11,7 @@ import (
 // Delete implements cloud.Driver. EC2 never reuses an ID, so the marks need no
 // second look. Each zone has its own requests, so that one in trouble holds up
 // no other. Termination protection is reported and left in place.
-func (d *Driver) Delete(ctx context.Context, machines []cloud.Machine, _ cloud.DeleteOptions) []error {
+func (d *Driver) Delete(ctx context.Context, machines []cloud.Machine, _ cloud.Settings) []error {
 	zoneOf := func(m cloud.Machine) string { return m.Zone }
 	return inBatches(machines, zoneOf, func(_ string, ids []string) map[string]error {
 		return d.changeInstances(ctx, ids, func(ids []string) error { return d.terminate(ctx, ids) })

@@ -4,6 +4,7 @@ package aws
 import (
 	"context"
 	"fmt"
+	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
@@ -14,12 +15,13 @@ import (
 
 // Driver is one AWS account in one region.
 type Driver struct {
+	cloud.NoAttachments
 	*session
 	limits    limits
 	sightings sightings
 
 	account        cloud.Memo[struct{}, string]
-	templates      cloud.Memo[cloud.LaunchTemplate, template]
+	templates      cloud.Memo[LaunchTemplate, template]
 	images         cloud.Memo[imageQuery, types.Image]
 	namedTypes     cloud.Memo[string, instanceType]
 	sizedTypes     cloud.Memo[size, instanceType]
@@ -51,3 +53,6 @@ func (d *Driver) Account(ctx context.Context) (string, error) {
 		return fmt.Sprintf("AWS account %s in %s", sdk.ToString(out.Account), d.region), nil
 	})
 }
+
+// BootLimit implements cloud.Driver. An instance is seldom pending for more than a few minutes.
+func (*Driver) BootLimit() time.Duration { return 20 * time.Minute }

@@ -46,7 +46,7 @@ func refusalOf(err error) refusal {
 func hasCode(err error, codes ...string) bool { return slices.Contains(codes, refusalOf(err).code) }
 
 // kinds holds the codes that the HTTP status alone would misjudge.
-var kinds = map[string]cloud.Kind{
+var kinds = map[string]cloud.ErrorKind{
 	"InsufficientInstanceCapacity":         cloud.NoCapacity,
 	"InsufficientCapacity":                 cloud.NoCapacity,
 	"InsufficientHostCapacity":             cloud.NoCapacity,
@@ -84,16 +84,16 @@ var kinds = map[string]cloud.Kind{
 // fields holds the setting at fault, by the part of a code before its first dot.
 var fields = map[string]cloud.Field{
 	"InvalidAMIID":              cloud.Field(constraints.ImageID),
-	"InvalidBlockDeviceMapping": cloud.FieldRootVolume,
-	"InvalidGroup":              cloud.FieldSecurityGroupIDs,
-	"InvalidKeyPair":            cloud.FieldKeyName,
-	"InvalidLaunchTemplateId":   cloud.FieldLaunchTemplate,
-	"InvalidLaunchTemplateName": cloud.FieldLaunchTemplate,
+	"InvalidBlockDeviceMapping": FieldRootVolume,
+	"InvalidGroup":              FieldSecurityGroupIDs,
+	"InvalidKeyPair":            FieldKeyName,
+	"InvalidLaunchTemplateId":   FieldLaunchTemplate,
+	"InvalidLaunchTemplateName": FieldLaunchTemplate,
 	"InvalidUserData":           cloud.FieldUserData,
 	"TagLimitExceeded":          cloud.FieldLabels,
 }
 
-func (r *refusal) kind(status int) cloud.Kind {
+func (r *refusal) kind(status int) cloud.ErrorKind {
 	if kind, ok := kinds[r.code]; ok {
 		return kind
 	}

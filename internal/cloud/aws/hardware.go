@@ -38,10 +38,10 @@ type hardware struct {
 }
 
 func hardwareOf(spec cloud.Spec, t template) hardware {
-	h := hardware{spec.Constraints, cloud.Field(constraints.InstanceType), spec.AWS.FallbackInstanceTypes, spec.ZonesOnly}
+	h := hardware{spec.Constraints, cloud.Field(constraints.InstanceType), settingsOf(spec).FallbackInstanceTypes, spec.ZonesOnly}
 	h.ImageID = cmp.Or(h.ImageID, sdk.ToString(t.data.ImageId))
 	if h.InstanceType == "" && !h.sized() && t.data.InstanceType != "" {
-		h.InstanceType, h.typeField = string(t.data.InstanceType), cloud.FieldLaunchTemplate
+		h.InstanceType, h.typeField = string(t.data.InstanceType), FieldLaunchTemplate
 	}
 	return h
 }
@@ -127,7 +127,7 @@ func (d *Driver) resolveHardware(ctx context.Context, h hardware) (types.Image, 
 		if lack := h.lackOf(t, image); lack != "" {
 			return image, nil, cloud.Invalidf(field, "instance type %s %s; choose another", name, lack)
 		}
-		field = cloud.FieldFallbackInstanceTypes
+		field = FieldFallbackInstanceTypes
 	}
 	return image, names, nil
 }

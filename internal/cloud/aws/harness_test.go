@@ -154,7 +154,7 @@ func (r *rig) wantInstances(want int) {
 	}
 }
 
-type outcomes = map[cloud.Kind]int
+type outcomes = map[cloud.ErrorKind]int
 
 func (r *rig) wantOutcomes(errs []error, want outcomes) {
 	r.Helper()
@@ -188,7 +188,7 @@ func (r *rig) wantListed(launched []cloud.Machine) {
 	}
 }
 
-func wantError(t testing.TB, err error, kind cloud.Kind, field cloud.Field, text string) {
+func wantError(t testing.TB, err error, kind cloud.ErrorKind, field cloud.Field, text string) {
 	t.Helper()
 	e, ok := errors.AsType[*cloud.Error](err)
 	if !ok || e.Kind != kind || e.Field != field || !strings.Contains(err.Error(), text) {
@@ -207,4 +207,11 @@ func idsOf(machines []cloud.Machine) []string {
 		ids[i] = m.ID
 	}
 	return ids
+}
+
+// editSettings changes some of a spec's settings, and keeps the others.
+func editSettings(spec *cloud.Spec, edit func(*Settings)) {
+	settings := settingsOf(*spec)
+	edit(&settings)
+	spec.Settings = settings
 }

@@ -179,6 +179,6 @@ func (d *Driver) offered(ctx context.Context, names []string) (map[offering]bool
 			}
 			return out.NextToken
 		})
-		return offered, blame(cloud.FieldFallbackInstanceTypes, err)
+		return offered, blame(FieldFallbackInstanceTypes, err)
 	})
 }

@@ -39,7 +39,7 @@ func TestLaunchKeepsUnlikeMachinesApart(t *testing.T) {
 		requests := web(5, jammy(), "z1")
 		requests[2].Spec.UserData = "#cloud-config\n# naïve & <plain>"
 		requests[3].Labels = cloud.Labels{"role": "db"}
-		requests[4].Spec.AWS.FallbackInstanceTypes = []string{"t3.small"}
+		editSettings(&requests[4].Spec, func(s *Settings) { s.FallbackInstanceTypes = []string{"t3.small"} })
 		machines := r.launch(requests)
 		r.wantCalls("RunInstances", 4)
 		for i, name := range []string{"web", "web", "web-2", "web-3", "web-4"} {
@@ -73,7 +73,7 @@ func TestLaunchStaysWithinTheBuckets(t *testing.T) {
 		}
 		r.wantCalls("RunInstances", l.calls)
 		r.wantListed(machines)
-		r.succeed(r.driver.Delete(r.Context(), machines, cloud.DeleteOptions{})...)
+		r.succeed(r.driver.Delete(r.Context(), machines, nil)...)
 		r.wantCalls("TerminateInstances", 3)
 		r.wantInstances(0)
 	})
@@ -141,8 +141,10 @@ func TestLaunchTriesFallbacksAndOtherSubnets(t *testing.T) {
 		r.front.Withhold("t3.micro", "z1")
 		r.front.SellOut("t3a.micro", "z1")
 		spec := jammy()
-		spec.AWS.SubnetIDs = []string{"subnet-full", "subnet-small", "subnet-deleted", "subnet-large"}
-		spec.AWS.FallbackInstanceTypes = []string{"t3a.micro", "t3.small", "t3.large"}
+		editSettings(&spec, func(s *Settings) {
+			s.SubnetIDs = []string{"subnet-full", "subnet-small", "subnet-deleted", "subnet-large"}
+		})
+		editSettings(&spec, func(s *Settings) { s.FallbackInstanceTypes = []string{"t3a.micro", "t3.small", "t3.large"} })
 		r.succeed(r.driver.Check(r.Context(), spec))
 		r.front.RemoveSubnet("subnet-deleted")
 
@@ -235,7 +237,7 @@ func TestLaunchAdmitsWhatItCannotSettle(t *testing.T) {
 func TestLaunchWhenInterrupted(t *testing.T) {
 	type interruption struct {
 		fault     sim.Fault
-		want      cloud.Kind
+		want      cloud.ErrorKind
 		instances int
 	}
 	simulateEach(t, map[string]interruption{
@@ -266,7 +268,7 @@ func TestLaunchWhenInterrupted(t *testing.T) {
 func TestLaunchAfterDestroyGivesNewMachines(t *testing.T) {
 	simulate(t, func(r *rig) {
 		old := r.launch(web(2, jammy(), "z1"))
-		r.succeed(r.driver.Delete(r.Context(), old, cloud.DeleteOptions{})...)
+		r.succeed(r.driver.Delete(r.Context(), old, nil)...)
 		fresh := r.launch(web(2, jammy(), "z1"))
 		if fresh[0].ID == old[0].ID || fresh[0].Serial == old[0].Serial {
 			r.Errorf("%+v came after %+v", fresh, old)
@@ -318,7 +320,7 @@ func TestLaunchHandsOverInstancesThatShareAnIndex(t *testing.T) {
 		r.driver = r.connect(Config{})
 		machines, errs := r.try(r.Context(), web(3, jammy(), "z1"))
 		r.wantOutcomes(errs, outcomes{"": 1, cloud.BootFailed: 2})
-		r.succeed(r.driver.Delete(r.Context(), machines, cloud.DeleteOptions{})...)
+		r.succeed(r.driver.Delete(r.Context(), machines, nil)...)
 		r.wantInstances(0)
 	})
 }

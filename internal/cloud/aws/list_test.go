@@ -18,7 +18,7 @@ func TestListReadsStates(t *testing.T) {
 		phase   sim.Phase
 		failure sim.Failure
 		state   cloud.State
-		fault   cloud.Kind
+		fault   cloud.ErrorKind
 	}
 	simulateEach(t, map[string]reading{
 		"running":       {sim.Running, "", cloud.Running, ""},
@@ -34,7 +34,7 @@ func TestListReadsStates(t *testing.T) {
 		id := r.launch(web(1, jammy(), "z1"))[0].ID
 		r.change(id, func(m *sim.Machine) { m.Phase, m.Failure = want.phase, want.failure })
 		m := r.list(cloud.Query{Group: "web", IDs: []string{id}})[0]
-		var fault cloud.Kind
+		var fault cloud.ErrorKind
 		if m.Fault != nil {
 			fault = m.Fault.Kind
 		}
@@ -58,7 +58,7 @@ func TestListFindsByIDWhatHasLostItsTags(t *testing.T) {
 	simulate(t, func(r *rig) {
 		machines := r.launch(web(250, jammy(), "z1"))
 		r.change(machines[0].ID, func(m *sim.Machine) { clear(m.Meta) })
-		r.succeed(r.driver.Delete(r.Context(), machines[1:], cloud.DeleteOptions{})...)
+		r.succeed(r.driver.Delete(r.Context(), machines[1:], nil)...)
 		r.wantListed(nil)
 
 		time.Sleep(ec2api.TagsFadeAfter)

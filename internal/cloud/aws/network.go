@@ -34,12 +34,12 @@ func (n network) in(zone string) (ids []string) {
 // network returns the spec's subnets, else the launch template's, else the
 // default ones. Beside an error in the spec, it returns those that exist.
 func (d *Driver) network(ctx context.Context, spec cloud.Spec, t template) (n network, err error) {
-	ids, field := spec.AWS.SubnetIDs, cloud.FieldSubnetIDs
+	ids, field := settingsOf(spec).SubnetIDs, FieldSubnetIDs
 	switch id := t.primaryInterface().SubnetId; {
 	case len(ids) > 0:
 		n.absence = "none of subnet_ids is in this zone"
 	case id != nil:
-		ids, field, n.absence = []string{*id}, cloud.FieldLaunchTemplate, "the launch template's subnet is in another zone; set subnet_ids"
+		ids, field, n.absence = []string{*id}, FieldLaunchTemplate, "the launch template's subnet is in another zone; set subnet_ids"
 	case spec.ZonesOnly:
 		return n, nil
 	default:
@@ -102,13 +102,13 @@ func (d *Driver) checkSecurityGroups(ctx context.Context, ids []string, vpc stri
 			return out.NextToken
 		})
 		if err != nil {
-			return struct{}{}, blame(cloud.FieldSecurityGroupIDs, err)
+			return struct{}{}, blame(FieldSecurityGroupIDs, err)
 		}
 		for _, id := range ids {
 			if home, ok := vpcs[id]; !ok {
-				return struct{}{}, cloud.Invalidf(cloud.FieldSecurityGroupIDs, "the account has no security group %q in %s; give its ID, not its name", id, d.region)
+				return struct{}{}, cloud.Invalidf(FieldSecurityGroupIDs, "the account has no security group %q in %s; give its ID, not its name", id, d.region)
 			} else if home != vpc {
-				return struct{}{}, cloud.Invalidf(cloud.FieldSecurityGroupIDs,
+				return struct{}{}, cloud.Invalidf(FieldSecurityGroupIDs,
 					"security group %s is in %s and the subnets are in %s; set subnet_ids to subnets of its VPC", id, home, vpc)
 			}
 		}

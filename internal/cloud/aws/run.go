@@ -106,9 +106,9 @@ func settles(err error) bool {
 func newReference(err error) cloud.Field {
 	switch r := refusalOf(err); {
 	case r.code == "InvalidGroup.NotFound":
-		return cloud.FieldSecurityGroupIDs
+		return FieldSecurityGroupIDs
 	case r.code == "InvalidKeyPair.NotFound":
-		return cloud.FieldKeyName
+		return FieldKeyName
 	case r.code == "InvalidParameterValue" &&
 		(strings.Contains(r.message, "Invalid IAM Instance Profile") || strings.Contains(r.message, "has no associated IAM Roles")):
 		return cloud.Field(constraints.InstanceRole)

@@ -214,7 +214,7 @@ func TestLosingTheNetworkIsWaitedOutOnlyAfterASuccess(t *testing.T) {
 func TestAnswersFromAProxyAreJudgedByStatus(t *testing.T) {
 	type answer struct {
 		status int
-		want   cloud.Kind
+		want   cloud.ErrorKind
 	}
 	simulateEach(t, map[string]answer{
 		"bad gateway": {http.StatusBadGateway, cloud.Transient},

@@ -105,7 +105,7 @@ func (r reach) unfit(zone string) string {
 
 // likeness is equal for specs that make the same request.
 func likeness(spec cloud.Spec) string {
-	return fmt.Sprintf("%s %t %q %q", spec.Hash(), spec.ZonesOnly, spec.AWS.SubnetIDs, spec.AWS.FallbackInstanceTypes)
+	return fmt.Sprintf("%s %t %q %q", spec.Hash(), spec.ZonesOnly, settingsOf(spec).SubnetIDs, settingsOf(spec).FallbackInstanceTypes)
 }
 
 func (d *Driver) reaches(ctx context.Context, specs []cloud.Spec) ([]reach, error) {
@@ -125,7 +125,7 @@ func (d *Driver) reaches(ctx context.Context, specs []cloud.Spec) ([]reach, erro
 }
 
 func (d *Driver) reach(ctx context.Context, spec cloud.Spec) (r reach, err error) {
-	t, err := d.template(ctx, spec.AWS.LaunchTemplate)
+	t, err := d.template(ctx, settingsOf(spec).LaunchTemplate)
 	if unlessBadSpec(err) != nil {
 		return r, err
 	}

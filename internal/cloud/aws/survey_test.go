@@ -49,7 +49,7 @@ func TestSurveyFindsUnfitZones(t *testing.T) {
 			specOf(wants{ImageID: "jammy"}, settings{FallbackInstanceTypes: []string{"t3.small"}}),
 			cloud.Spec{ZonesOnly: true},
 			cloud.Spec{ZonesOnly: true, Constraints: wants{InstanceType: "t3.micro"}},
-			cloud.Spec{ZonesOnly: true, AWS: settings{SubnetIDs: []string{"subnet-private", "subnet-deleted"}}},
+			cloud.Spec{ZonesOnly: true, Settings: settings{SubnetIDs: []string{"subnet-private", "subnet-deleted"}}},
 			specOf(wants{}, templateNamed("base", "2")),
 		).Unfit
 		want := []map[string]string{
@@ -71,7 +71,7 @@ func TestAnAccountWithNoDefaultVPCNeedsSubnets(t *testing.T) {
 		for _, zone := range []string{"z1", "z2", "z3"} {
 			r.front.RemoveSubnet(ec2api.SubnetID(zone))
 		}
-		wantError(r, r.driver.Check(r.Context(), jammy()), cloud.Invalid, cloud.FieldSubnetIDs, "no default subnets")
+		wantError(r, r.driver.Check(r.Context(), jammy()), cloud.Invalid, FieldSubnetIDs, "no default subnets")
 		for _, c := range []wants{{}, {Cores: 4, RootDiskMiB: 20480}, {InstanceType: "m7g.large"}} {
 			r.succeed(r.driver.Check(r.Context(), cloud.Spec{ZonesOnly: true, Constraints: c}))
 		}

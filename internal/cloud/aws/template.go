@@ -27,12 +27,12 @@ func (t template) primaryInterface() (nic types.LaunchTemplateInstanceNetworkInt
 	return nic
 }
 
-func (d *Driver) template(ctx context.Context, ref cloud.LaunchTemplate) (template, error) {
-	if ref == (cloud.LaunchTemplate{}) {
+func (d *Driver) template(ctx context.Context, ref LaunchTemplate) (template, error) {
+	if ref == (LaunchTemplate{}) {
 		return template{}, nil
 	}
 	if (ref.ID == "") == (ref.Name == "") {
-		return template{}, cloud.Invalidf(cloud.FieldLaunchTemplate, "a launch template needs exactly one of id and name")
+		return template{}, cloud.Invalidf(FieldLaunchTemplate, "a launch template needs exactly one of id and name")
 	}
 	return d.templates.Get(ctx, ref, func() (template, error) {
 		version := cmp.Or(ref.Version, "$Default")
@@ -43,10 +43,10 @@ func (d *Driver) template(ctx context.Context, ref cloud.LaunchTemplate) (templa
 			ResolveAlias:       sdk.Bool(true),
 		})
 		if err != nil {
-			return template{}, blame(cloud.FieldLaunchTemplate, err)
+			return template{}, blame(FieldLaunchTemplate, err)
 		}
 		if len(out.LaunchTemplateVersions) == 0 || out.LaunchTemplateVersions[0].LaunchTemplateData == nil {
-			return template{}, missingf(cloud.FieldLaunchTemplate, "launch template %q has no version %s", ref.ID+ref.Name, version)
+			return template{}, missingf(FieldLaunchTemplate, "launch template %q has no version %s", ref.ID+ref.Name, version)
 		}
 		found := out.LaunchTemplateVersions[0]
 		number := strconv.FormatInt(sdk.ToInt64(found.VersionNumber), 10)
@@ -59,10 +59,10 @@ func (t template) check() error {
 	nic, market := t.primaryInterface(), t.data.InstanceMarketOptions
 	switch {
 	case market != nil && market.SpotOptions != nil && market.SpotOptions.SpotInstanceType == types.SpotInstanceTypePersistent:
-		return cloud.Invalidf(cloud.FieldLaunchTemplate,
+		return cloud.Invalidf(FieldLaunchTemplate,
 			"the launch template makes a persistent Spot request, which would replace every instance that the group terminates; make it one-time")
 	case len(t.data.NetworkInterfaces) > 1, nic.NetworkInterfaceId != nil, nic.PrivateIpAddress != nil, sdk.ToInt32(nic.DeviceIndex) != 0:
-		return cloud.Invalidf(cloud.FieldLaunchTemplate,
+		return cloud.Invalidf(FieldLaunchTemplate,
 			"the launch template's network interfaces cannot follow a machine from zone to zone; describe only a new primary interface, with no fixed address")
 	}
 	return nil

@@ -19,11 +19,11 @@ var bootVolumeTypes = []string{"gp2", "gp3", "io1", "io2", "standard"}
 // rootVolume returns the mapping for the image's root device, or nil if EC2's
 // defaults will do. The spec overrides the template, and the template the image.
 func rootVolume(spec cloud.Spec, t template, image types.Image) ([]types.BlockDeviceMapping, error) {
-	c, settings := spec.Constraints, spec.AWS.RootVolume
-	asked := c.RootDiskMiB > 0 || c.RootDiskSource != "" || settings != cloud.RootVolume{}
+	c, settings := spec.Constraints, settingsOf(spec).RootVolume
+	asked := c.RootDiskMiB > 0 || c.RootDiskSource != "" || settings != RootVolume{}
 	base := imageRoot(image)
 	if base == nil && asked {
-		return nil, cloud.Invalidf(cloud.FieldRootVolume, "image %s has no EBS root volume to configure; choose another", sdk.ToString(image.ImageId))
+		return nil, cloud.Invalidf(FieldRootVolume, "image %s has no EBS root volume to configure; choose another", sdk.ToString(image.ImageId))
 	}
 	// An image can ask that its root volume outlive the instance, which would leak it.
 	if base == nil || !asked && sdk.ToBool(base.DeleteOnTermination) {
@@ -77,11 +77,11 @@ func checkVolume(ebs types.EbsBlockDevice, base *types.EbsBlockDevice) error {
 	case !slices.Contains(bootVolumeTypes, string(kind)):
 		return cloud.Invalidf(constraints.RootDiskSource, "EC2 cannot boot from a volume of type %q; it can from %s", kind, cloud.Choices(bootVolumeTypes))
 	case ebs.Iops != nil && !provisioned && kind != types.VolumeTypeGp3:
-		return cloud.Invalidf(cloud.FieldRootVolume, "a %s volume takes no iops; set type to gp3, io1 or io2", kind)
+		return cloud.Invalidf(FieldRootVolume, "a %s volume takes no iops; set type to gp3, io1 or io2", kind)
 	case ebs.Iops == nil && provisioned && kind != base.VolumeType:
-		return cloud.Invalidf(cloud.FieldRootVolume, "an %s volume needs iops", kind)
+		return cloud.Invalidf(FieldRootVolume, "an %s volume needs iops", kind)
 	case ebs.Throughput != nil && kind != types.VolumeTypeGp3:
-		return cloud.Invalidf(cloud.FieldRootVolume, "a %s volume takes no throughput; set type to gp3", kind)
+		return cloud.Invalidf(FieldRootVolume, "a %s volume takes no throughput; set type to gp3", kind)
 	}
 	return nil
 }

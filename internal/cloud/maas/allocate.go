@@ -68,7 +68,7 @@ func allocateForm(req cloud.Request) url.Values {
 		}
 	}
 	set("zone", req.Zone)
-	set("pool", req.Spec.MAAS.Pool)
+	set("pool", settingsOf(req.Spec).Pool)
 	set("arch", c.Arch)
 	set("cpu_count", c.Get(constraints.Cores))
 	set("interfaces", interfaces(c.Spaces.Include))
@@ -99,7 +99,7 @@ func interfaces(spaces []string) string {
 var allocateFields = map[string]cloud.Field{
 	"tags": cloud.Field(constraints.Tags),
 	"arch": cloud.Field(constraints.Arch),
-	"pool": cloud.FieldPool,
+	"pool": FieldPool,
 }
 
 func allocateError(req cloud.Request, err error) error {

@@ -15,9 +15,9 @@ import (
 // Delete implements cloud.Driver in two calls per machine: a read and a release.
 // It also takes machines as Launch reported them. It refuses one that bears no
 // mark, which List gives for an ID that our user has since allocated by hand.
-func (d *Driver) Delete(ctx context.Context, machines []cloud.Machine, opts cloud.DeleteOptions) []error {
+func (d *Driver) Delete(ctx context.Context, machines []cloud.Machine, settings cloud.Settings) []error {
 	form := url.Values{}
-	if opts.Erase {
+	if own, ok := settings.(Settings); ok && own.Erase {
 		form.Set("erase", "true")
 	}
 	return d.change(ctx, machines, "release", func(n node) error {

@@ -21,12 +21,12 @@ func (d *Driver) Check(ctx context.Context, spec cloud.Spec) error {
 	if err := checkNames(ctx, d.spaces, "space", cloud.Field(constraints.Spaces), c.Spaces.Names()); err != nil {
 		return err
 	}
-	if spec.MAAS.Pool != "" {
-		if err := checkNames(ctx, d.pools, "pool", cloud.FieldPool, []string{spec.MAAS.Pool}); err != nil {
+	if settingsOf(spec).Pool != "" {
+		if err := checkNames(ctx, d.pools, "pool", FieldPool, []string{settingsOf(spec).Pool}); err != nil {
 			return err
 		}
 	}
-	if c.Arch == "" && c.ImageID == "" && spec.MAAS.HWEKernel == "" {
+	if c.Arch == "" && c.ImageID == "" && settingsOf(spec).HWEKernel == "" {
 		return nil
 	}
 	return d.images.Verify(ctx, func(resources []bootResource) error { return checkImage(spec, resources) })
@@ -53,7 +53,7 @@ func checkNames(ctx context.Context, c *cloud.Catalog[named], noun string, field
 		for _, name := range wanted {
 			if !slices.Contains(names, name) {
 				err := cloud.Invalidf(field, "MAAS has no %s %q; it has %s", noun, name, cloud.Choices(names))
-				err.Missing = field == cloud.FieldPool
+				err.Missing = field == FieldPool
 				return err
 			}
 		}

@@ -11,7 +11,7 @@ import (
 
 type (
 	value    = constraints.Value
-	settings = cloud.MAASSettings
+	settings = Settings
 )
 
 func TestCheckRefuses(t *testing.T) {
@@ -27,19 +27,19 @@ func TestCheckRefuses(t *testing.T) {
 		"an excluded tag":          {value: value{Tags: filter{Exclude: []string{"gup"}}}, field: "tags", says: "compute"},
 		"a wanted space":           {value: value{Spaces: filter{Include: []string{"dmz"}}}, field: "spaces", says: "internal"},
 		"an excluded space":        {value: value{Spaces: filter{Exclude: []string{"dmz"}}}, field: "spaces", says: "internal"},
-		"a pool":                   {settings: settings{Pool: "blue"}, field: cloud.FieldPool, says: "default"},
+		"a pool":                   {settings: settings{Pool: "blue"}, field: FieldPool, says: "default"},
 		"a boot loader's arch":     {value: value{Arch: "i386"}, field: "arch", says: "images for amd64"},
 		"a release":                {value: value{ImageID: "ubuntu@16.04"}, field: "image-id", says: "one of custom/broken, ubuntu/bionic"},
 		"a boot loader":            {value: value{ImageID: "pxelinux/pxe"}, field: "image-id", says: "ubuntu/noble"},
-		"a kernel":                 {settings: settings{HWEKernel: "nonsense"}, field: cloud.FieldHWEKernel, says: "hwe-24.04"},
-		"another release's kernel": {value{ImageID: "jammy"}, settings{HWEKernel: "hwe-20.04"}, cloud.FieldHWEKernel, "it has ga-22.04, ga-22.04-lowlatency, hwe-22.04"},
+		"a kernel":                 {settings: settings{HWEKernel: "nonsense"}, field: FieldHWEKernel, says: "hwe-24.04"},
+		"another release's kernel": {value{ImageID: "jammy"}, settings{HWEKernel: "hwe-20.04"}, FieldHWEKernel, "it has ga-22.04, ga-22.04-lowlatency, hwe-22.04"},
 	}
 	for name, tt := range tests {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, func(r *rig) {
-				err := r.Check(r.Context(), cloud.Spec{Constraints: tt.value, MAAS: tt.settings})
+				err := r.Check(r.Context(), cloud.Spec{Constraints: tt.value, Settings: tt.settings})
 				wantError(r.T, err, cloud.Invalid, tt.field, tt.says)
-				if e, _ := errors.AsType[*cloud.Error](err); e.Missing != (tt.field == cloud.FieldPool) {
+				if e, _ := errors.AsType[*cloud.Error](err); e.Missing != (tt.field == FieldPool) {
 					r.Errorf("Missing = %v", e.Missing)
 				}
 			})
@@ -66,11 +66,11 @@ func TestCheckCachesOnlyWhatItFinds(t *testing.T) {
 	simulate(t, func(r *rig) {
 		spec := cloud.Spec{
 			Constraints: value{Tags: filter{Include: []string{"gpu"}}, Spaces: filter{Include: []string{"internal"}}, Arch: "amd64", ImageID: "jammy"},
-			MAAS:        settings{Pool: "default", HWEKernel: "hwe-22.04"},
+			Settings:    settings{Pool: "default", HWEKernel: "hwe-22.04"},
 		}
 		wantError(r.T, r.Check(r.Context(), spec), cloud.Invalid, "tags")
 		r.front.DefineTags("gpu")
-		custom := cloud.Spec{Constraints: value{ImageID: sim.BrokenImage}, MAAS: settings{HWEKernel: "its-own"}}
+		custom := cloud.Spec{Constraints: value{ImageID: sim.BrokenImage}, Settings: settings{HWEKernel: "its-own"}}
 		for _, spec := range []cloud.Spec{spec, spec, custom, {}} {
 			if err := r.Check(r.Context(), spec); err != nil {
 				r.Error(err)

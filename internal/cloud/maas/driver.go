@@ -8,6 +8,7 @@ package maas
 import (
 	"context"
 	"net/url"
+	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
@@ -17,6 +18,8 @@ const workers = 8
 
 // Driver is one user of one MAAS.
 type Driver struct {
+	cloud.NoAttachments
+
 	api     *client
 	whoami  cloud.Memo[struct{}, string]
 	reasons cloud.Memo[failure, string]
@@ -73,3 +76,6 @@ func retried[T any](ctx context.Context, try func() (T, error)) (result T, err e
 	})
 	return result, err
 }
+
+// BootLimit implements cloud.Driver. Bare metal reboots and installs a system first.
+func (*Driver) BootLimit() time.Duration { return 90 * time.Minute }

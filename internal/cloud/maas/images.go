@@ -70,7 +70,7 @@ func checkImage(spec cloud.Spec, resources []bootResource) error {
 		}
 		scope = " of " + series + scope
 	}
-	return checkKernel(spec.MAAS.HWEKernel, scope, images)
+	return checkKernel(settingsOf(spec).HWEKernel, scope, images)
 }
 
 // checkKernel stands in for MAAS, which deploys its default kernel in place of
@@ -80,5 +80,5 @@ func checkKernel(kernel, scope string, images []bootResource) error {
 	if kernel == "" || len(kernels) == 0 || slices.Contains(kernels, kernel) {
 		return nil
 	}
-	return cloud.Invalidf(cloud.FieldHWEKernel, "MAAS has no kernel %q%s; it has %s", kernel, scope, cloud.Choices(kernels))
+	return cloud.Invalidf(FieldHWEKernel, "MAAS has no kernel %q%s; it has %s", kernel, scope, cloud.Choices(kernels))
 }

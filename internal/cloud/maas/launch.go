@@ -137,7 +137,7 @@ func deployForm(req cloud.Request) url.Values {
 	form := url.Values{"agent_name": {agentName(req.Marks.Group)}}
 	for key, value := range map[string]string{
 		"distro_series": distroSeries(req.Spec.Constraints.ImageID),
-		"hwe_kernel":    req.Spec.MAAS.HWEKernel,
+		"hwe_kernel":    settingsOf(req.Spec).HWEKernel,
 		"user_data":     base64.StdEncoding.EncodeToString([]byte(req.Spec.UserData)),
 	} {
 		if value != "" {
@@ -155,8 +155,8 @@ func deployError(spec cloud.Spec, hostname string, err error) error {
 		return cloud.Invalidf(cloud.FieldUserData, "deploy %s: MAAS refused the user data; check its size", hostname)
 	case slices.Contains(v.fields, "distro_series"):
 		return cloud.Invalidf(constraints.ImageID, "deploy %s: %w", hostname, err)
-	case slices.Contains(v.fields, "hwe_kernel") && spec.MAAS.HWEKernel != "":
-		return cloud.Invalidf(cloud.FieldHWEKernel, "deploy %s: %w", hostname, err)
+	case slices.Contains(v.fields, "hwe_kernel") && settingsOf(spec).HWEKernel != "":
+		return cloud.Invalidf(FieldHWEKernel, "deploy %s: %w", hostname, err)
 	case v.status == http.StatusBadRequest, v.status == http.StatusConflict, v.status == http.StatusServiceUnavailable:
 		return cloud.Errorf(cloud.BootFailed, "deploy %s: %w; check that machine's network, storage, power and rack controller in MAAS", hostname, err)
 	default:

@@ -31,7 +31,7 @@ func TestLaunchTakesThreeCalls(t *testing.T) {
 		req.Labels = cloud.Labels{"team": "a&b=c, d+é"}
 		req.Spec = cloud.Spec{
 			UserData: "dGV4dA==", // MAAS would decode this if it were sent as it is.
-			MAAS:     cloud.MAASSettings{Pool: "default", HWEKernel: "hwe-20.04"},
+			Settings: Settings{Pool: "default", HWEKernel: "hwe-20.04"},
 			Constraints: constraints.Value{
 				Tags: filter{Include: []string{"compute"}, Exclude: []string{"gpu", "old"}}, Spaces: filter{Include: []string{"internal"}},
 				Arch: "amd64", Cores: 4, MemMiB: 8192, RootDiskMiB: 50 << 10, ImageID: "ubuntu@20.04",
@@ -59,7 +59,7 @@ func TestLaunchNeverComposes(t *testing.T) {
 	simulate(t, func(r *rig) {
 		r.front.AddVMHost("z1")
 		r.claim("h1", "db")
-		for host, kind := range map[string]cloud.Kind{"h1": cloud.HostTaken, "deleted": cloud.HostTaken, "": cloud.Invalid} {
+		for host, kind := range map[string]cloud.ErrorKind{"h1": cloud.HostTaken, "deleted": cloud.HostTaken, "": cloud.Invalid} {
 			m, err := r.launch(requestFor(host))
 			if wantError(r.T, err, kind, ""); m.ID != "" {
 				r.Errorf("Launch(%q) reported %+v", host, m)
@@ -74,7 +74,7 @@ func TestLaunchNeverComposes(t *testing.T) {
 func TestLaunchRefusesHostThatChangedSinceSurvey(t *testing.T) {
 	tests := map[string]struct {
 		change func(*sim.Host)
-		kind   cloud.Kind
+		kind   cloud.ErrorKind
 	}{
 		"zone":         {func(h *sim.Host) { h.Zone = "z2" }, cloud.HostTaken},
 		"pool":         {func(h *sim.Host) { h.Pool = "other" }, cloud.HostTaken},
@@ -90,7 +90,7 @@ func TestLaunchRefusesHostThatChangedSinceSurvey(t *testing.T) {
 		"disk, by under one G": {func(h *sim.Host) { h.DiskGB = 99 }, cloud.BootFailed},
 	}
 	req := requestFor("h1")
-	req.Spec.MAAS.Pool = "default"
+	editSettings(&req.Spec, func(s *Settings) { s.Pool = "default" })
 	req.Spec.Constraints = constraints.Value{
 		Tags:   filter{Include: []string{"compute"}, Exclude: []string{"gpu", "old"}},
 		Spaces: filter{Include: []string{"internal"}, Exclude: []string{"dmz"}},
@@ -131,7 +131,7 @@ func TestLaunchReportsFailedDeploy(t *testing.T) {
 	tests := map[string]struct {
 		quirks maasapi.Quirks
 		image  string
-		kind   cloud.Kind
+		kind   cloud.ErrorKind
 		field  cloud.Field
 		says   string
 	}{
@@ -202,7 +202,7 @@ func TestLaunchAccountsForLastingFaults(t *testing.T) {
 }
 
 func TestLaunchSaysNothingExistsOnlyWhenItKnows(t *testing.T) {
-	for fault, kind := range map[sim.Fault]cloud.Kind{sim.Outage: cloud.Transient, sim.Drop: cloud.Unsettled} {
+	for fault, kind := range map[sim.Fault]cloud.ErrorKind{sim.Outage: cloud.Transient, sim.Drop: cloud.Unsettled} {
 		simulate(t, func(r *rig) {
 			r.fleet.SetScript(always(fault, sim.Launch))
 			_, err := r.launch(requestFor("h1"))

@@ -29,8 +29,12 @@ func TestEveryStatusHasAState(t *testing.T) {
 			if !known {
 				want = cloud.Stopped
 			}
-			if m := r.want("h1", want); (m.Fault != nil) != (want == cloud.Failed) {
+			m := r.want("h1", want)
+			if (m.Fault != nil) != (want == cloud.Failed) {
 				r.Errorf("status %d has fault %v", status, m.Fault)
+			}
+			if m.Erasing != (status == 14) {
+				r.Errorf("status %d has Erasing %t", status, m.Erasing)
 			}
 		}
 	})
@@ -165,7 +169,7 @@ func TestListFindsMachinesThatLostTheirAgentName(t *testing.T) {
 		machines := []cloud.Machine{r.running("h1"), r.running("h2")}
 		r.edit("h1", func(m *sim.Machine) { m.FailDeletes = 1 })
 		r.front.SetQuirks("h2", maasapi.Quirks{BadPower: true})
-		errs := r.Delete(r.Context(), machines, cloud.DeleteOptions{})
+		errs := r.Delete(r.Context(), machines, nil)
 		wantError(r.T, errs[1], cloud.Transient, "", "release node-h2", "BMC")
 
 		got := r.list()

@@ -163,7 +163,7 @@ func (r *rig) want(id string, state cloud.State) (m cloud.Machine) {
 }
 
 func (r *rig) delete(m cloud.Machine) error {
-	return r.Delete(r.Context(), []cloud.Machine{m}, cloud.DeleteOptions{})[0]
+	return r.Delete(r.Context(), []cloud.Machine{m}, nil)[0]
 }
 
 // wantRemovable checks that deleting m leaves no machine at all, also once late requests have landed.
@@ -210,7 +210,7 @@ func always(fault sim.Fault, ops ...sim.Op) sim.Script {
 	}
 }
 
-func wantError(t *testing.T, err error, kind cloud.Kind, field cloud.Field, words ...string) {
+func wantError(t *testing.T, err error, kind cloud.ErrorKind, field cloud.Field, words ...string) {
 	t.Helper()
 	e, ok := errors.AsType[*cloud.Error](err)
 	if !ok || e == nil || e.Kind != kind || e.Field != field {
@@ -224,3 +224,10 @@ func wantError(t *testing.T, err error, kind cloud.Kind, field cloud.Field, word
 }
 
 func bodyOf(text string) io.ReadCloser { return io.NopCloser(strings.NewReader(text)) }
+
+// editSettings changes some of a spec's settings, and keeps the others.
+func editSettings(spec *cloud.Spec, edit func(*Settings)) {
+	settings := settingsOf(*spec)
+	edit(&settings)
+	spec.Settings = settings
+}

@@ -35,6 +35,7 @@ func (d *Driver) describe(ctx context.Context, n node, asked moment) cloud.Machi
 		m.State = cloud.Running
 	case n.Status.dying():
 		m.State = cloud.Dying
+		m.Erasing = n.Status == statusErasing
 	case n.Status == statusFailedDeployment:
 		m.State, m.Fault = cloud.Failed, cloud.Errorf(cloud.BootFailed,
 			"%s failed to deploy: %s; its events in MAAS tell more", n.Hostname, d.reason(ctx, n))

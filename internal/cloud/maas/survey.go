@@ -26,7 +26,7 @@ func (d *Driver) Survey(ctx context.Context, req cloud.SurveyRequest) (cloud.Sur
 		return cloud.Survey{}, during(err, "list hosts")
 	}
 
-	survey := cloud.Survey{ListsHosts: true}
+	survey := cloud.Survey{ListsHosts: true, FreeStatus: "Ready"}
 	for _, zone := range zones {
 		survey.Zones = append(survey.Zones, cloud.Zone{Name: zone.Name})
 	}

@@ -32,7 +32,7 @@ func TestSurvey(t *testing.T) {
 		}
 
 		free := r.survey(cloud.SurveyRequest{Specs: []cloud.Spec{{Constraints: value{Tags: filter{Include: []string{"nope"}}}}}})
-		if !free.ListsHosts || !slices.Equal(free.Zones, []cloud.Zone{{Name: "z1"}, {Name: "z2"}}) || !slices.Equal(busy(free), []string{"h3"}) {
+		if !free.ListsHosts || free.FreeStatus != "Ready" || !slices.Equal(free.Zones, []cloud.Zone{{Name: "z1"}, {Name: "z2"}}) || !slices.Equal(busy(free), []string{"h3"}) {
 			r.Errorf("Survey = %+v", free)
 		}
 		if got := busy(r.survey(cloud.SurveyRequest{BusyHosts: true})); !slices.Equal(got, []string{"h1Deployed", "h2Releasing", "h3"}) {
@@ -94,7 +94,7 @@ func TestAllocateAcceptsAllThatSurveyShows(t *testing.T) {
 				})
 				h := r.survey(cloud.SurveyRequest{}).Hosts[0]
 				req := requestFor("h1")
-				req.Spec = cloud.Spec{MAAS: settings{Pool: h.Pool}, Constraints: value{
+				req.Spec = cloud.Spec{Settings: settings{Pool: h.Pool}, Constraints: value{
 					Tags: filter{Include: h.Tags}, Spaces: filter{Include: h.Spaces, Exclude: []string{"internal"}},
 					Arch: h.Arch, Cores: h.Cores, MemMiB: h.MemMiB, RootDiskMiB: h.RootDiskMiB, VirtType: cloud.VirtualMachine,
 				}}

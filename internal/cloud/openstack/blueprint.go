@@ -53,12 +53,12 @@ func (d *Driver) resolve(ctx context.Context, spec cloud.Spec) (b blueprint, err
 	if err := d.resolveNetworks(ctx, s, spec, &b); err != nil {
 		return b, err
 	}
-	return b, d.resolveAccess(ctx, spec.OpenStack, &b)
+	return b, d.resolveAccess(ctx, settingsOf(spec), &b)
 }
 
 // checkSpec reports what is wrong whatever the cloud has.
 func checkSpec(spec cloud.Spec) error {
-	v, settings := spec.Constraints, spec.OpenStack
+	v, settings := spec.Constraints, settingsOf(spec)
 	if err := cloud.RefuseOtherKeys("OpenStack", v,
 		constraints.AllocatePublicIP, constraints.Arch, constraints.Cores, constraints.ImageID, constraints.InstanceType,
 		constraints.Mem, constraints.RootDisk, constraints.RootDiskSource, constraints.VirtType,
@@ -70,9 +70,9 @@ func checkSpec(spec cloud.Spec) error {
 		return cloud.Invalidf(constraints.RootDiskSource,
 			"root-disk-source is local or volume on OpenStack, not %q; name a kind of volume with volume_type", v.RootDiskSource)
 	case v.RootDiskSource == localDisk && settings.VolumeType != "":
-		return cloud.Invalidf(cloud.FieldVolumeType, "volume_type boots from a volume, which root-disk-source=local forbids; remove one of them")
+		return cloud.Invalidf(FieldVolumeType, "volume_type boots from a volume, which root-disk-source=local forbids; remove one of them")
 	case v.AllocatePublicIP == constraints.No && settings.FloatingIPNetwork != "":
-		return cloud.Invalidf(cloud.FieldFloatingIPNetwork, "floating_ip_network gives a public IP, which allocate-public-ip=false forbids; remove one of them")
+		return cloud.Invalidf(FieldFloatingIPNetwork, "floating_ip_network gives a public IP, which allocate-public-ip=false forbids; remove one of them")
 	case base64.StdEncoding.EncodedLen(len(spec.UserData)) > maxUserData:
 		return cloud.Invalidf(cloud.FieldUserData, "the user data is %d bytes and Nova takes %d; shorten it, or fetch the rest with #include",
 			len(spec.UserData), base64.StdEncoding.DecodedLen(maxUserData))
@@ -81,12 +81,12 @@ func checkSpec(spec cloud.Spec) error {
 }
 
 func (d *Driver) resolveHardware(ctx context.Context, s *session, spec cloud.Spec, b *blueprint) (err error) {
-	volumeType := spec.OpenStack.VolumeType
+	volumeType := settingsOf(spec).VolumeType
 	need := sizing{Value: spec.Constraints, onVolume: spec.Constraints.RootDiskSource == volumeDisk || volumeType != ""}
 	if need.onVolume && s.endpoints[cinder] == "" {
 		field := cloud.Field(constraints.RootDiskSource)
 		if volumeType != "" {
-			field = cloud.FieldVolumeType
+			field = FieldVolumeType
 		}
 		return cloud.Invalidf(field, "the cloud's catalog has no block storage to boot from; remove volume_type and root-disk-source=volume")
 	}
@@ -105,17 +105,17 @@ func (d *Driver) resolveHardware(ctx context.Context, s *session, spec cloud.Spe
 	if need.onVolume {
 		b.volumeGiB = need.volumeGiB(f)
 	}
-	b.volumeType, err = optionalID(ctx, d.volumeTypes, reference{cloud.FieldVolumeType, "volume type", volumeType, false})
+	b.volumeType, err = optionalID(ctx, d.volumeTypes, reference{FieldVolumeType, "volume type", volumeType, false})
 	return err
 }
 
 func (d *Driver) resolveNetworks(ctx context.Context, s *session, spec cloud.Spec, b *blueprint) (err error) {
-	if len(spec.OpenStack.Networks) > 0 || !spec.ZonesOnly {
-		if b.networks, err = d.serverNetworks(ctx, s, spec.OpenStack.Networks); err != nil {
+	if len(settingsOf(spec).Networks) > 0 || !spec.ZonesOnly {
+		if b.networks, err = d.serverNetworks(ctx, s, settingsOf(spec).Networks); err != nil {
 			return err
 		}
 	}
-	asked := spec.OpenStack.FloatingIPNetwork
+	asked := settingsOf(spec).FloatingIPNetwork
 	if asked == "" && (spec.ZonesOnly || spec.Constraints.AllocatePublicIP != constraints.Yes) {
 		return nil
 	}
@@ -124,9 +124,9 @@ func (d *Driver) resolveNetworks(ctx context.Context, s *session, spec cloud.Spe
 	return err
 }
 
-func (d *Driver) resolveAccess(ctx context.Context, settings cloud.OpenStackSettings, b *blueprint) (err error) {
+func (d *Driver) resolveAccess(ctx context.Context, settings Settings, b *blueprint) (err error) {
 	for _, text := range settings.SecurityGroups {
-		group, err := lookUp(ctx, d.securityGroups, reference{cloud.FieldSecurityGroups, "security group", text, true})
+		group, err := lookUp(ctx, d.securityGroups, reference{FieldSecurityGroups, "security group", text, true})
 		if err != nil {
 			return err
 		}
@@ -134,10 +134,10 @@ func (d *Driver) resolveAccess(ctx context.Context, settings cloud.OpenStackSett
 			b.securityGroups = append(b.securityGroups, group.ID)
 		}
 	}
-	if b.keyPair, err = optionalID(ctx, d.keyPairs, reference{cloud.FieldKeyPair, "key pair", settings.KeyPair, true}); err != nil {
+	if b.keyPair, err = optionalID(ctx, d.keyPairs, reference{FieldKeyPair, "key pair", settings.KeyPair, true}); err != nil {
 		return err
 	}
-	b.serverGroup, err = optionalID(ctx, d.serverGroups, reference{cloud.FieldServerGroup, "server group", settings.ServerGroup, true})
+	b.serverGroup, err = optionalID(ctx, d.serverGroups, reference{FieldServerGroup, "server group", settings.ServerGroup, true})
 	return err
 }
 

@@ -12,7 +12,7 @@ import (
 
 type (
 	value  = constraints.Value
-	blocks = cloud.OpenStackSettings
+	blocks = Settings
 )
 
 // richCloud adds what the lab lacks: special flavors, and names that clash.
@@ -49,7 +49,7 @@ func specOf(v value, settings blocks) cloud.Spec {
 	if settings.Networks == nil {
 		settings.Networks = []string{"private"}
 	}
-	return cloud.Spec{Constraints: v, OpenStack: settings}
+	return cloud.Spec{Constraints: v, Settings: settings}
 }
 
 func TestHardwareChoice(t *testing.T) {
@@ -115,18 +115,18 @@ func TestCheckRefuses(t *testing.T) {
 		{specOf(value{VirtType: "kvm"}, blocks{}), "virt-type", "not set", false},
 		{specOf(value{ImageID: "in:debian,x", VirtType: "lxd"}, blocks{}), "virt-type", "is qemu", false},
 		{specOf(value{RootDiskSource: "ssd"}, blocks{}), "root-disk-source", "local or volume", false},
-		{specOf(value{RootDiskSource: "local"}, blocks{VolumeType: "fast"}), cloud.FieldVolumeType, "forbids", false},
-		{specOf(value{}, blocks{VolumeType: "nope"}), cloud.FieldVolumeType, "fast, standard", false},
-		{specOf(value{}, blocks{Networks: []string{}}), cloud.FieldNetworks, "some of cramped, private, twice", false},
-		{specOf(value{}, blocks{Networks: []string{"twice"}}), cloud.FieldNetworks, "n1, n2", false},
-		{specOf(value{}, blocks{Networks: []string{"public"}}), cloud.FieldNetworks, "floating_ip_network", false},
-		{specOf(value{}, blocks{Networks: []string{"nope"}}), cloud.FieldNetworks, "private", true},
-		{specOf(value{}, blocks{SecurityGroups: []string{"nope"}}), cloud.FieldSecurityGroups, "default, lab", true},
-		{specOf(value{}, blocks{KeyPair: "nope"}), cloud.FieldKeyPair, "it has lab", true},
-		{specOf(value{}, blocks{ServerGroup: "nope"}), cloud.FieldServerGroup, "it has lab", true},
-		{specOf(value{}, blocks{FloatingIPNetwork: "nope"}), cloud.FieldFloatingIPNetwork, "it has public", true},
-		{specOf(value{}, blocks{FloatingIPNetwork: "private"}), cloud.FieldFloatingIPNetwork, "not external", false},
-		{specOf(value{AllocatePublicIP: constraints.No}, blocks{FloatingIPNetwork: "public"}), cloud.FieldFloatingIPNetwork, "forbids", false},
+		{specOf(value{RootDiskSource: "local"}, blocks{VolumeType: "fast"}), FieldVolumeType, "forbids", false},
+		{specOf(value{}, blocks{VolumeType: "nope"}), FieldVolumeType, "fast, standard", false},
+		{specOf(value{}, blocks{Networks: []string{}}), FieldNetworks, "some of cramped, private, twice", false},
+		{specOf(value{}, blocks{Networks: []string{"twice"}}), FieldNetworks, "n1, n2", false},
+		{specOf(value{}, blocks{Networks: []string{"public"}}), FieldNetworks, "floating_ip_network", false},
+		{specOf(value{}, blocks{Networks: []string{"nope"}}), FieldNetworks, "private", true},
+		{specOf(value{}, blocks{SecurityGroups: []string{"nope"}}), FieldSecurityGroups, "default, lab", true},
+		{specOf(value{}, blocks{KeyPair: "nope"}), FieldKeyPair, "it has lab", true},
+		{specOf(value{}, blocks{ServerGroup: "nope"}), FieldServerGroup, "it has lab", true},
+		{specOf(value{}, blocks{FloatingIPNetwork: "nope"}), FieldFloatingIPNetwork, "it has public", true},
+		{specOf(value{}, blocks{FloatingIPNetwork: "private"}), FieldFloatingIPNetwork, "not external", false},
+		{specOf(value{AllocatePublicIP: constraints.No}, blocks{FloatingIPNetwork: "public"}), FieldFloatingIPNetwork, "forbids", false},
 	}
 	for _, tt := range tests {
 		t.Run(string(tt.field)+" "+tt.text, func(t *testing.T) {
@@ -176,7 +176,7 @@ func TestOnlyUsableNetworkIsTheDefault(t *testing.T) {
 		r.front.Configure(func(s *novaapi.Settings) {
 			s.Networks = cloud.Keep(s.Networks, func(n novaapi.Network) bool { return n.Name != "cramped" })
 		})
-		m := r.start(member(0, func(req *cloud.Request) { req.Spec.OpenStack.Networks = nil }))
+		m := r.start(member(0, func(req *cloud.Request) { editSettings(&req.Spec, func(s *Settings) { s.Networks = nil }) }))
 		equal(t, "networks", r.created(m).Networks, []string{"private"})
 	})
 }

@@ -12,7 +12,7 @@ import (
 
 // Delete implements cloud.Driver. A floating IP goes after its server has been
 // accepted for deletion, so that a locked server keeps its address.
-func (d *Driver) Delete(ctx context.Context, machines []cloud.Machine, _ cloud.DeleteOptions) []error {
+func (d *Driver) Delete(ctx context.Context, machines []cloud.Machine, _ cloud.Settings) []error {
 	errs := cloud.Each(machines, batchWidth, func(m cloud.Machine) error { return d.deleteServer(ctx, m.ID) })
 	var holders []cloud.Machine
 	var positions []int

@@ -32,7 +32,7 @@ func TestLockedServerIsExplainedAndKeepsItsAddress(t *testing.T) {
 	run(t, func(r *rig) {
 		m := r.finish(r.start(member(0, withFloatingIP)))
 		r.edit(m, func(m *sim.Machine) { m.Locked = true })
-		wantError(t, r.Delete(r.Context(), []cloud.Machine{m}, cloud.DeleteOptions{})[0], cloud.Denied, "is locked", "openstack server unlock")
+		wantError(t, r.Delete(r.Context(), []cloud.Machine{m}, nil)[0], cloud.Denied, "is locked", "openstack server unlock")
 		r.Driver = r.newDriver(novaapi.User)
 		equal(t, "machine", r.look(m), m)
 	})
@@ -125,7 +125,7 @@ func TestSoftDeleteThatMayNotBeForcedIsLeftToTheCloud(t *testing.T) {
 func TestRootVolumeGoesWithItsServer(t *testing.T) {
 	run(t, func(r *rig) {
 		r.fleet.Do(func(w *sim.World) { w.Zone("az1").FailBoots = 1 })
-		machines := r.startAll(members(2, func(req *cloud.Request) { req.Spec.OpenStack.VolumeType = "fast" })...)
+		machines := r.startAll(members(2, func(req *cloud.Request) { editSettings(&req.Spec, func(s *Settings) { s.VolumeType = "fast" }) })...)
 		equal(t, "volume", r.created(machines[0]).Volume, &novaapi.Volume{SizeGiB: 10, Type: "fast", DeleteOnTermination: true})
 		r.remove(r.list()...)
 		r.wantEmpty()

@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
@@ -56,10 +57,7 @@ type Driver struct {
 	images         cloud.Memo[imageQuery, image]
 }
 
-var (
-	_ cloud.Driver   = (*Driver)(nil)
-	_ cloud.Finisher = (*Driver)(nil)
-)
+var _ cloud.Driver = (*Driver)(nil)
 
 // New reads the configuration, its files and the environment. It sends no request.
 func New(config Config) (*Driver, error) {
@@ -93,3 +91,6 @@ func (d *Driver) Account(ctx context.Context) (string, error) {
 	}
 	return fmt.Sprintf("OpenStack project %s in region %s", s.projectID, s.region), nil
 }
+
+// BootLimit implements cloud.Driver. A host may first have to fetch the image, or copy it to a volume.
+func (*Driver) BootLimit() time.Duration { return 60 * time.Minute }

@@ -69,7 +69,7 @@ func (r refusal) overQuota() bool {
 	return r.name == "OverQuota" || r.says("quota exceeded") || r.says("maximum number of")
 }
 
-func (r refusal) kind() (kind cloud.Kind, advice string) {
+func (r refusal) kind() (kind cloud.ErrorKind, advice string) {
 	switch {
 	case r.status >= 500 || r.status == http.StatusRequestTimeout:
 		return cloud.Transient, ""

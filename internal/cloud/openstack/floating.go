@@ -26,9 +26,9 @@ type floatingIP struct {
 // attachment is a place for a floating IP: an IPv4 address of a port.
 type attachment struct{ portID, address string }
 
-// Finish implements cloud.Finisher. It gives the server the floating IP that it
+// Attach implements cloud.Driver. It gives the server the floating IP that it
 // is owed, even if someone has stopped it since it was listed.
-func (d *Driver) Finish(ctx context.Context, m cloud.Machine) (cloud.Machine, error) {
+func (d *Driver) Attach(ctx context.Context, m cloud.Machine) (cloud.Machine, error) {
 	s, err := d.getServer(ctx, m.ID)
 	if err != nil {
 		return m, err
@@ -92,7 +92,7 @@ func (d *Driver) attachFloatingIP(ctx context.Context, s server) (string, error)
 			return address, err
 		}
 	}
-	return "", cloud.Invalidf(cloud.FieldFloatingIPNetwork,
+	return "", cloud.Invalidf(FieldFloatingIPNetwork,
 		"server %s has no IPv4 address on a subnet that a router joins to the external network %s; add such a router or choose other networks",
 		s.Name, s.Metadata[markFloatingNetwork])
 }
@@ -196,8 +196,8 @@ func (d *Driver) release(ctx context.Context, ips []floatingIP) error {
 	return nil
 }
 
-// Sweep implements cloud.Finisher. An address that is attached to anything is in use and stays.
-func (d *Driver) Sweep(ctx context.Context, groupID string) error {
+// Release implements cloud.Driver. An address that is attached to anything is in use and stays.
+func (d *Driver) Release(ctx context.Context, groupID string) error {
 	ips, err := d.listFloatingIPs(ctx, url.Values{})
 	if refusalOf(err).status == http.StatusForbidden {
 		tflog.Debug(ctx, "not looking for floating IPs to release, as the user may not list any")

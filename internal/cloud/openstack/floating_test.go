@@ -3,6 +3,7 @@ package openstack
 import (
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,10 +16,13 @@ import (
 
 func (r *rig) finish(m cloud.Machine) cloud.Machine {
 	r.Helper()
-	m, err := r.Finish(r.Context(), m)
+	m, err := r.Attach(r.Context(), m)
 	r.ok(err)
 	if m.State != cloud.Running || !strings.HasPrefix(m.PublicIP, "203.0.") {
-		r.Fatalf("Finish = %+v, want it running with a floating IP", m)
+		r.Fatalf("Attach = %+v, want it running with a floating IP", m)
+	}
+	if want := []cloud.Attachment{{Kind: cloud.PublicAddress, ID: m.PublicIP}}; !slices.Equal(m.Attachments, want) {
+		r.Fatalf("the attachments are %v, want %v", m.Attachments, want)
 	}
 	return m
 }
@@ -78,7 +82,9 @@ func TestFinishAllocatesOnceWhateverIsLost(t *testing.T) {
 
 func TestFinishUsesTheFirstRoutedInterface(t *testing.T) {
 	run(t, func(r *rig) {
-		m := r.finish(r.start(member(0, withFloatingIP, func(req *cloud.Request) { req.Spec.OpenStack.Networks = []string{"cramped", "private"} })))
+		m := r.finish(r.start(member(0, withFloatingIP, func(req *cloud.Request) {
+			editSettings(&req.Spec, func(s *Settings) { s.Networks = []string{"cramped", "private"} })
+		})))
 		equal(t, "the private IP is the first interface's", strings.HasPrefix(m.PrivateIP, "10.20."), true)
 	})
 }
@@ -87,7 +93,7 @@ func TestServerStoppedSinceItWasListedIsFinishedToo(t *testing.T) {
 	run(t, func(r *rig) {
 		m := r.start(member(0, withFloatingIP))
 		r.edit(m, func(m *sim.Machine) { m.Phase = sim.Stopped })
-		m, err := r.Finish(r.Context(), m)
+		m, err := r.Attach(r.Context(), m)
 		r.ok(err)
 		equal(t, "state, address", []any{m.State, m.PublicIP}, []any{cloud.Stopped, r.floatingIPs()[0].Address})
 	})
@@ -95,22 +101,24 @@ func TestServerStoppedSinceItWasListedIsFinishedToo(t *testing.T) {
 
 func TestFinishFailures(t *testing.T) {
 	run(t, func(r *rig) {
-		unrouted := r.start(member(0, withFloatingIP, func(req *cloud.Request) { req.Spec.OpenStack.Networks = []string{"cramped"} }))
-		_, err := r.Finish(r.Context(), unrouted)
-		equal(t, "field", wantError(t, err, cloud.Invalid, "router").Field, cloud.FieldFloatingIPNetwork)
+		unrouted := r.start(member(0, withFloatingIP, func(req *cloud.Request) {
+			editSettings(&req.Spec, func(s *Settings) { s.Networks = []string{"cramped"} })
+		}))
+		_, err := r.Attach(r.Context(), unrouted)
+		equal(t, "field", wantError(t, err, cloud.Invalid, "router").Field, FieldFloatingIPNetwork)
 
 		r.front.Configure(func(s *novaapi.Settings) { s.FloatingIPQuota = 0 })
 		m := r.start(member(1, withFloatingIP))
-		_, err = r.Finish(r.Context(), m)
+		_, err = r.Attach(r.Context(), m)
 		wantError(t, err, cloud.Quota, "floatingip")
 
 		r.answer(http.MethodPost, "floatingips", http.StatusConflict,
 			`{"NeutronError": {"type": "IpAddressGenerationFailure", "message": "No more IP addresses available on network x."}}`)
-		_, err = r.Finish(r.Context(), m)
+		_, err = r.Attach(r.Context(), m)
 		wantError(t, err, cloud.Quota, "No more IP addresses")
 
 		r.edit(m, func(m *sim.Machine) { m.Phase = sim.Gone })
-		_, err = r.Finish(r.Context(), m)
+		_, err = r.Attach(r.Context(), m)
 		wantError(t, err, cloud.BootFailed, "is gone")
 		equal(t, "floating IPs", len(r.floatingIPs()), 0)
 	})
@@ -122,7 +130,7 @@ func TestServerWhoseAddressWasTakenAwayKeepsRunning(t *testing.T) {
 		r.moveFloatingIP(r.floatingIPs()[0], nil)
 		r.Driver = r.newDriver(novaapi.User)
 		equal(t, "public IP", r.wantState(m, cloud.Running).PublicIP, "")
-		r.ok(r.Sweep(r.Context(), testGroupID))
+		r.ok(r.Release(r.Context(), testGroupID))
 		equal(t, "floating IPs while the server lives", len(r.floatingIPs()), 1)
 		r.remove(m)
 		r.wantEmpty()
@@ -136,7 +144,7 @@ func TestAddressMovedToAnotherServerIsLeftAlone(t *testing.T) {
 		r.ok(err)
 		r.moveFloatingIP(r.floatingIPs()[0], places[0].portID)
 		r.remove(m)
-		r.ok(r.Sweep(r.Context(), testGroupID))
+		r.ok(r.Release(r.Context(), testGroupID))
 		equal(t, "the other server's address", r.look(other).PublicIP, m.PublicIP)
 	})
 }
@@ -149,7 +157,7 @@ func TestSweepTakesOnlyTheGroupsOrphans(t *testing.T) {
 		for _, m := range []cloud.Machine{orphan, foreign} {
 			r.edit(m, func(m *sim.Machine) { m.Phase = sim.Gone })
 		}
-		r.ok(r.Sweep(r.Context(), testGroupID))
+		r.ok(r.Release(r.Context(), testGroupID))
 		ips := r.floatingIPs()
 		equal(t, "left", []any{len(ips), ips[0].Address, ips[1].Address}, []any{3, kept.PublicIP, foreign.PublicIP})
 	})
@@ -158,8 +166,8 @@ func TestSweepTakesOnlyTheGroupsOrphans(t *testing.T) {
 func TestSweepOnACloudWithoutFloatingIPs(t *testing.T) {
 	run(t, func(r *rig) {
 		r.answer(http.MethodGet, "floatingips", http.StatusNotFound, `{"NeutronError": {"type": "HTTPNotFound", "message": "The resource could not be found."}}`)
-		r.ok(r.Sweep(r.Context(), testGroupID))
+		r.ok(r.Release(r.Context(), testGroupID))
 		r.answer(http.MethodGet, "floatingips", http.StatusBadGateway, "")
-		wantError(t, r.Sweep(r.Context(), testGroupID), cloud.Transient, "list floating IPs")
+		wantError(t, r.Release(r.Context(), testGroupID), cloud.Transient, "list floating IPs")
 	})
 }

@@ -91,7 +91,7 @@ func (r *rig) send(kind service, method, path string, body any) {
 func baseSpec() cloud.Spec {
 	return cloud.Spec{
 		Constraints: constraints.Value{ImageID: "debian"},
-		OpenStack:   cloud.OpenStackSettings{Networks: []string{"private"}},
+		Settings:    Settings{Networks: []string{"private"}},
 	}
 }
 
@@ -113,7 +113,9 @@ func members(n int, changes ...func(*cloud.Request)) (requests []cloud.Request) 
 	return requests
 }
 
-func withFloatingIP(req *cloud.Request) { req.Spec.OpenStack.FloatingIPNetwork = "public" }
+func withFloatingIP(req *cloud.Request) {
+	editSettings(&req.Spec, func(s *Settings) { s.FloatingIPNetwork = "public" })
+}
 
 func (r *rig) tryAll(requests ...cloud.Request) ([]cloud.Machine, []error) {
 	machines, errs := make([]cloud.Machine, len(requests)), make([]error, len(requests))
@@ -158,7 +160,7 @@ func (r *rig) look(m cloud.Machine) cloud.Machine {
 
 func (r *rig) remove(machines ...cloud.Machine) {
 	r.Helper()
-	r.ok(r.Delete(r.Context(), machines, cloud.DeleteOptions{})...)
+	r.ok(r.Delete(r.Context(), machines, nil)...)
 }
 
 func (r *rig) edit(m cloud.Machine, change func(*sim.Machine)) {
@@ -206,7 +208,7 @@ func equal[T any](t *testing.T, what string, got, want T) {
 }
 
 // wantError returns the error's details for further checks.
-func wantError(t *testing.T, err error, kind cloud.Kind, parts ...string) cloud.Error {
+func wantError(t *testing.T, err error, kind cloud.ErrorKind, parts ...string) cloud.Error {
 	t.Helper()
 	e, ok := errors.AsType[*cloud.Error](err)
 	if !ok || e == nil || e.Kind != kind {
@@ -225,4 +227,11 @@ func idsIn(machines []cloud.Machine) (ids []string) {
 		ids = append(ids, m.ID)
 	}
 	return ids
+}
+
+// editSettings changes some of a spec's settings, and keeps the others.
+func editSettings(spec *cloud.Spec, edit func(*Settings)) {
+	settings := settingsOf(*spec)
+	edit(&settings)
+	spec.Settings = settings
 }

@@ -185,7 +185,7 @@ func (b blueprint) createBody(s server, spec cloud.Spec, tags []string) map[stri
 	optional(fields, "block_device_mapping_v2", []object{volume}, b.volumeGiB > 0)
 	optional(fields, "security_groups", objects("name", b.securityGroups), len(b.securityGroups) > 0)
 	optional(fields, "key_name", b.keyPair, b.keyPair != "")
-	optional(fields, "config_drive", true, spec.OpenStack.ConfigDrive)
+	optional(fields, "config_drive", true, settingsOf(spec).ConfigDrive)
 	optional(fields, "user_data", base64.StdEncoding.EncodeToString([]byte(spec.UserData)), spec.UserData != "")
 
 	body := object{"server": fields}

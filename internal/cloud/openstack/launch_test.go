@@ -20,7 +20,7 @@ func TestLaunchPutsEverythingInTheCreate(t *testing.T) {
 		req := member(0, func(req *cloud.Request) {
 			req.Zone, req.Labels, req.Marks.Trigger = "az2", cloud.Labels{"team": "a, b/é", "empty": ""}, "0badcafe"
 			req.Spec.UserData = "#cloud-config\n"
-			req.Spec.OpenStack = cloud.OpenStackSettings{
+			req.Spec.Settings = Settings{
 				Networks: []string{"private", novaapi.ID("network", "cramped")}, SecurityGroups: []string{"lab", novaapi.ID("security group", "lab")},
 				KeyPair: "lab", ServerGroup: "lab", ConfigDrive: true,
 			}
@@ -114,7 +114,7 @@ func TestLaunchIsUnsettledIfItCannotLook(t *testing.T) {
 }
 
 func TestLaunchThatNeverWorks(t *testing.T) {
-	for status, kind := range map[int]cloud.Kind{http.StatusServiceUnavailable: cloud.Transient, http.StatusGatewayTimeout: cloud.Unsettled} {
+	for status, kind := range map[int]cloud.ErrorKind{http.StatusServiceUnavailable: cloud.Transient, http.StatusGatewayTimeout: cloud.Unsettled} {
 		run(t, func(r *rig) {
 			r.answer(http.MethodPost, "/servers", status, "<html>")
 			m, err := r.try(member(0))
@@ -152,7 +152,7 @@ func TestCancelledLaunch(t *testing.T) {
 	tests := map[string]struct {
 		delay time.Duration
 		fault sim.Fault
-		want  cloud.Kind
+		want  cloud.ErrorKind
 	}{
 		"learns the ID within the grace": {delay: 2 * time.Second},
 		"settles within the grace":       {fault: sim.SlowLost},
@@ -223,7 +223,7 @@ func TestPortQuotaIsQuota(t *testing.T) {
 
 func TestInvalidSpecIsLookedUpOncePerBatch(t *testing.T) {
 	run(t, func(r *rig) {
-		_, errs := r.tryAll(members(50, func(req *cloud.Request) { req.Spec.OpenStack.KeyPair = "lost" })...)
+		_, errs := r.tryAll(members(50, func(req *cloud.Request) { editSettings(&req.Spec, func(s *Settings) { s.KeyPair = "lost" }) })...)
 		wantError(t, errs[49], cloud.Invalid, `key pair "lost"`)
 		equal(t, "calls", len(r.fleet.TakeCalls()), 5)
 	})
@@ -271,7 +271,9 @@ func TestCallsForThirtyServers(t *testing.T) {
 	run(t, func(r *rig) {
 		r.fleet.Do(func(w *sim.World) { w.DeleteTime = time.Minute })
 		requests := members(30, func(req *cloud.Request) {
-			req.Spec.OpenStack.SecurityGroups, req.Spec.OpenStack.KeyPair = []string{"lab"}, "lab"
+			editSettings(&req.Spec, func(s *Settings) {
+				s.SecurityGroups, s.KeyPair = []string{"lab"}, "lab"
+			})
 		})
 		step := func(what string, calls int, do func()) {
 			do()
@@ -296,6 +298,6 @@ func TestCallsForThirtyServers(t *testing.T) {
 		step("poll", 1, poll(cloud.Dying))
 		time.Sleep(time.Minute)
 		step("poll", 1, poll(cloud.Gone))
-		step("sweep", 1, func() { r.ok(r.Sweep(r.Context(), testGroupID)) })
+		step("sweep", 1, func() { r.ok(r.Release(r.Context(), testGroupID)) })
 	})
 }

@@ -16,7 +16,7 @@ func TestFailuresAfterTheCreate(t *testing.T) {
 	tests := map[string]struct {
 		zone     sim.Zone
 		settings func(*novaapi.Settings)
-		kind     cloud.Kind
+		kind     cloud.ErrorKind
 		text     string
 	}{
 		"full zone":   {zone: sim.Zone{Full: true}, kind: cloud.NoCapacity, text: "No valid host was found"},
@@ -48,7 +48,9 @@ func TestFailuresAfterTheCreate(t *testing.T) {
 
 func TestFullNetworkStopsRatherThanTriesElsewhere(t *testing.T) {
 	run(t, func(r *rig) {
-		cramped := func(req *cloud.Request) { req.Spec.OpenStack.Networks = []string{"cramped"} }
+		cramped := func(req *cloud.Request) {
+			editSettings(&req.Spec, func(s *Settings) { s.Networks = []string{"cramped"} })
+		}
 		equal(t, "first", r.start(member(0, cramped)).State, cloud.Running)
 		wantError(t, r.start(member(1, cramped)).Fault, cloud.Quota, "No fixed IP addresses available", "add a subnet")
 	})
@@ -145,7 +147,10 @@ func TestSmallPages(t *testing.T) {
 			s.KeyPairs, s.ServerGroups = append(s.KeyPairs, "last"), append(s.ServerGroups, novaapi.Named{ID: "id", Name: "last"})
 		})
 		machines := r.startAll(members(4, func(req *cloud.Request) {
-			req.Spec.Constraints.Cores, req.Spec.OpenStack.KeyPair, req.Spec.OpenStack.ServerGroup = 2, "last", "last"
+			req.Spec.Constraints.Cores = 2
+			editSettings(&req.Spec, func(s *Settings) {
+				s.KeyPair, s.ServerGroup = "last", "last"
+			})
 		})...)
 		equal(t, "flavor", r.created(machines[0]).Flavor, "medium")
 		equal(t, "listed", len(r.list()), 4)

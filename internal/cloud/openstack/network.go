@@ -47,20 +47,20 @@ func onlyUsable(all []network, s *session) (network, error) {
 	case 1:
 		return usable[0], nil
 	case 0:
-		err := cloud.Invalidf(cloud.FieldNetworks, "the project has no network with a subnet for servers; create one")
+		err := cloud.Invalidf(FieldNetworks, "the project has no network with a subnet for servers; create one")
 		err.Missing = true
 		return network{}, err
 	default:
-		return network{}, cloud.Invalidf(cloud.FieldNetworks, "the project can use several networks; set networks to some of %s", namesOf(usable))
+		return network{}, cloud.Invalidf(FieldNetworks, "the project can use several networks; set networks to some of %s", namesOf(usable))
 	}
 }
 
 // attachable refuses an external network that is not shared, on which Nova
 // accepts a server and then fails it.
 func attachable(all []network, s *session, text string) (network, error) {
-	n, err := byNameOrID(all, reference{cloud.FieldNetworks, "network", text, true})
+	n, err := byNameOrID(all, reference{FieldNetworks, "network", text, true})
 	if err == nil && n.External && !n.Shared && !s.admin {
-		return n, cloud.Invalidf(cloud.FieldNetworks, "the network %q is external and takes no servers; name it in floating_ip_network instead", text)
+		return n, cloud.Invalidf(FieldNetworks, "the network %q is external and takes no servers; name it in floating_ip_network instead", text)
 	}
 	return n, err
 }
@@ -69,9 +69,9 @@ func attachable(all []network, s *session, text string) (network, error) {
 func floatingNetwork(all []network, text string) (network, error) {
 	external := cloud.Keep(all, func(n network) bool { return n.External })
 	if text != "" {
-		n, err := byNameOrID(external, reference{cloud.FieldFloatingIPNetwork, "external network", text, true})
+		n, err := byNameOrID(external, reference{FieldFloatingIPNetwork, "external network", text, true})
 		if other, notFound := byNameOrID(all, reference{text: text}); err != nil && notFound == nil && !other.External {
-			return n, cloud.Invalidf(cloud.FieldFloatingIPNetwork, "the network %q is not external; floating IPs come from %s", text, namesOf(external))
+			return n, cloud.Invalidf(FieldFloatingIPNetwork, "the network %q is not external; floating IPs come from %s", text, namesOf(external))
 		}
 		return n, err
 	}
@@ -82,8 +82,8 @@ func floatingNetwork(all []network, text string) (network, error) {
 	case 1:
 		return external[0], nil
 	case 0:
-		return network{}, cloud.Invalidf(cloud.FieldFloatingIPNetwork, "the cloud has no external network to give a floating IP; drop allocate-public-ip")
+		return network{}, cloud.Invalidf(FieldFloatingIPNetwork, "the cloud has no external network to give a floating IP; drop allocate-public-ip")
 	default:
-		return network{}, cloud.Invalidf(cloud.FieldFloatingIPNetwork, "the cloud has several external networks; set floating_ip_network to one of %s", namesOf(external))
+		return network{}, cloud.Invalidf(FieldFloatingIPNetwork, "the cloud has several external networks; set floating_ip_network to one of %s", namesOf(external))
 	}
 }

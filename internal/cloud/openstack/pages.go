@@ -26,7 +26,7 @@ func listAll[T any](ctx context.Context, c *client, r request, key string) (item
 }
 
 // laterPageKind keeps a page that was refused from passing for a wrong configuration.
-func laterPageKind(err error) cloud.Kind {
+func laterPageKind(err error) cloud.ErrorKind {
 	if kind := cloud.KindOf(err); kind != cloud.Invalid {
 		return kind
 	}

@@ -56,6 +56,12 @@ func (d *Driver) machine(s server) cloud.Machine {
 		State: s.state(n), Scheduled: s.HostID != "", Hostname: s.Name, Zone: s.zone(),
 		PrivateIP: s.Addresses.first("fixed"), PublicIP: cmp.Or(s.Addresses.first("floating"), n.floatingIP),
 	}
+	// The mark names the address that the server was given, even if it has since lost it.
+	for _, ip := range slices.Compact([]string{m.PublicIP, s.Metadata[markFloatingIP]}) {
+		if ip != "" {
+			m.Attachments = append(m.Attachments, cloud.Attachment{Kind: cloud.PublicAddress, ID: ip})
+		}
+	}
 	switch {
 	case m.State == cloud.Failed:
 		m.Fault = cmp.Or(s.Fault, n.fault).explain()

@@ -157,7 +157,7 @@ func TestLoginErrors(t *testing.T) {
 	bobs := novaapi.ApplicationCredentialID("bob")
 	tests := map[string]struct {
 		change      func(*Config)
-		kind        cloud.Kind
+		kind        cloud.ErrorKind
 		field, text string
 	}{
 		"wrong password": {func(c *Config) { c.Password = "hunter2" }, cloud.Denied, "password", `user "alice"`},

@@ -40,11 +40,11 @@ func (s settings) spec() cloud.Spec {
 	spec := cloud.Spec{Constraints: s.constraints.WithImage(s.image).Value().WithoutZones()}
 	switch s.cloud {
 	case onMAAS:
-		spec.MAAS.Pool = s.pool
+		spec.Settings = maas.Settings{Pool: s.pool}
 	case onOpenStack:
-		spec.OpenStack.Networks = s.networks
+		spec.Settings = openstack.Settings{Networks: s.networks}
 	default:
-		spec.AWS.SubnetIDs = s.subnets
+		spec.Settings = aws.Settings{SubnetIDs: s.subnets}
 	}
 	return spec
 }

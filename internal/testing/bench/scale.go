@@ -75,7 +75,7 @@ func runEngine(ctx context.Context, arguments string) error {
 	if plan, err := group.Decide(d, fresh.State); err != nil || plan.Touches() {
 		return fmt.Errorf("the group did not come up whole: %d running", s.Count(group.Running))
 	}
-	if _, err := p.Destroy(ctx, fresh.State, d.Delete); err != nil {
+	if _, err := p.Destroy(ctx, fresh.State, d.Settings); err != nil {
 		return err
 	}
 	fmt.Println(int64(cpuUsed()-before), atoi(peakResident.FindStringSubmatch(procFile("/proc/self/status"))[1])>>10)

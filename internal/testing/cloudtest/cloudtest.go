@@ -36,6 +36,7 @@ func Run(t *testing.T, target Target) {
 		{"SurveyListsZonesInOrder", testSurvey},
 		{"CheckNamesWhatItRefuses", testCheck},
 		{"Lifecycle", testLifecycle},
+		{"AttachmentsLastAsLongAsTheirMachine", testAttachments},
 		{"GroupsAreKeptApart", testNamesakes},
 		{"CancelledLaunchBuildsNothing", testCancelled},
 	} {
@@ -112,7 +113,11 @@ func (s *suite) requests(group string, keys ...string) []cloud.Request {
 // launch returns the outcome of each request. Whatever it builds goes when the test ends.
 func (s *suite) launch(ctx context.Context, requests []cloud.Request) ([]cloud.Machine, []error) {
 	machines, errs, reports := make([]cloud.Machine, len(requests)), make([]error, len(requests)), make([]int, len(requests))
-	s.Cleanup(func() { s.destroy(context.WithoutCancel(ctx), requests[0].Marks.Group, ids(machines)) })
+	s.Cleanup(func() {
+		ctx := context.WithoutCancel(ctx)
+		s.destroy(ctx, requests[0].Marks.Group, ids(machines))
+		s.must(s.driver.Release(ctx, requests[0].Marks.GroupID))
+	})
 	var mu sync.Mutex
 	s.driver.Launch(ctx, requests, func(i int, m cloud.Machine, err error) {
 		mu.Lock()
@@ -136,7 +141,11 @@ func (s *suite) boot(requests []cloud.Request) []cloud.Machine {
 	running := make([]cloud.Machine, len(launched))
 	s.await(s.Context(), "the machines to run", query, func(listed map[string]cloud.Machine) bool {
 		for i, l := range launched {
-			if running[i] = listed[l.ID]; running[i].State == cloud.Failed || running[i].State == cloud.Gone {
+			running[i] = listed[l.ID]
+			if running[i].State == cloud.Booted {
+				running[i] = s.attach(running[i])
+			}
+			if running[i].State == cloud.Failed || running[i].State == cloud.Gone {
 				s.Fatalf("%s is %s: %v", l.ID, running[i].State, running[i].Fault)
 			} else if running[i].State == cloud.Running && running[i].Serial != l.Serial {
 				s.Fatalf("%s was launched with serial %q and is listed with %q", l.ID, l.Serial, running[i].Serial)
@@ -145,6 +154,16 @@ func (s *suite) boot(requests []cloud.Request) []cloud.Machine {
 		return !slices.ContainsFunc(running, func(m cloud.Machine) bool { return m.State != cloud.Running })
 	})
 	return running
+}
+
+// attach gives a machine its attachments, after which it must be running.
+func (s *suite) attach(m cloud.Machine) cloud.Machine {
+	attached, err := s.driver.Attach(s.Context(), m)
+	s.must(err)
+	if attached.ID != m.ID || attached.State != cloud.Running {
+		s.Fatalf("Attach of %s gave %+v; want it running", m.ID, attached)
+	}
+	return attached
 }
 
 // destroy deletes the group's machines and waits for proof that they are gone.
@@ -156,7 +175,7 @@ func (s *suite) destroy(ctx context.Context, group string, known []string) {
 				left = append(left, m)
 			}
 		}
-		for _, err := range s.driver.Delete(ctx, left, cloud.DeleteOptions{}) {
+		for _, err := range s.driver.Delete(ctx, left, nil) {
 			s.must(err)
 		}
 		return len(left) == 0 && !slices.ContainsFunc(known, func(id string) bool { return listed[id].State != cloud.Gone })

@@ -29,6 +29,12 @@ func testSurvey(s *suite) {
 	if len(survey.Zones) == 0 || !slices.IsSortedFunc(survey.Zones, byName) {
 		s.Errorf("the zones are %+v; want some, sorted by name", survey.Zones)
 	}
+	if survey.ListsHosts && survey.FreeStatus == "" {
+		s.Error("the survey lists hosts, and has no word for a free one")
+	}
+	if limit := s.driver.BootLimit(); limit <= 0 {
+		s.Errorf("the boot limit is %s", limit)
+	}
 	if survey.Unfit != nil && len(survey.Unfit) != 2 {
 		s.Errorf("Unfit has %d entries for 2 specs", len(survey.Unfit))
 	}
@@ -105,10 +111,23 @@ func testLifecycle(s *suite) {
 	})
 
 	s.destroy(s.Context(), s.group, ids(machines))
-	for _, err := range s.driver.Delete(s.Context(), machines, cloud.DeleteOptions{}) {
+	for _, err := range s.driver.Delete(s.Context(), machines, nil) {
 		if err != nil {
 			s.Errorf("deleting a machine that is gone: %v", err)
 		}
+	}
+}
+
+func testAttachments(s *suite) {
+	m := s.boot(s.requests(s.group, "0"))[0]
+	if again := s.attach(m); !slices.Equal(again.Attachments, m.Attachments) {
+		s.Errorf("repeating Attach changed the attachments from %v to %v", m.Attachments, again.Attachments)
+	}
+	s.must(s.driver.Release(s.Context(), m.Marks.GroupID))
+	query := cloud.Query{Group: s.group, IDs: []string{m.ID}}
+	after := s.list(s.Context(), s.freshDriver(), query)[m.ID]
+	if after.PublicIP != m.PublicIP || !slices.Equal(after.Attachments, m.Attachments) {
+		s.Errorf("after Release, a running machine is %+v; want it as it was, %+v", after, m)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/cloudtest"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
@@ -18,15 +19,24 @@ func TestMain(m *testing.M) {
 func TestDriversConformOnTheSimulator(t *testing.T) {
 	for _, kind := range simtest.Kinds() {
 		t.Run(string(kind), func(t *testing.T) {
-			t.Parallel()
-			c := simtest.Roomy(kind, 2).Listen(t)
-			c.Do(func(w *sim.World) {
-				w.BootTime, w.DeleteTime, w.PageSize, w.LagReads = 30*time.Millisecond, 30*time.Millisecond, 2, 2
-			})
-			cloudtest.Run(t, cloudtest.Target{NewDriver: c.Driver, Spec: c.Spec("jammy"), Patience: time.Minute})
-			if remains := c.Remains(); len(remains) > 0 {
-				t.Errorf("the suite left %v", remains)
-			}
+			c := simtest.Roomy(kind, 2)
+			conform(t, c, c.Spec("jammy"))
 		})
+	}
+	t.Run("openstack with floating IPs", func(t *testing.T) {
+		c := simtest.Roomy(simtest.OpenStack, 2)
+		conform(t, c, simtest.WithFloatingIP(c.Spec("jammy")))
+	})
+}
+
+func conform(t *testing.T, c *simtest.Cloud, spec cloud.Spec) {
+	t.Parallel()
+	c.Listen(t)
+	c.Do(func(w *sim.World) {
+		w.BootTime, w.DeleteTime, w.PageSize, w.LagReads = 30*time.Millisecond, 30*time.Millisecond, 2, 2
+	})
+	cloudtest.Run(t, cloudtest.Target{NewDriver: c.Driver, Spec: spec, Patience: time.Minute})
+	if remains := c.Remains(); len(remains) > 0 {
+		t.Errorf("the suite left %v", remains)
 	}
 }

@@ -120,7 +120,7 @@ func (c config) want(on *simtest.Cloud, key string, unknown []input) group.Want 
 	spec, own := on.Spec(""), c.members[key]
 	spec.Constraints = constraints.Merge(layer(c.zones, c.big).WithImage(c.image), layer(own.zone, own.big))
 	if c.floatingIP {
-		spec.OpenStack.FloatingIPNetwork = "public"
+		spec = simtest.WithFloatingIP(spec)
 	}
 	specUnknown := slices.ContainsFunc(unknown, func(in input) bool { return in == imageInput || in == specInput || in == blockInput })
 	if specUnknown {

@@ -229,9 +229,9 @@ func (w *world) clearOut(machines []machine, groupIDs ...string) error {
 	for i, m := range machines {
 		gone[i].ID = m.ID
 	}
-	errs := driver.Delete(w.ctx, gone, cloud.DeleteOptions{})
+	errs := driver.Delete(w.ctx, gone, nil)
 	for _, id := range groupIDs {
-		errs = append(errs, driver.(cloud.Finisher).Sweep(w.ctx, id))
+		errs = append(errs, driver.Release(w.ctx, id))
 	}
 	return errors.Join(errs...)
 }

@@ -241,7 +241,7 @@ func (m *model) destroy(_ config, p *process) (out outcome, err error) {
 		if prior == nil || !ok {
 			return prior
 		}
-		left, failure := pr.Destroy(ctx, prior.State, cloud.DeleteOptions{})
+		left, failure := pr.Destroy(ctx, prior.State, nil)
 		if out.ok = failure == nil; out.ok {
 			return nil
 		}

@@ -30,7 +30,7 @@ func TestSabotageIsCaught(t *testing.T) {
 		for _, kind := range simtest.Kinds() {
 			t.Run(name+"/"+string(kind), func(t *testing.T) {
 				sabotage := func(m *model) {
-					m.wrap = func(d cloud.Driver, p *process) cloud.Driver { return keepingFinisher(tt.wrap(m, d, p), d) }
+					m.wrap = func(d cloud.Driver, p *process) cloud.Driver { return tt.wrap(m, d, p) }
 				}
 				for seed := uint64(1); seed <= sabotageTries; seed++ {
 					if err := simulate(t, generate(kind, seed, false), newTally(), sabotage); errors.Is(err, tt.want) {
@@ -64,14 +64,14 @@ func (d blindToIDs) List(ctx context.Context, query cloud.Query) ([]cloud.Machin
 	return machines, err
 }
 
-func (d blindToIDs) Delete(ctx context.Context, machines []cloud.Machine, opts cloud.DeleteOptions) []error {
+func (d blindToIDs) Delete(ctx context.Context, machines []cloud.Machine, settings cloud.Settings) []error {
 	machines = slices.Clone(machines)
 	for i, m := range machines {
 		if m.Labels[disguise] != "" {
 			machines[i].Marks.GroupID = namesakeID
 		}
 	}
-	return d.Driver.Delete(ctx, machines, opts)
+	return d.Driver.Delete(ctx, machines, settings)
 }
 
 // hasty reports a launch whose reply was lost as refused, instead of settling it.
@@ -90,16 +90,4 @@ func (d hasty) Launch(ctx context.Context, requests []cloud.Request, report func
 			report(i, m, err)
 		})
 	}
-}
-
-// keepingFinisher gives a wrapper the Finish and Sweep of the driver that it wraps.
-func keepingFinisher(wrapper, wrapped cloud.Driver) cloud.Driver {
-	finisher, ok := wrapped.(cloud.Finisher)
-	if !ok {
-		return wrapper
-	}
-	return struct {
-		cloud.Driver
-		cloud.Finisher
-	}{wrapper, finisher}
 }

@@ -168,8 +168,16 @@ func (c *Cloud) Spec(image string) cloud.Spec {
 	var spec cloud.Spec
 	spec.Constraints.ImageID = image
 	if c.Kind == OpenStack {
-		spec.OpenStack.Networks = []string{"private"}
+		spec.Settings = openstack.Settings{Networks: []string{"private"}}
 	}
+	return spec
+}
+
+// WithFloatingIP returns an OpenStack spec that also asks for a floating IP.
+func WithFloatingIP(spec cloud.Spec) cloud.Spec {
+	settings, _ := spec.Settings.(openstack.Settings)
+	settings.FloatingIPNetwork = "public"
+	spec.Settings = settings
 	return spec
 }
 

@@ -1,0 +1,78 @@
+package openstack
+
+import (
+	"slices"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/constraints"
+)
+
+// The arguments of Settings that an error can be about.
+const (
+	FieldNetworks          cloud.Field = "openstack.networks"
+	FieldSecurityGroups    cloud.Field = "openstack.security_groups"
+	FieldKeyPair           cloud.Field = "openstack.key_pair"
+	FieldServerGroup       cloud.Field = "openstack.server_group"
+	FieldVolumeType        cloud.Field = "openstack.volume_type"
+	FieldFloatingIPNetwork cloud.Field = "openstack.floating_ip_network"
+)
+
+// Settings is a group's openstack block. References are names or IDs.
+type Settings struct {
+	Networks          []string // in the order of the interfaces
+	SecurityGroups    []string
+	KeyPair           string
+	ServerGroup       string
+	ConfigDrive       bool
+	VolumeType        string // implies booting from a volume
+	FloatingIPNetwork string
+}
+
+// settingsOf returns the spec's settings, which are zero if it has none.
+func settingsOf(spec cloud.Spec) Settings {
+	settings, _ := spec.Settings.(Settings)
+	return settings
+}
+
+// HashFields implements cloud.Settings.
+func (s Settings) HashFields() []cloud.HashField {
+	return []cloud.HashField{
+		cloud.HashText("network", s.Networks...),
+		cloud.HashText("security_group", slices.Sorted(slices.Values(s.SecurityGroups))...),
+		cloud.HashText("key_pair", s.KeyPair),
+		cloud.HashText("server_group", s.ServerGroup),
+		cloud.HashFlag("config_drive", s.ConfigDrive),
+		cloud.HashText("volume_type", s.VolumeType),
+		cloud.HashText("floating_ip_network", s.FloatingIPNetwork),
+	}
+}
+
+// HostNeeds implements cloud.Settings. The cloud lists no hosts.
+func (Settings) HostNeeds() []cloud.Need { return nil }
+
+// AllowsSubnet implements cloud.Settings. No setting limits subnets.
+func (Settings) AllowsSubnet(string) bool { return true }
+
+// Reconcile implements cloud.Settings. allocate-public-ip=false forbids a floating
+// IP network, and root-disk-source=local forbids a volume type.
+func (s Settings) Reconcile(
+	v constraints.Value, precedence func(constraints.Key) cloud.Precedence,
+) (constraints.Value, cloud.Settings) {
+	if v.AllocatePublicIP == constraints.No && s.FloatingIPNetwork != "" {
+		switch precedence(constraints.AllocatePublicIP) {
+		case cloud.SettingWins:
+			v.AllocatePublicIP = constraints.Unsaid
+		case cloud.ConstraintWins:
+			s.FloatingIPNetwork = ""
+		}
+	}
+	if v.RootDiskSource == localDisk && s.VolumeType != "" {
+		switch precedence(constraints.RootDiskSource) {
+		case cloud.SettingWins:
+			v.RootDiskSource = ""
+		case cloud.ConstraintWins:
+			s.VolumeType = ""
+		}
+	}
+	return v, s
+}
