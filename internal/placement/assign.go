@@ -13,14 +13,14 @@ import "slices"
 //  6. uses the smallest hosts, then the lowest IDs.
 //
 // Within a class, keys in natural order get zones in the order that the zones fill,
-// and the highest keys are the ones left over. So with one class and no MaxSkew,
+// and the highest keys are the ones left unplaced. So with one class and no MaxSkew,
 // adding a higher key moves no other.
 //
 // MaxSkew is never exceeded. The result is optimal without it, and when the same
 // zones count for every class. With other classes, such as those pinned to one zone,
 // it is optimal unless a search runs out of a fixed amount of work, which takes a
-// large group over many zones; even then no machine is left over that could simply
-// be added.
+// large group over many zones; even then no machine is left unplaced that could
+// simply be added.
 //
 // Classes of one kind should fit the same hosts. In a zone where they do not, each
 // still gets only hosts that fit it, but they are spread as if of different kinds.
@@ -28,25 +28,26 @@ func Assign(p Problem, existing []Placed, machines []Machine) Result {
 	return assign(p, existing, machines, searchBudget)
 }
 
+// assign is Assign with a given budget for the search.
 func assign(p Problem, existing []Placed, machines []Machine, budget int) Result {
 	machines = slices.Clone(machines)
 	slices.SortFunc(machines, func(a, b Machine) int { return CompareKeys(a.Key, b.Key) })
 	m := newModel(p, existing, machines, nil)
-	rules := newSkew(m, p.MaxSkew)
-	best := rules.bestPlan(budget)
+	rules := newSkewRules(m, p.MaxSkew)
+	best := rules.bestSolution(budget)
 
 	result := Result{Spots: make(map[string]Spot, len(machines)), Unplaced: map[string][]Reason{}}
 	reasons := map[*Class][]Reason{}
-	for i, at := range m.deal(best) {
-		key, class := machines[i].Key, machines[i].Class
-		if at.share != none {
-			result.Spots[key] = m.spot(at)
+	for i, spot := range m.chooseSpots(best) {
+		machine := machines[i]
+		if spot.exists() {
+			result.Spots[machine.Key] = m.namedSpot(spot)
 			continue
 		}
-		if reasons[class] == nil {
-			reasons[class] = rules.reasons(best, m.cohortOf[i], class)
+		if reasons[machine.Class] == nil {
+			reasons[machine.Class] = rules.reasons(best, m.setOf[i], machine.Class)
 		}
-		result.Unplaced[key] = slices.Clone(reasons[class])
+		result.Unplaced[machine.Key] = slices.Clone(reasons[machine.Class])
 	}
 	return result
 }

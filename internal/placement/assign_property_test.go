@@ -63,8 +63,9 @@ func checkNoRoom(t *rapid.T, s sample, r Result, machine Machine) {
 	}
 	more := maps.Clone(r.Spots)
 	for _, spot := range s.options(machine.Class) {
-		if more[machine.Key] = spot; !s.skewed(more) && s.misfit(more) == nil {
-			t.Fatalf("%s was left over, but could have %v", machine.Key, spot)
+		more[machine.Key] = spot
+		if !s.skewed(more) && s.misfit(more) == nil {
+			t.Fatalf("%s was left unplaced, but could have %v", machine.Key, spot)
 		}
 	}
 }

@@ -103,7 +103,7 @@ func TestAssignFillsAnExactInventory(t *testing.T) {
 				r := Assign(p, nil, machines)
 				for _, want := range inventory {
 					got := r.Spots[want.Key]
-					if !strings.HasPrefix(got.Host, want.Kind) || pinned && got.Zone != want.Zone {
+					if !strings.HasPrefix(got.Host, want.Kind) || (pinned && got.Zone != want.Zone) {
 						t.Fatalf("seed %d: %s got %v", seed, want.Key, got)
 					}
 					if got := spread(r, want.Kind); !maps.Equal(got, roles[want.Kind]) {
@@ -136,15 +136,32 @@ func exactFit(inventory []Placed, pinned bool, seed uint64) (Problem, []Machine)
 	return p, machines
 }
 
+// A group's seed is its account and its name, joined by a zero byte. Seeds that differ
+// in only a digit or two must still start in each zone about equally often.
 func TestAssignFavoursNoZone(t *testing.T) {
-	got := counts{}
-	for account := range 300 {
-		got[tieOrder(fmt.Sprintf("account-%d/web", account), "az1", "az2", "az3")[0]]++
+	const groups = 3000
+	const want = groups / 3
+	const tolerance = 100 // about four standard deviations
+	seedFormats := map[string]string{
+		"one group name in many accounts": "%012d\x00web",
+		"many group names in one account": "123456789012\x00web-%d",
 	}
-	for _, zone := range []string{"az1", "az2", "az3"} {
-		if got[zone] < 75 || got[zone] > 125 {
-			t.Errorf("300 groups went to %v; want 100 ± 25 in %s", got, zone)
-		}
+	zones := []string{"az1", "az2", "az3"}
+	for name, format := range seedFormats {
+		t.Run(name, func(t *testing.T) {
+			p := problem(zones...)
+			machines := like("web", 1, newClass(p, "web"))
+			got := counts{}
+			for i := range groups {
+				p.Seed = fmt.Sprintf(format, i)
+				got[Assign(p, nil, machines).Spots["web-0"].Zone]++
+			}
+			for _, zone := range zones {
+				if got[zone] < want-tolerance || got[zone] > want+tolerance {
+					t.Errorf("%d groups went to %v; want %d ± %d in %s", groups, got, want, tolerance, zone)
+				}
+			}
+		})
 	}
 }
 
@@ -256,14 +273,14 @@ func TestAssignExplainsEachZone(t *testing.T) {
 	tests := map[string]struct {
 		p        Problem
 		existing []Placed
-		machines []Machine // the last is left over
+		machines []Machine // the last is left unplaced
 		want     []Reason
 	}{
 		"closed, short or used up": {
 			p: short, machines: like("web", 4, newClass(short, "web", "b", "c", "d")),
 			want: []Reason{
 				{"a", "excluded"},
-				{"b", "nothing is ready"},
+				{"b", "no host is free"},
 				{"c", "the 1 free host that fits is needed by another machine of the group"},
 				{"d", "the 2 free hosts that fit are needed by other machines of the group"},
 			},

@@ -3,22 +3,22 @@ package placement
 // The aims of placement, most important first. No gain in one makes up for a
 // loss in an earlier one.
 const (
-	aimPlaced    = iota // machines left over
-	aimLimits           // machines that do not help to reach a minimum set by the search
-	aimKind             // n²/weight among like machines
-	aimGroup            // n²/weight over the group
-	aimMoves            // machines moved
-	aimSound            // failed hosts used
-	aimMovers           // how late in the order of preference the moved machines come
-	aimLoad             // the zones' loads
-	aimHash             // the zones' places in hash order
-	aimSmall            // the hosts' places by size and ID
-	aimLeftovers        // how much the machines left over should have been placed
-	aims
+	aimPlaced        = iota // machines left unplaced
+	aimLimits               // machines that do not help to reach a minimum set by the search
+	aimEvenKinds            // n²/weight among like machines
+	aimEvenGroup            // n²/weight over the group
+	aimFewMoves             // machines moved
+	aimSoundHosts           // failed hosts used
+	aimMoveOrder            // how early in the caller's list the machines that stay come
+	aimLoad                 // the zones' loads
+	aimHash                 // the zones' ranks by hash
+	aimSmallHosts           // the hosts' ranks by size and ID
+	aimUnplacedOrder        // how low the unplaced keys are, and whether they are pinned to a zone
+	aimCount
 )
 
-// A cost has one amount per aim, and is compared aim by aim.
-type cost [aims]int64
+// A cost has one amount per aim, and is compared aim by aim. Less is better.
+type cost [aimCount]int64
 
 func (c *cost) add(other *cost) {
 	for i := range c {
@@ -29,6 +29,12 @@ func (c *cost) add(other *cost) {
 func (c *cost) subtract(other *cost) {
 	for i := range c {
 		c[i] -= other[i]
+	}
+}
+
+func (c *cost) negate() {
+	for i := range c {
+		c[i] = -c[i]
 	}
 }
 

@@ -2,33 +2,38 @@ package placement
 
 import "container/heap"
 
-// A network finds a flow of least cost by sending one unit at a time along a
-// cheapest path to its sink, which may reroute earlier units.
+// A network finds a flow of least cost by the method of successive shortest paths:
+// it sends one unit at a time along a cheapest path to its sink. A path may run
+// backward along an arc, which reroutes an earlier unit and refunds its cost.
+//
+// Paths are found by Dijkstra's algorithm. That cannot handle negative costs such as
+// refunds, so it orders nodes by their distance less a potential, which is kept such
+// that this reduced distance never falls along a path.
 type network struct {
 	sink *node
 	work int // nodes made and visited, as a repeatable measure of time spent
 
-	// The state of the current path search, which is Dijkstra's algorithm on
-	// costs that the nodes' potentials keep from being negative.
-	round    int
-	frontier frontier
-	settled  []*node
-	horizon  cost // the key of the node settled last
+	// A round is one search for a path. In it, a node is reached once some path to it
+	// is known, and settled once that path is known to be the cheapest.
+	round       int
+	frontier    frontier
+	settled     []*node
+	lastSettled cost // the reduced distance of the node settled last
 }
 
 type node struct {
 	arcs []*arc // in both directions
-	// At most one is set. They supply the arcs that pass through hosts.
-	pool  *pool
-	stock *stock
+	// At most one is set. They stand in for the arcs that would pass through hosts.
+	bucketHosts *bucketHosts
+	zoneHosts   *zoneHosts
 
-	potential cost
-	distance  cost
-	key       cost // distance less potential
-	via       hop
-	reachedIn int // a round
-	settledIn int // a round
-	position  int // in the frontier
+	potential       cost
+	distance        cost // from the round's source
+	reducedDistance cost // distance less potential
+	via             hop
+	reachedIn       int // a round
+	settledIn       int // a round
+	position        int // in the frontier
 }
 
 // A hop is the last leg of a path: along an arc or, if that is nil, through a host.
@@ -46,147 +51,144 @@ type arc struct {
 	from, to       *node
 	flow, capacity int
 	price          price
-	next, refund   cost // of one unit more, and of one fewer
+	next           cost // of one unit more
+	refund         cost // of one unit fewer, so never above zero
 }
 
 func newNetwork() *network { return &network{sink: &node{}} }
 
-func (g *network) newNode() *node {
-	g.work++
+func (net *network) newNode() *node {
+	net.work++
 	return &node{}
 }
 
+// connect returns a new arc. One with no capacity is left out of the network.
 func connect(from, to *node, capacity int, p price) *arc {
 	a := &arc{from: from, to: to, capacity: capacity, price: p}
 	if capacity > 0 {
 		a.next = p(0)
-		from.arcs, to.arcs = append(from.arcs, a), append(to.arcs, a)
+		from.arcs = append(from.arcs, a)
+		to.arcs = append(to.arcs, a)
 	}
 	return a
 }
 
-func (a *arc) carry(flow int) {
-	a.flow, a.refund = flow, cost{}
+func (a *arc) setFlow(flow int) {
+	a.flow = flow
 	if flow < a.capacity {
 		a.next = a.price(flow)
 	}
+	a.refund = cost{}
 	if flow > 0 {
-		last := a.price(flow - 1)
-		a.refund.subtract(&last)
+		a.refund = a.price(flow - 1)
+		a.refund.negate()
 	}
 }
 
 // send routes one more unit from source, which must have a path to the sink, and
 // returns what that adds to the cost of the flow.
-func (g *network) send(source *node) cost {
-	g.findPath(source)
-	for _, n := range g.settled {
+func (net *network) send(source *node) cost {
+	net.findPath(source)
+	// The potentials are offset so that the nodes which were not settled can keep theirs.
+	for _, n := range net.settled {
 		n.potential = n.distance
-		n.potential.subtract(&g.sink.key)
+		n.potential.subtract(&net.sink.reducedDistance)
 	}
-	for n := g.sink; n != source; n = n.via.from {
-		switch a := n.via.arc; {
-		case a == nil:
-			handOver(n.via.host, n, n.via.from)
+	for n := net.sink; n != source; n = n.via.from {
+		a := n.via.arc
+		switch {
+		case a == nil: // A host passes in the opposite direction to the unit.
+			transferHost(n.via.host, n, n.via.from)
 		case a.to == n:
-			a.carry(a.flow + 1)
+			a.setFlow(a.flow + 1)
 		default:
-			a.carry(a.flow - 1)
+			a.setFlow(a.flow - 1)
 		}
 	}
-	g.work += len(g.settled)
-	return g.sink.distance
+	net.work += len(net.settled)
+	return net.sink.distance
 }
 
-func (g *network) findPath(source *node) {
-	g.round++
-	g.frontier, g.settled = g.frontier[:0], g.settled[:0]
-	source.distance, source.key, source.reachedIn = cost{}, cost{}, g.round
-	source.key.subtract(&source.potential)
-	g.settle(source)
-	for next := 0; !g.isSettled(g.sink); {
-		if next == len(g.settled) {
-			g.settle(heap.Pop(&g.frontier).(*node))
-			continue
+// findPath runs one round. The path can then be read backward from the sink, through via.
+func (net *network) findPath(source *node) {
+	net.round++
+	net.frontier = net.frontier[:0]
+	net.settled = net.settled[:0]
+
+	source.distance = cost{}
+	source.reducedDistance = source.potential
+	source.reducedDistance.negate()
+	source.reachedIn = net.round
+	net.settle(source)
+
+	expanded := 0
+	for !net.isSettled(net.sink) {
+		if expanded < len(net.settled) {
+			net.expand(net.settled[expanded])
+			expanded++
+		} else {
+			nearest := heap.Pop(&net.frontier).(*node)
+			net.settle(nearest)
 		}
-		g.expand(g.settled[next])
-		next++
 	}
 }
 
-func (g *network) settle(n *node) {
-	n.settledIn, g.horizon = g.round, n.key
-	g.settled = append(g.settled, n)
+func (net *network) settle(n *node) {
+	n.settledIn = net.round
+	net.lastSettled = n.reducedDistance
+	net.settled = append(net.settled, n)
 }
 
-func (g *network) isSettled(n *node) bool { return n.settledIn == g.round }
+func (net *network) isSettled(n *node) bool { return n.settledIn == net.round }
 
-func (g *network) expand(n *node) {
+// expand reaches the nodes that are one hop from n.
+func (net *network) expand(n *node) {
 	for _, a := range n.arcs {
 		switch {
 		case a.from == n && a.flow < a.capacity:
-			g.reach(a.to, hop{from: n, arc: a}, &a.next)
+			net.reach(a.to, hop{from: n, arc: a}, &a.next)
 		case a.to == n && a.flow > 0:
-			g.reach(a.from, hop{from: n, arc: a}, &a.refund)
+			net.reach(a.from, hop{from: n, arc: a}, &a.refund)
 		}
-		if g.isSettled(g.sink) {
+		if net.isSettled(net.sink) {
 			return
 		}
 	}
 	switch {
-	case n.pool != nil:
-		g.expandPool(n.pool)
-	case n.stock != nil:
-		g.expandStock(n.stock)
+	case n.bucketHosts != nil:
+		net.reachByFreeHost(n.bucketHosts)
+		net.reachByHeldHosts(n.bucketHosts)
+	case n.zoneHosts != nil:
+		net.reachByReleasedHosts(n.zoneHosts)
 	}
 }
 
-// reach offers n a path that ends with the given hop.
-func (g *network) reach(n *node, via hop, c *cost) {
-	if g.isSettled(n) {
+// reach records a path to n that ends with the given hop, if no path as cheap is known.
+func (net *network) reach(n *node, via hop, hopCost *cost) {
+	if net.isSettled(n) {
 		return
 	}
 	distance := via.from.distance
-	distance.add(c)
-	queued := n.reachedIn == g.round
-	if queued && !distance.less(&n.distance) {
+	distance.add(hopCost)
+	inFrontier := n.reachedIn == net.round
+	if inFrontier && !distance.less(&n.distance) {
 		return
 	}
-	n.distance, n.key, n.via, n.reachedIn = distance, distance, via, g.round
-	n.key.subtract(&n.potential)
+	n.distance = distance
+	n.reducedDistance = distance
+	n.reducedDistance.subtract(&n.potential)
+	n.via = via
+	n.reachedIn = net.round
 	switch {
-	case n.key == g.horizon: // Nothing can be nearer, and most nodes are spared the heap.
-		if queued {
-			heap.Remove(&g.frontier, n.position)
+	case n.reducedDistance == net.lastSettled:
+		// No node can be nearer, so n is settled at once. Most nodes skip the heap this way.
+		if inFrontier {
+			heap.Remove(&net.frontier, n.position)
 		}
-		g.settle(n)
-	case queued:
-		heap.Fix(&g.frontier, n.position)
+		net.settle(n)
+	case inFrontier:
+		heap.Fix(&net.frontier, n.position)
 	default:
-		heap.Push(&g.frontier, n)
+		heap.Push(&net.frontier, n)
 	}
-}
-
-// A frontier is a heap of the nodes reached but not settled.
-type frontier []*node
-
-func (f frontier) Len() int           { return len(f) }
-func (f frontier) Less(i, j int) bool { return f[i].key.less(&f[j].key) }
-
-func (f frontier) Swap(i, j int) {
-	f[i], f[j] = f[j], f[i]
-	f[i].position, f[j].position = i, j
-}
-
-func (f *frontier) Push(x any) {
-	n := x.(*node)
-	n.position = len(*f)
-	*f = append(*f, n)
-}
-
-func (f *frontier) Pop() any {
-	last := len(*f) - 1
-	n := (*f)[last]
-	*f = (*f)[:last]
-	return n
 }

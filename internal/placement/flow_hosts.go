@@ -3,108 +3,115 @@ package placement
 import "slices"
 
 // Hosts are not nodes of the network, since there may be many thousands. A path
-// through a host does one of three things, and for each only one host is worth
-// trying: a pool takes the best free host that fits it, takes any that fits from
-// another pool, or gives up its worst.
+// through a host does one of three things, and for each only one host is worth trying:
+//
+//   - a bucket takes the best free host that fits it;
+//   - a bucket takes from another bucket any host that fits it;
+//   - a bucket releases the worst host that it holds.
 
-// A stock is the hosts of one zone, at that zone's node.
-type stock struct {
+// A zoneHosts tracks all the hosts of one zone, at that zone's node.
+type zoneHosts struct {
 	node    *node
 	hosts   []host
 	taken   hostSet
-	holders []*pool // the pools that hold a host
+	holders []*bucketHosts // the buckets that hold a host
 
-	// In round rivalsIn, every pool that holds a host is among rivals, or is settled,
-	// or has a path no longer than beaten.
-	rivals   []*pool
-	rivalsIn int
-	beaten   cost
+	// unreached is the holders that are still worth trying in round unreachedIn. Every
+	// other holder is settled, or has a path no longer than reachedWithin.
+	unreached     []*bucketHosts
+	unreachedIn   int
+	reachedWithin cost
 }
 
-// A pool is the hosts held for like machines in one zone.
-type pool struct {
-	node  *node
-	stock *stock
-	fits  hostSet
-	held  []int // sorted, so best first
+// A bucketHosts tracks the hosts that one bucket holds, at a node between the bucket's
+// and the zone's.
+type bucketHosts struct {
+	node *node
+	zone *zoneHosts
+	fits hostSet
+	held []int // sorted, so best first
 }
 
-func addStock(n *node, hosts []host) {
-	n.stock = &stock{node: n, hosts: hosts, taken: newHostSet(len(hosts))}
+func newZoneHosts(n *node, hosts []host) *zoneHosts {
+	return &zoneHosts{node: n, hosts: hosts, taken: newHostSet(len(hosts))}
 }
 
-func (s *stock) newPool(n *node, fits hostSet) *pool {
-	n.pool = &pool{node: n, stock: s, fits: fits}
-	return n.pool
-}
-
-func (g *network) expandPool(p *pool) {
-	s := p.stock
-	if h, ok := p.fits.firstNotIn(s.taken); ok {
-		c := s.hosts[h].cost()
-		g.reach(s.node, hop{from: p.node, host: h}, &c)
+// reachByFreeHost reaches the zone, if it has a free host that fits taker.
+func (net *network) reachByFreeHost(taker *bucketHosts) {
+	zone := taker.zone
+	if h, ok := taker.fits.firstNotIn(zone.taken); ok {
+		hostCost := zone.hosts[h].cost()
+		net.reach(zone.node, hop{from: taker.node, host: h}, &hostCost)
 	}
-	g.takeFromRivals(p)
 }
 
-// takeFromRivals reaches the pools that hold a host which fits p. That costs nothing,
-// so a rival reached once is struck off until a nearer pool comes along. Otherwise
-// a search among a thousand kinds would try every pair of them.
-func (g *network) takeFromRivals(p *pool) {
-	s := p.stock
-	if s.rivalsIn != g.round || p.node.distance.less(&s.beaten) {
-		s.rivals, s.rivalsIn = append(s.rivals[:0], s.holders...), g.round
+// reachByHeldHosts reaches the buckets that hold a host which fits taker.
+//
+// Such a hop costs nothing, so only a nearer taker can find a cheaper path to a holder
+// that was already reached. Until one comes, that holder is not tried again. Otherwise
+// a round among a thousand kinds would try every pair of them.
+func (net *network) reachByHeldHosts(taker *bucketHosts) {
+	zone := taker.zone
+	newRound := zone.unreachedIn != net.round
+	if newRound || taker.node.distance.less(&zone.reachedWithin) {
+		zone.unreached = append(zone.unreached[:0], zone.holders...)
+		zone.unreachedIn = net.round
 	}
-	s.beaten = p.node.distance
+	zone.reachedWithin = taker.node.distance
+
 	var nothing cost
-	remaining := s.rivals[:0]
-	for _, rival := range s.rivals {
-		if g.isSettled(rival.node) {
+	stillUnreached := zone.unreached[:0]
+	for _, holder := range zone.unreached {
+		if net.isSettled(holder.node) {
 			continue
 		}
-		if i := slices.IndexFunc(rival.held, p.fits.has); i >= 0 {
-			g.reach(rival.node, hop{from: p.node, host: rival.held[i]}, &nothing)
+		fitting := slices.IndexFunc(holder.held, taker.fits.has)
+		if fitting >= 0 {
+			net.reach(holder.node, hop{from: taker.node, host: holder.held[fitting]}, &nothing)
 		} else {
-			remaining = append(remaining, rival)
+			stillUnreached = append(stillUnreached, holder)
 		}
 	}
-	s.rivals = remaining
+	zone.unreached = stillUnreached
 }
 
-func (g *network) expandStock(s *stock) {
-	for _, p := range s.holders {
-		worst := p.held[len(p.held)-1]
-		paid, refund := s.hosts[worst].cost(), cost{}
-		refund.subtract(&paid)
-		g.reach(p.node, hop{from: s.node, host: worst}, &refund)
+// reachByReleasedHosts reaches each bucket that holds a host, for a refund of its worst.
+func (net *network) reachByReleasedHosts(zone *zoneHosts) {
+	for _, holder := range zone.holders {
+		worst := holder.held[len(holder.held)-1]
+		refund := zone.hosts[worst].cost()
+		refund.negate()
+		net.reach(holder.node, hop{from: zone.node, host: worst}, &refund)
 	}
 }
 
-// handOver passes host h between two nodes, each a pool or the zone's stock.
-func handOver(h int, giver, taker *node) {
-	if giver.pool != nil {
-		giver.pool.drop(h)
+// transferHost passes host h between two nodes. Each has either a bucket's hosts or,
+// standing for the free ones, the zone's.
+func transferHost(h int, giver, taker *node) {
+	if giver.bucketHosts != nil {
+		giver.bucketHosts.release(h)
 	} else {
-		giver.stock.taken.add(h)
+		giver.zoneHosts.taken.add(h)
 	}
-	if taker.pool != nil {
-		taker.pool.hold(h)
+	if taker.bucketHosts != nil {
+		taker.bucketHosts.hold(h)
 	} else {
-		taker.stock.taken.remove(h)
+		taker.zoneHosts.taken.remove(h)
 	}
 }
 
-func (p *pool) hold(h int) {
-	if len(p.held) == 0 {
-		p.stock.holders = append(p.stock.holders, p)
+func (bh *bucketHosts) hold(h int) {
+	if len(bh.held) == 0 {
+		bh.zone.holders = append(bh.zone.holders, bh)
 	}
-	i, _ := slices.BinarySearch(p.held, h)
-	p.held = slices.Insert(p.held, i, h)
+	i, _ := slices.BinarySearch(bh.held, h)
+	bh.held = slices.Insert(bh.held, i, h)
 }
 
-func (p *pool) drop(h int) {
-	i, _ := slices.BinarySearch(p.held, h)
-	if p.held = slices.Delete(p.held, i, i+1); len(p.held) == 0 {
-		p.stock.holders = slices.DeleteFunc(p.stock.holders, func(other *pool) bool { return other == p })
+func (bh *bucketHosts) release(h int) {
+	i, _ := slices.BinarySearch(bh.held, h)
+	bh.held = slices.Delete(bh.held, i, i+1)
+	if len(bh.held) == 0 {
+		bh.zone.holders = slices.DeleteFunc(bh.zone.holders, func(other *bucketHosts) bool { return other == bh })
 	}
 }

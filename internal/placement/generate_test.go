@@ -85,7 +85,7 @@ func drawClasses(t *rapid.T, p Problem, n int) []*Class {
 		case 2:
 			c = newClass(p, kind, pick(t, p.Zones).Name, pick(t, p.Zones).Name)
 		case 3:
-			c.Zones[pick(t, p.Zones).Name] = Access{Shortage: "nothing is ready"}
+			c.Zones[pick(t, p.Zones).Name] = Access{Shortage: "no host is free"}
 		}
 		if flip(t) {
 			c.full(pick(t, p.Zones).Name)
@@ -95,8 +95,8 @@ func drawClasses(t *rapid.T, p Problem, n int) []*Class {
 	return classes
 }
 
-// drawHomes puts the sample's machines in zones.
-func drawHomes(t *rapid.T, s sample) []Movable {
+// drawStartZones puts the sample's machines in zones.
+func drawStartZones(t *rapid.T, s sample) []Movable {
 	movable := make([]Movable, len(s.Machines))
 	for i, machine := range s.Machines {
 		movable[i] = Movable{machine, pick(t, append(zoneNames(s.Problem), "gone"))}

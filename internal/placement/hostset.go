@@ -5,7 +5,7 @@ import (
 	"math/bits"
 )
 
-// A hostSet holds indexes into one zone's hosts, a bit each.
+// A hostSet holds indexes into one zone's hosts, as bits: index h is bit h%64 of word h/64.
 type hostSet []uint64
 
 func newHostSet(hosts int) hostSet { return make(hostSet, (hosts+63)/64) }
@@ -25,8 +25,9 @@ func (s hostSet) size() int {
 // firstNotIn returns the lowest index that is in s but not in other.
 func (s hostSet) firstNotIn(other hostSet) (h int, ok bool) {
 	for i, word := range s {
-		if word &^= other[i]; word != 0 {
-			return i*64 + bits.TrailingZeros64(word), true
+		onlyInS := word &^ other[i]
+		if onlyInS != 0 {
+			return i*64 + bits.TrailingZeros64(onlyInS), true
 		}
 	}
 	return 0, false

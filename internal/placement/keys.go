@@ -8,30 +8,33 @@ import (
 // CompareKeys orders keys naturally, so that web-2 comes before web-10. Keys
 // that differ only in leading zeros go by their bytes, which makes the order total.
 func CompareKeys(a, b string) int {
-	i, j := 0, 0
+	var i, j int // how much of a and of b has been compared
 	for i < len(a) && j < len(b) {
 		if !isDigit(a[i]) || !isDigit(b[j]) {
 			if a[i] != b[j] {
 				return cmp.Compare(a[i], b[j])
 			}
-			i, j = i+1, j+1
+			i++
+			j++
 			continue
 		}
-		var x, y string
-		x, i = number(a, i)
-		y, j = number(b, j)
-		if len(x) != len(y) {
-			return cmp.Compare(len(x), len(y))
+		// Numbers are compared as text, since they may be too long for an int.
+		numberA, endA := numberAt(a, i)
+		numberB, endB := numberAt(b, j)
+		if len(numberA) != len(numberB) {
+			return cmp.Compare(len(numberA), len(numberB))
 		}
-		if order := strings.Compare(x, y); order != 0 {
+		if order := strings.Compare(numberA, numberB); order != 0 {
 			return order
 		}
+		i = endA
+		j = endB
 	}
 	return cmp.Or(cmp.Compare(len(a)-i, len(b)-j), strings.Compare(a, b))
 }
 
-// number returns the run of digits at start, less leading zeros, and where it ends.
-func number(s string, start int) (digits string, end int) {
+// numberAt returns the run of digits at start, without leading zeros, and where it ends.
+func numberAt(s string, start int) (digits string, end int) {
 	for start < len(s) && s[start] == '0' {
 		start++
 	}

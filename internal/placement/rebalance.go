@@ -27,69 +27,74 @@ type Move struct {
 // moves come from a search with a fixed amount of work. Should that run out, they
 // are valid but may not be the best.
 func Rebalance(p Problem, fixed []Placed, movable []Movable) []Move {
-	machines, homes := make([]Machine, len(movable)), make([]string, len(movable))
+	machines := make([]Machine, len(movable))
+	startZones := make([]string, len(movable))
 	for i, machine := range movable {
-		machines[i], homes[i] = machine.Machine, machine.Zone
+		machines[i] = machine.Machine
+		startZones[i] = machine.Zone
 	}
-	m := newModel(p, fixed, machines, homes)
+	m := newModel(p, fixed, machines, startZones)
 	best := m.cheapestValid(splitOnVacatedHosts, searchBudget)
 	if best == nil {
 		return nil
 	}
-	seats := m.deal(best)
+	spots := m.chooseSpots(best)
 	var moves []Move
-	for _, i := range m.moversByUse(seats) {
-		moves = append(moves, Move{Key: movable[i].Key, To: m.spot(seats[i])})
+	for _, i := range m.orderMoves(spots) {
+		moves = append(moves, Move{Key: movable[i].Key, To: m.namedSpot(spots[i])})
 	}
 	return moves
 }
 
-// splitOnVacatedHosts is a splitter. A flow cannot tell the machines of one share
-// apart, so it may let an arrival use the host of one that leaves. Then either more
-// must stay, or fewer may go without a free host.
-func splitOnVacatedHosts(l limits, p *plan) []limits {
-	for s, reused := range p.reused {
-		if reused > p.staying[s] {
-			middle := (p.staying[s] + reused) / 2
-			fewerReused, moreStaying := l.clone(), l.clone()
-			fewerReused.mostReused[s], moreStaying.leastStaying[s] = middle, middle+1
-			return []limits{fewerReused, moreStaying}
+// splitOnVacatedHosts is the splitter for the rule that a move needs a free host.
+//
+// A flow cannot tell the machines of one bucket apart, so it may let an arrival reuse
+// the host of a machine that leaves. That shows as more machines reusing a host than
+// staying. For any number between the two, a valid solution has either no more than
+// that number reusing, or more than that number staying.
+func splitOnVacatedHosts(l limits, sol *solution) []limits {
+	for b, reusing := range sol.reusing {
+		staying := sol.staying[b]
+		if reusing <= staying {
+			continue
 		}
+		middle := (staying + reusing) / 2
+		fewerReusing := l.clone()
+		fewerReusing.maxReusing[b] = middle
+		moreStaying := l.clone()
+		moreStaying.minStaying[b] = middle + 1
+		return []limits{fewerReusing, moreStaying}
 	}
 	return nil
 }
 
-// moversByUse orders the machines that have a seat so that each, in its turn, is
+// orderMoves returns the machines that have a spot to move to. Each, in its turn, is
 // the one whose move improves evenness most.
-func (m *model) moversByUse(seats []seat) []int {
+func (m *model) orderMoves(spots []spotIndex) []int {
 	t := m.newTally()
-	for s := range m.shares {
-		t.add(s, m.shares[s].residents)
+	for b, bucket := range m.buckets {
+		t.add(b, bucket.movable)
 	}
-	home := func(i int) int { return m.cohorts[m.cohortOf[i]].home }
-	waiting := slices.DeleteFunc(indexes(len(seats)), func(i int) bool { return seats[i].share == none })
+	startOf := func(machine int) int { return m.sets[m.setOf[machine]].start }
+	stays := func(machine int) bool { return !spots[machine].exists() }
+
+	waiting := slices.DeleteFunc(indexes(len(spots)), stays)
 	var order []int
 	for len(waiting) > 0 {
-		best, lowest := none, cost{}
-		for at, i := range waiting {
-			if change := t.change(home(i), seats[i].share); best == none || change.less(&lowest) {
-				best, lowest = at, change
+		best := none // a position in waiting
+		var leastAdded cost
+		for i, machine := range waiting {
+			added := t.unevennessAdded(startOf(machine), spots[machine].bucket)
+			if best == none || added.less(&leastAdded) {
+				best = i
+				leastAdded = added
 			}
 		}
-		i := waiting[best]
-		t.add(home(i), -1)
-		t.add(seats[i].share, 1)
-		order, waiting = append(order, i), slices.Delete(waiting, best, best+1)
+		machine := waiting[best]
+		t.add(startOf(machine), -1)
+		t.add(spots[machine].bucket, 1)
+		order = append(order, machine)
+		waiting = slices.Delete(waiting, best, best+1)
 	}
 	return order
-}
-
-// change is what moving a machine between two shares adds to unevenness.
-func (t tally) change(from, to int) cost {
-	source, target := t.shares[from].zone, t.shares[to].zone
-	out, in := t.zones[source].step, t.zones[target].step
-	return cost{
-		aimKind:  in.rise(t.inShare[to]) - out.rise(t.inShare[from]-1),
-		aimGroup: in.rise(t.inZone[target]) - out.rise(t.inZone[source]-1),
-	}
 }

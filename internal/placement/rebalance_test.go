@@ -91,7 +91,7 @@ func targets(moves []Move) map[string]Spot {
 func TestRebalanceMatchesBruteForce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := samples(tiny).Draw(t, "sample")
-		movable := drawHomes(t, s)
+		movable := drawStartZones(t, s)
 		moves := Rebalance(s.Problem, s.Existing, movable)
 		if err := s.misfit(targets(moves)); err != nil || len(targets(moves)) != len(moves) {
 			t.Fatalf("%v are not valid moves: %v", moves, err)
@@ -109,7 +109,7 @@ func TestRebalanceMatchesBruteForce(t *testing.T) {
 func TestRebalanceSettlesInOneRound(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := samples(medium).Draw(t, "sample")
-		movable := drawHomes(t, s)
+		movable := drawStartZones(t, s)
 		moved := targets(Rebalance(s.Problem, s.Existing, movable))
 		if err := s.misfit(moved); err != nil {
 			t.Fatal(err)
@@ -134,7 +134,7 @@ func TestRebalanceSettlesInOneRound(t *testing.T) {
 func TestRebalanceHeedsOnlyTheOrderOfMovable(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := samples(medium).Draw(t, "sample")
-		movable := drawHomes(t, s)
+		movable := drawStartZones(t, s)
 		want := Rebalance(s.Problem, s.Existing, movable)
 		other := reordered(t, s)
 		for i := range movable {

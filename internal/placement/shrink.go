@@ -25,7 +25,8 @@ func Shrink(p Problem, stay []Placed, tiers [][]Placed, n int) []string {
 			zone := nextToShrink(keys, counts, stepOf)
 			removed = append(removed, keys[zone][0])
 			counts[zone]--
-			if keys[zone] = keys[zone][1:]; len(keys[zone]) == 0 {
+			keys[zone] = keys[zone][1:]
+			if len(keys[zone]) == 0 {
 				delete(keys, zone)
 			}
 		}
@@ -45,13 +46,16 @@ func keysByZone(machines []Placed) map[string][]string {
 	return keys
 }
 
+// nextToShrink returns the zone to take a machine from, among those that have keys.
 func nextToShrink(keys map[string][]string, counts map[string]int, stepOf map[string]step) string {
 	if len(keys[""]) > 0 {
 		return ""
 	}
 	return slices.MaxFunc(slices.Collect(maps.Keys(keys)), func(a, b string) int {
+		savedInA := stepOf[a].costOfNext(counts[a] - 1)
+		savedInB := stepOf[b].costOfNext(counts[b] - 1)
 		return cmp.Or(
-			cmp.Compare(stepOf[a].rise(counts[a]-1), stepOf[b].rise(counts[b]-1)),
+			cmp.Compare(savedInA, savedInB),
 			CompareKeys(keys[a][0], keys[b][0]),
 		)
 	})

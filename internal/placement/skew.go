@@ -5,75 +5,102 @@ import (
 	"slices"
 )
 
-// A skew enforces MaxSkew on a model of new machines.
-type skew struct {
+// skewRules is MaxSkew applied to a model of new machines. Machine sets may differ in
+// the zones that count for them, and each such list of zones is one rule.
+type skewRules struct {
 	*model
-	maxSkew    int
-	rules      [][]int // the distinct sets of counting zones
-	allowances []int64 // by rule: MaxSkew as a difference in level
-	ruleOf     []int   // by cohort; none for one that cannot be skewed
+	maxSkew int
+	rules   []skewRule
+	ruleOf  []int // by machine set; none for one that cannot exceed MaxSkew
 }
 
-func newSkew(m *model, maxSkew int) *skew {
-	k := &skew{model: m, maxSkew: maxSkew}
-	for i := range m.cohorts {
-		k.ruleOf = append(k.ruleOf, k.ruleFor(&m.cohorts[i]))
-	}
-	total := len(m.cohortOf)
-	for _, z := range m.zones {
-		total += z.fixed
-	}
-	for _, rule := range k.rules {
-		longest := step(0)
-		for _, z := range rule {
-			longest = max(longest, m.zones[z].step)
+// A skewRule says that a machine may only arrive in a zone whose level ends at most
+// maxGap above that of the emptiest of zones.
+type skewRule struct {
+	zones  []int
+	maxGap int64
+}
+
+func newSkewRules(m *model, maxSkew int) *skewRules {
+	sr := &skewRules{model: m, maxSkew: maxSkew}
+	for s := range m.sets {
+		rule := none
+		if sr.canExceed(&m.sets[s]) {
+			rule = sr.findOrAddRule(m.sets[s].skewZones)
 		}
-		k.allowances = append(k.allowances, longest.level(min(maxSkew, total)))
+		sr.ruleOf = append(sr.ruleOf, rule)
 	}
-	return k
+	return sr
 }
 
-func (k *skew) ruleFor(c *cohort) int {
-	usable := slices.ContainsFunc(c.shares, func(s int) bool { return s != none })
-	if k.maxSkew <= 0 || !usable || len(c.counting) == 0 || slices.Equal(c.counting, []int{c.pinnedTo()}) {
-		return none
+// canExceed reports whether the machines of a set could exceed MaxSkew at all.
+func (sr *skewRules) canExceed(set *machineSet) bool {
+	if sr.maxSkew <= 0 || len(set.skewZones) == 0 {
+		return false
 	}
-	rule := slices.IndexFunc(k.rules, func(zones []int) bool { return slices.Equal(zones, c.counting) })
-	if rule == none {
-		rule, k.rules = len(k.rules), append(k.rules, c.counting)
-	}
-	return rule
+	canArrive := slices.ContainsFunc(set.bucketIn, func(b int) bool { return b != none })
+	onlyOwnZoneCounts := slices.Equal(set.skewZones, []int{set.pinnedTo()})
+	return canArrive && !onlyOwnZoneCounts
 }
 
-// bestPlan returns the cheapest plan that keeps to MaxSkew. If the search gives up,
-// the plan still keeps to it, and has no room for any one more machine.
-func (k *skew) bestPlan(budget int) *plan {
-	if k.uniform() {
+func (sr *skewRules) findOrAddRule(zones []int) int {
+	for i, rule := range sr.rules {
+		if slices.Equal(rule.zones, zones) {
+			return i
+		}
+	}
+	sr.rules = append(sr.rules, skewRule{zones: zones, maxGap: sr.maxGapAmong(zones)})
+	return len(sr.rules) - 1
+}
+
+// maxGapAmong converts MaxSkew, which counts machines in the zone of least weight, to
+// a difference in level.
+func (sr *skewRules) maxGapAmong(zones []int) int64 {
+	var largest step
+	for _, z := range zones {
+		largest = max(largest, sr.zones[z].step)
+	}
+	// A MaxSkew above the group's size allows nothing more, and could overflow.
+	groupSize := sr.machineCount()
+	for _, zone := range sr.zones {
+		groupSize += zone.fixed
+	}
+	return largest.level(min(sr.maxSkew, groupSize))
+}
+
+// bestSolution returns the cheapest solution that keeps to MaxSkew. If the search gives
+// up, the solution still keeps to it, and has no room for any one more machine.
+func (sr *skewRules) bestSolution(budget int) *solution {
+	if sr.sameForAllMachines() {
+		// The search then only bisects one level, which is always quick.
 		budget = math.MaxInt
 	}
-	p := k.cheapestValid(k.split, budget)
-	if p == nil {
-		p = k.emptyPlan()
+	sol := sr.cheapestValid(sr.split, budget)
+	if sol == nil {
+		sol = sr.emptySolution()
 	}
-	k.topUp(p)
-	return p
+	sr.addWhatStillFits(sol)
+	return sol
 }
 
-// uniform reports whether one rule binds every machine that can be placed. Then the
-// search only bisects that rule's level, and needs no budget.
-func (k *skew) uniform() bool {
-	for z := range k.zones {
-		if len(k.rules) > 0 && !k.governs(0, z) {
+// sameForAllMachines reports whether there is no rule, or one that binds every machine
+// that can be placed.
+func (sr *skewRules) sameForAllMachines() bool {
+	if len(sr.rules) == 0 {
+		return true
+	}
+	for z := range sr.zones {
+		if !sr.bindsAllIn(0, z) {
 			return false
 		}
 	}
 	return true
 }
 
-// governs reports whether the rule binds every machine that can go to zone z.
-func (k *skew) governs(rule, z int) bool {
-	for i, c := range k.cohorts {
-		if c.shares[z] != none && k.ruleOf[i] != rule {
+// bindsAllIn reports whether the rule binds every machine that can go to zone z.
+func (sr *skewRules) bindsAllIn(rule, z int) bool {
+	for s, set := range sr.sets {
+		if set.bucketIn[z] != none && sr.ruleOf[s] != rule {
 			return false
 		}
 	}
@@ -81,139 +108,85 @@ func (k *skew) governs(rule, z int) bool {
 }
 
 // emptiest returns the least full of a rule's zones, and its level.
-func (k *skew) emptiest(rule int, counts []int) (zone int, level int64) {
-	zone, level = none, math.MaxInt64
-	for _, z := range k.rules[rule] {
-		if l := k.zones[z].step.level(counts[z]); l < level {
-			zone, level = z, l
+func (sr *skewRules) emptiest(rule int, counts []int) (zone int, lowLevel int64) {
+	zone = none
+	lowLevel = math.MaxInt64
+	for _, z := range sr.rules[rule].zones {
+		level := sr.zones[z].step.level(counts[z])
+		if level < lowLevel {
+			zone = z
+			lowLevel = level
 		}
 	}
-	return zone, level
+	return zone, lowLevel
 }
 
-// excess is how far beyond the allowance the counts put zone z for a cohort.
-func (k *skew) excess(c, z int, counts []int) int64 {
-	if k.ruleOf[c] == none {
+// excess is how far the counts put the level of zone z above what the rule of set s
+// allows. It is above zero only if the rule is broken.
+func (sr *skewRules) excess(s, z int, counts []int) int64 {
+	rule := sr.ruleOf[s]
+	if rule == none {
 		return 0
 	}
-	_, low := k.emptiest(k.ruleOf[c], counts)
-	return k.zones[z].step.level(counts[z]) - low - k.allowances[k.ruleOf[c]]
+	_, lowLevel := sr.emptiest(rule, counts)
+	gap := sr.zones[z].step.level(counts[z]) - lowLevel
+	return gap - sr.rules[rule].maxGap
 }
 
-// split is a splitter. A zone is too far ahead of a rule's emptiest zone, so either
-// all of the rule's zones reach some level in between, or that zone must give way.
-func (k *skew) split(l limits, p *plan) []limits {
-	worst, excess := entry{}, int64(0)
-	for c, arrivals := range p.arrivals {
-		for z, n := range arrivals {
-			if n > 0 {
-				if e := k.excess(c, z, p.counts); e > excess {
-					worst, excess = entry{c, z}, e
-				}
-			}
-		}
-	}
-	if excess == 0 {
-		return nil
-	}
-	rule := k.ruleOf[worst.cohort]
-	_, low := k.emptiest(rule, p.counts)
-	_, ceiling := k.emptiest(rule, l.most)
-	if assumed, ok := l.ceilings[rule]; ok {
-		ceiling = min(ceiling, assumed)
-	}
-	if low+excess > ceiling {
-		return k.atMost(l, rule, ceiling, worst.zone)
-	}
-	middle := low + (excess+1)/2
-	return append(k.atMost(l, rule, middle-1, worst.zone), k.atLeast(l, rule, middle))
-}
-
-// atLeast narrows l to plans in which all of the rule's zones reach level.
-func (k *skew) atLeast(l limits, rule int, level int64) limits {
-	l = l.clone()
-	for _, z := range k.rules[rule] {
-		step := int64(k.zones[z].step)
-		l.least[z] = max(l.least[z], int((level+step-1)/step))
-	}
-	return l
-}
-
-// atMost narrows l to plans in which the rule's emptiest zone does not pass level.
-// Zone full is then either capped, or left to machines that the rule does not bind.
-func (k *skew) atMost(l limits, rule int, level int64, full int) []limits {
-	l = l.clone()
-	l.ceilings[rule] = level
-	limit := func(z int) int {
-		return min(l.most[z], max(k.zones[z].fixed, int((level+k.allowances[rule])/int64(k.zones[z].step))))
-	}
-	for z := range k.zones {
-		if k.governs(rule, z) {
-			l.most[z] = limit(z)
-		}
-	}
-	if k.governs(rule, full) {
-		return []limits{l}
-	}
-	barred := l.clone()
-	for c, r := range k.ruleOf {
-		if r == rule {
-			barred.barred[entry{c, full}] = true
-		}
-	}
-	l.most[full] = limit(full)
-	return []limits{l, barred}
-}
-
-// objector returns a cohort for which zone z would be too far ahead, were a machine
-// of cohort c added to it: c itself, one that the plan puts there, or none.
-func (k *skew) objector(p *plan, c, z int) int {
-	if len(k.rules) == 0 {
+// setSkewedByAdding returns a set whose rule would be broken if one more machine of set s
+// arrived in zone z. That is s itself, another set that sol puts there, or none.
+func (sr *skewRules) setSkewedByAdding(sol *solution, s, z int) int {
+	if len(sr.rules) == 0 {
 		return none
 	}
-	counts := slices.Clone(p.counts)
-	counts[z]++
-	if k.excess(c, z, counts) > 0 {
-		return c
+	counts := sol.countsWithOneMore(z)
+	if sr.excess(s, z, counts) > 0 {
+		return s
 	}
-	for other, arrivals := range p.arrivals {
-		if arrivals[z] > 0 && k.excess(other, z, counts) > 0 {
+	for other, arrivals := range sol.arrivals {
+		if arrivals[z] > 0 && sr.excess(other, z, counts) > 0 {
 			return other
 		}
 	}
 	return none
 }
 
-// topUp adds machines to p one at a time for as long as any fits. It finds nothing
-// to add after a search that ran to its end.
-func (k *skew) topUp(p *plan) {
-	t := k.newTally()
-	for c, arrivals := range p.arrivals {
+// addWhatStillFits adds unplaced machines to sol one at a time, for as long as any
+// fits. It finds nothing to add after a search that ran to its end.
+func (sr *skewRules) addWhatStillFits(sol *solution) {
+	t := sr.newTally()
+	for s, arrivals := range sol.arrivals {
 		for z, n := range arrivals {
 			if n > 0 {
-				t.add(k.cohorts[c].shares[z], n)
+				t.add(sr.sets[s].bucketIn[z], n)
 			}
 		}
 	}
-	for added := true; added; {
-		added = false
-		for c := range k.cohorts {
-			if p.leftOver[c] > 0 && k.addOne(p, t, c) {
-				added = true
-			}
+	for {
+		added := sr.addOneOfEachSet(sol, t)
+		if added == 0 {
+			return
 		}
 	}
 }
 
-func (k *skew) addOne(p *plan, t tally, c int) bool {
-	at := t.cheapest(c, func(z, s int) (int, bool) {
-		h, ok := k.freeHost(p, s)
-		return h, ok && k.objector(p, c, z) == none
-	})
-	if at.share == none {
-		return false
+// addOneOfEachSet adds to sol and to t an unplaced machine of each set that has room
+// for one. It returns how many it added.
+func (sr *skewRules) addOneOfEachSet(sol *solution, t tally) int {
+	added := 0
+	for s := range sr.sets {
+		if sol.unplaced[s] == 0 {
+			continue
+		}
+		spot := t.cheapestSpot(s, func(z, b int) (int, bool) {
+			h, hasRoom := sr.freeHost(sol, b)
+			return h, hasRoom && sr.setSkewedByAdding(sol, s, z) == none
+		})
+		if spot.exists() {
+			t.add(spot.bucket, 1)
+			sr.addArrival(sol, s, spot)
+			added++
+		}
 	}
-	t.add(at.share, 1)
-	k.admit(p, c, at)
-	return true
+	return added
 }

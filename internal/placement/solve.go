@@ -1,134 +1,182 @@
 package placement
 
-// A circuit is a model drawn as a network. Each machine is one unit of flow:
+// A modelNetwork is a model drawn as a network, in which each machine is one unit of
+// flow. A machine takes one of three routes:
 //
-//	cohort → share → host → zone → sink
+//	arriving:  set → bucket → host → zone → sink
+//	staying:   set → stay node → bucket → zone → sink
+//	unplaced:  set → sink
 //
-// The arcs out of a share and a zone charge for unevenness. A machine that is left
-// over goes straight to the sink, and one that stays where it is needs no host.
-type circuit struct {
+// The arcs out of a bucket and a zone charge for unevenness. If hosts are not listed,
+// an arriving machine passes through none.
+type modelNetwork struct {
 	*model
 	*network
 	limits limits
 
-	zoneNodes, shareNodes, stayNodes, cohortNodes []*node
+	zoneNodes []*node
 
-	pools          []*pool  // by share
-	stays, reuses  []*arc   // by share
-	staying, spare []*arc   // by cohort
-	arrivals       [][]*arc // by cohort and zone
+	// By bucket.
+	bucketNodes   []*node
+	stayNodes     []*node        // nil if no movable machine starts there
+	bucketStaying []*arc         // from the stay node; nil if there is none
+	bucketHosts   []*bucketHosts // nil unless hosts are listed
+	reusing       []*arc         // to the zone, past the free hosts; nil unless hosts are listed
+
+	// By machine set.
+	setNodes   []*node
+	setStaying []*arc // nil for new machines
+	unplaced   []*arc
+	arriving   [][]*arc // then by zone; nil where the set may not go
 }
 
-// solve returns the cheapest plan within the limits, or nil if there is none,
+// solve returns the cheapest solution within the limits, or nil if there is none,
 // and the work that it took.
-func (m *model) solve(l limits) (p *plan, work int) {
-	c := &circuit{model: m, network: newNetwork(), limits: l}
+func (m *model) solve(l limits) (sol *solution, work int) {
+	net := &modelNetwork{model: m, network: newNetwork(), limits: l}
 	for z := range m.zones {
-		c.addZone(z)
+		net.addZone(z)
 	}
-	for s := range m.shares {
-		c.addShare(s)
+	for b := range m.buckets {
+		net.addBucket(b)
 	}
-	for i := range m.cohorts {
-		c.addCohort(i)
+	for s := range m.sets {
+		net.addSet(s)
 	}
 	var total cost
-	for _, i := range m.cohortOf {
-		added := c.send(c.cohortNodes[i])
+	for _, s := range m.setOf {
+		added := net.send(net.setNodes[s])
 		total.add(&added)
 	}
-	p = c.plan()
-	if !c.meetsLimits(p) {
-		return nil, c.work
+	sol = net.readSolution()
+	if !net.meetsLimits(sol) {
+		return nil, net.work
 	}
-	p.cost = total
-	p.cost[aimLimits] = 0 // so that plans made under different limits compare
-	return p, c.work
+	sol.cost = total
+	sol.cost[aimLimits] = 0 // so that solutions made under different limits compare
+	return sol, net.work
 }
 
-func free(int) cost { return cost{} }
+func costsNothing(int) cost { return cost{} }
 
-func (c *circuit) addZone(i int) {
-	z, n := &c.zones[i], c.newNode()
-	if c.listsHosts {
-		addStock(n, z.hosts)
+// costOfMove is the price of a movable machine's arrival. Like a machine that stays
+// beyond its bucket's minimum, one that leaves does not help to reach that minimum.
+func costOfMove(int) cost { return cost{aimLimits: 1, aimFewMoves: 1} }
+
+func (net *modelNetwork) addZone(z int) {
+	zone := &net.zones[z]
+	zoneNode := net.newNode()
+	if net.listsHosts {
+		zoneNode.zoneHosts = newZoneHosts(zoneNode, zone.hosts)
 	}
-	least := c.limits.least[i]
-	connect(n, c.sink, c.limits.most[i]-z.fixed, func(added int) cost {
-		price := z.cost(z.fixed + added)
-		price[aimLimits] = oneIf(z.fixed+added >= least)
+	room := net.limits.maxInZone[z] - zone.fixed
+	minimum := net.limits.minInZone[z]
+	connect(zoneNode, net.sink, room, func(added int) cost {
+		count := zone.fixed + added
+		price := zone.costOfNext(count)
+		price[aimLimits] = oneIf(count >= minimum)
 		return price
 	})
-	c.zoneNodes = append(c.zoneNodes, n)
+	net.zoneNodes = append(net.zoneNodes, zoneNode)
 }
 
-func (c *circuit) addShare(i int) {
-	s, in := &c.shares[i], c.newNode()
-	out, step := c.zoneNodes[s.zone], c.zones[s.zone].step
-	var hosts *pool
-	var reuse, stay *arc
-	if c.listsHosts {
-		hosts = out.stock.newPool(c.newNode(), s.fits)
-		reuse = connect(hosts.node, out, c.limits.mostReused[i], free)
-		out = hosts.node
+func (net *modelNetwork) addBucket(b int) {
+	bucket := &net.buckets[b]
+	bucketNode := net.newNode()
+	zoneNode := net.zoneNodes[bucket.zone]
+
+	next := zoneNode
+	var hosts *bucketHosts
+	var reusing *arc
+	if net.listsHosts {
+		next = net.newNode()
+		hosts = &bucketHosts{node: next, zone: zoneNode.zoneHosts, fits: bucket.fits}
+		next.bucketHosts = hosts
+		reusing = connect(next, zoneNode, net.limits.maxReusing[b], costsNothing)
 	}
-	connect(in, out, len(c.cohortOf), func(added int) cost { return cost{aimKind: step.rise(s.fixed + added)} })
+	step := net.zones[bucket.zone].step
+	connect(bucketNode, next, net.machineCount(), func(added int) cost {
+		return cost{aimEvenKinds: step.costOfNext(bucket.fixed + added)}
+	})
 
 	var stayNode *node
-	if s.residents > 0 {
-		stayNode = c.newNode()
-		least := c.limits.leastStaying[i]
-		stay = connect(stayNode, in, s.residents, func(n int) cost { return cost{aimLimits: oneIf(n >= least)} })
+	var staying *arc
+	if bucket.movable > 0 {
+		stayNode = net.newNode()
+		minimum := net.limits.minStaying[b]
+		staying = connect(stayNode, bucketNode, bucket.movable, func(n int) cost {
+			return cost{aimLimits: oneIf(n >= minimum)}
+		})
 	}
-	c.shareNodes, c.stayNodes = append(c.shareNodes, in), append(c.stayNodes, stayNode)
-	c.pools, c.reuses, c.stays = append(c.pools, hosts), append(c.reuses, reuse), append(c.stays, stay)
+
+	net.bucketNodes = append(net.bucketNodes, bucketNode)
+	net.stayNodes = append(net.stayNodes, stayNode)
+	net.bucketStaying = append(net.bucketStaying, staying)
+	net.bucketHosts = append(net.bucketHosts, hosts)
+	net.reusing = append(net.reusing, reusing)
 }
 
-func (c *circuit) addCohort(i int) {
-	co, n := &c.cohorts[i], c.newNode()
-	size, all := len(co.machines), int64(len(c.cohortOf))
-	// The cohort's last machine is the first to be left over, or to stay.
-	earliness := func(n int) int64 { return all - int64(co.machines[size-1-n]) }
+func (net *modelNetwork) addSet(s int) {
+	set := &net.sets[s]
+	setNode := net.newNode()
+	size := len(set.machines)
+	total := int64(net.machineCount())
 
-	arrive, stay := price(free), (*arc)(nil)
-	if co.home != none {
-		arrive = func(int) cost { return cost{aimLimits: 1, aimMoves: 1} }
-		stay = connect(n, c.stayNodes[co.home], size, func(n int) cost { return cost{aimMovers: earliness(n)} })
+	// The set's last machine is the first to stay or to be unplaced. earliness says how
+	// near the front of all machines the next one is, once n have done so.
+	earliness := func(n int) int64 { return total - int64(set.machines[size-1-n]) }
+
+	costOfArrival := costsNothing
+	var staying *arc
+	if set.isMovable() {
+		costOfArrival = costOfMove
+		staying = connect(setNode, net.stayNodes[set.start], size, func(n int) cost {
+			return cost{aimMoveOrder: earliness(n)}
+		})
 	}
-	arrivals := make([]*arc, len(c.zones))
-	for z, s := range co.shares {
-		if s != none && !c.limits.barred[entry{i, z}] {
-			arrivals[z] = connect(n, c.shareNodes[s], size, arrive)
+
+	arriving := make([]*arc, len(net.zones))
+	for z, b := range set.bucketIn {
+		if b != none && !net.limits.forbidden[setInZone{set: s, zone: z}] {
+			arriving[z] = connect(setNode, net.bucketNodes[b], size, costOfArrival)
 		}
 	}
+
 	// All else being equal, a machine with a choice of zones yields to one without.
-	claim := all * oneIf(co.pinnedTo() != none)
-	spare := connect(n, c.sink, size, func(n int) cost { return cost{aimPlaced: 1, aimLeftovers: claim + earliness(n)} })
+	pinnedPenalty := total * oneIf(set.pinnedTo() != none)
+	unplaced := connect(setNode, net.sink, size, func(n int) cost {
+		return cost{aimPlaced: 1, aimUnplacedOrder: pinnedPenalty + earliness(n)}
+	})
 
-	c.cohortNodes, c.arrivals = append(c.cohortNodes, n), append(c.arrivals, arrivals)
-	c.staying, c.spare = append(c.staying, stay), append(c.spare, spare)
+	net.setNodes = append(net.setNodes, setNode)
+	net.setStaying = append(net.setStaying, staying)
+	net.unplaced = append(net.unplaced, unplaced)
+	net.arriving = append(net.arriving, arriving)
 }
 
-// plan reads the flow.
-func (c *circuit) plan() *plan {
-	p := c.emptyPlan()
-	for i, co := range c.cohorts {
-		for z, a := range c.arrivals[i] {
-			p.arrivals[i][z] = flowOn(a)
-			p.counts[z] += flowOn(a)
+// readSolution returns the solution that the flow stands for, without its cost.
+func (net *modelNetwork) readSolution() *solution {
+	sol := net.emptySolution()
+	for s, set := range net.sets {
+		for z, a := range net.arriving[s] {
+			sol.arrivals[s][z] = flowOn(a)
+			sol.counts[z] += flowOn(a)
 		}
-		p.leftOver[i] = flowOn(c.spare[i])
-		if co.home != none {
-			p.counts[c.shares[co.home].zone] += flowOn(c.staying[i])
+		sol.unplaced[s] = flowOn(net.unplaced[s])
+		if set.isMovable() {
+			z := net.buckets[set.start].zone
+			sol.counts[z] += flowOn(net.setStaying[s])
 		}
 	}
-	for s, hosts := range c.pools {
-		p.staying[s], p.reused[s] = flowOn(c.stays[s]), flowOn(c.reuses[s])
+	for b, hosts := range net.bucketHosts {
+		sol.staying[b] = flowOn(net.bucketStaying[b])
+		sol.reusing[b] = flowOn(net.reusing[b])
 		if hosts != nil {
-			p.hosts[s], p.taken[c.shares[s].zone] = hosts.held, hosts.stock.taken
+			sol.hosts[b] = hosts.held
+			sol.taken[net.buckets[b].zone] = hosts.zone.taken
 		}
 	}
-	return p
+	return sol
 }
 
 func flowOn(a *arc) int {
@@ -138,20 +186,21 @@ func flowOn(a *arc) int {
 	return a.flow
 }
 
-// meetsLimits checks the minimums, which the flow only strives for.
-func (c *circuit) meetsLimits(p *plan) bool {
-	for z, least := range c.limits.least {
-		if p.counts[z] < least {
+// meetsLimits checks the minimums, and that every movable machine ends in some zone.
+// A maximum is an arc's capacity and always holds, but these are only costs to the flow.
+func (net *modelNetwork) meetsLimits(sol *solution) bool {
+	for z, minimum := range net.limits.minInZone {
+		if sol.counts[z] < minimum {
 			return false
 		}
 	}
-	for s, least := range c.limits.leastStaying {
-		if p.staying[s] < least {
+	for b, minimum := range net.limits.minStaying {
+		if sol.staying[b] < minimum {
 			return false
 		}
 	}
-	for i, co := range c.cohorts {
-		if co.home != none && p.leftOver[i] > 0 {
+	for s, set := range net.sets {
+		if set.isMovable() && sol.unplaced[s] > 0 {
 			return false
 		}
 	}

@@ -1,8 +1,6 @@
-// Package placement assigns machines to availability zones. It does no I/O and
-// gives equal results for equal input in any order, so that plan and apply agree.
 package placement
 
-// Problem is everything that placement depends on, but for the machines.
+// Problem is everything that placement depends on, except the machines.
 type Problem struct {
 	Zones []Zone
 	// ListsHosts says that each new machine needs one of Hosts. Otherwise an open
@@ -22,7 +20,7 @@ type Problem struct {
 // Zone is a zone of the cloud.
 type Zone struct {
 	Name   string
-	Weight float64 // its share, from 0.001 to 1000; 0 means 1
+	Weight float64 // from 0.001 to 1000, and 0 means 1; twice the weight draws twice the machines
 	// Load breaks ties ahead of the hash: the zone with less, counting the machines
 	// being placed, goes first. It is 0 everywhere when ties go by hash alone.
 	Load int
@@ -36,7 +34,7 @@ type Host struct {
 	Failed bool  // it has failed a boot, so others are used first
 }
 
-// Class describes interchangeable machines, which share one *Class.
+// Class describes interchangeable machines. They should all point to the same Class.
 type Class struct {
 	// Kind is equal for like machines, which are spread evenly among themselves.
 	// Classes of one kind differ in the zones that they may use.
@@ -63,7 +61,7 @@ type Machine struct {
 	Class *Class
 }
 
-// Placed is a machine that already has a zone, which the problem may not list.
+// Placed is a machine that already has a zone. The problem need not list that zone.
 type Placed struct {
 	Key  string
 	Kind string

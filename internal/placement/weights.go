@@ -15,18 +15,27 @@ const maxStep = 1 << 36
 // level is how full n machines make the zone.
 func (s step) level(n int) int64 { return int64(n) * int64(s) }
 
-// rise is what a machine added to n others adds to the sum of n²/weight. Growing,
-// shrinking and moving all rank zones by it, so that none undoes another's work.
-func (s step) rise(n int) int64 { return s.level(2*n + 1) }
+// machinesToReach is the fewest machines that fill the zone to the level or above.
+func (s step) machinesToReach(level int64) int { return int((level + int64(s) - 1) / int64(s)) }
 
-// steps converts weights, read to six decimal places. The result is exact unless
-// they have no common multiple up to maxStep; then it is within 1 part in 100,000.
+// machinesWithin is the most machines that keep the zone at the level or below.
+func (s step) machinesWithin(level int64) int { return int(level / int64(s)) }
+
+// costOfNext is what one machine after n others adds to the sum of n²/weight, given
+// that (n+1)² - n² = 2n+1. Growing, shrinking and moving all rank zones by it, so
+// that none undoes another's work.
+func (s step) costOfNext(n int) int64 { return s.level(2*n + 1) }
+
+// steps returns the step for each weight, read to six decimal places. The result is
+// exact unless the weights have no common multiple up to maxStep; then it is within
+// 1 part in 100,000.
 func steps(weights []float64) []step {
 	if len(weights) == 0 {
 		return nil
 	}
 	whole := wholeWeights(weights)
-	scale, lightest := commonMultiple(whole), slices.Min(whole)
+	scale := commonMultiple(whole)
+	lightest := slices.Min(whole)
 	out := make([]step, len(whole))
 	for i, w := range whole {
 		if scale > 0 {
@@ -46,7 +55,8 @@ func wholeWeights(weights []float64) []int64 {
 		if w <= 0 || math.IsNaN(w) {
 			w = 1
 		}
-		whole[i] = int64(math.Round(min(max(w, 0.001), 1000) * 1e6))
+		clamped := min(max(w, 0.001), 1000)
+		whole[i] = int64(math.Round(clamped * 1e6))
 		divisor = gcd(divisor, whole[i])
 	}
 	for i := range whole {
@@ -70,12 +80,15 @@ func commonMultiple(numbers []int64) int64 {
 
 func gcd(a, b int64) int64 {
 	for b != 0 {
-		a, b = b, a%b
+		remainder := a % b
+		a = b
+		b = remainder
 	}
 	return a
 }
 
-// stepsByName covers the problem's zones and the others named, which weigh 1.
+// stepsByName returns the steps of the problem's zones and of the others named.
+// A zone that the problem does not list weighs 1.
 func stepsByName(p Problem, others []string) map[string]step {
 	weightOf := make(map[string]float64, len(p.Zones))
 	for _, name := range others {
@@ -87,7 +100,8 @@ func stepsByName(p Problem, others []string) map[string]step {
 	var names []string
 	var weights []float64
 	for name, weight := range weightOf {
-		names, weights = append(names, name), append(weights, weight)
+		names = append(names, name)
+		weights = append(weights, weight)
 	}
 	byName := make(map[string]step, len(names))
 	for i, s := range steps(weights) {
