@@ -24,34 +24,39 @@ func (l Layer) With(key Key, text string) (Layer, error) {
 	if err := l.value.set(key, text); err != nil {
 		return Layer{}, fmt.Errorf("%s: %w", key, err)
 	}
-	return l.giving(key), nil
+	return l.alsoSetting(key), nil
 }
 
 // WithImage returns the layer with an image name taken as it is, since image
 // names may hold characters that the grammar reserves.
 func (l Layer) WithImage(name string) Layer {
 	l.value.ImageID = strings.TrimSpace(name)
-	return l.giving(ImageID)
+	return l.alsoSetting(ImageID)
 }
 
-func (l Layer) giving(key Key) Layer {
+// alsoSetting returns the layer with key among those that it gives.
+func (l Layer) alsoSetting(key Key) Layer {
+	// Clip makes append copy, since other layers may hold the same slice.
 	l.keys = append(slices.Clip(l.keys), key)
 	return l
 }
 
 // Merge combines layers given from the farthest to the nearest. A nearer layer
-// overrides key by key, and an empty value clears the key. Two things go
-// further: zone exclusions add up, each lasting until a layer names that zone, and
-// instance-type displaces inherited cores and mem, as they displace it.
+// overrides key by key, and an empty value clears the key. There are two exceptions:
+//
+//   - Zone exclusions add up. Each lasts until a layer wants that zone or clears zones.
+//   - An instance-type clears inherited cores and mem, and either of those clears an
+//     inherited instance-type.
 func Merge(layers ...Layer) Value {
 	var merged Value
 	var excluded []string
 	for _, layer := range layers {
 		near := layer.value
 		if near.InstanceType != "" {
-			merged.Cores, merged.MemMiB = 0, 0
+			merged.Cores = 0
+			merged.MemMiB = 0
 		}
-		if near.Cores > 0 || near.MemMiB > 0 {
+		if near.hasCoresOrMem() {
 			merged.InstanceType = ""
 		}
 		if layer.Sets(Zones) {
@@ -62,7 +67,7 @@ func Merge(layers ...Layer) Value {
 			near.Zones.Exclude = excluded
 		}
 		for _, key := range layer.keys {
-			merged.copy(key, near)
+			merged.copyKey(key, near)
 		}
 	}
 	return merged
@@ -77,7 +82,8 @@ func stillExcluded(inherited []string, near Filter) []string {
 	return sortedSet(slices.DeleteFunc(slices.Concat(inherited, near.Exclude), wanted))
 }
 
-func (v *Value) copy(key Key, from Value) {
+// copyKey sets one key to what it is in from.
+func (v *Value) copyKey(key Key, from Value) {
 	switch key {
 	case Zones, Tags, Spaces:
 		*v.filter(key) = *from.filter(key)

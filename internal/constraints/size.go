@@ -9,10 +9,11 @@ import (
 )
 
 const (
-	units      = "MGTP"
+	units      = "MGTP"  // each is 2¹⁰ times the one before
 	maxSizeMiB = 1 << 40 // 1024P
 )
 
+// sizePattern captures the number, and the first letter of the unit if there is one.
 var sizePattern = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)(?:([MGTP])(?:I?B|I)?)?$`)
 
 // parseSize reads a size such as 512, 8g or 1.5GiB as MiB, rounding up.
@@ -22,7 +23,8 @@ func parseSize(text string) (int64, error) {
 		return 0, fmt.Errorf("%q is not a size; write MiB as a plain number, or add M, G, T or P, as in 8G or 1.5T", text)
 	}
 	number, err := strconv.ParseFloat(match[1], 64)
-	mib := math.Ceil(math.Ldexp(number, 10*strings.Index(units, match[2])))
+	unit := strings.Index(units, match[2]) // 0, as for M, if there is none
+	mib := math.Ceil(math.Ldexp(number, 10*unit))
 	if err != nil || mib > maxSizeMiB {
 		return 0, fmt.Errorf("%q is over the limit of %s", text, FormatSize(maxSizeMiB))
 	}

@@ -89,11 +89,11 @@ func (v Value) Get(key Key) string {
 	case Zones, Tags, Spaces:
 		return v.filter(key).String()
 	case Cores:
-		return positive(v.Cores, strconv.FormatInt(v.Cores, 10))
+		return unlessZero(v.Cores, strconv.FormatInt(v.Cores, 10))
 	case Mem:
-		return positive(v.MemMiB, FormatSize(v.MemMiB))
+		return unlessZero(v.MemMiB, FormatSize(v.MemMiB))
 	case RootDisk:
-		return positive(v.RootDiskMiB, FormatSize(v.RootDiskMiB))
+		return unlessZero(v.RootDiskMiB, FormatSize(v.RootDiskMiB))
 	case AllocatePublicIP:
 		return string(v.AllocatePublicIP)
 	default:
@@ -111,7 +111,8 @@ func (v Value) Keys() []Key {
 func (v Value) String() string {
 	var terms []string
 	for _, key := range AllKeys() {
-		if text := v.Get(key); text != "" {
+		text := v.Get(key)
+		if text != "" {
 			terms = append(terms, string(key)+"="+strings.ReplaceAll(text, " ", `\ `))
 		}
 	}
@@ -124,6 +125,9 @@ func (v Value) WithoutZones() Value {
 	return v
 }
 
+func (v Value) hasCoresOrMem() bool { return v.Cores > 0 || v.MemMiB > 0 }
+
+// filter returns the field of a key that holds a list.
 func (v *Value) filter(key Key) *Filter {
 	switch key {
 	case Tags:
@@ -135,6 +139,7 @@ func (v *Value) filter(key Key) *Filter {
 	}
 }
 
+// text returns the field of a key that holds plain text.
 func (v *Value) text(key Key) *string {
 	switch key {
 	case Arch:
@@ -154,7 +159,8 @@ func (v *Value) text(key Key) *string {
 	}
 }
 
-func positive(n int64, text string) string {
+// unlessZero returns text, or "" if n is 0.
+func unlessZero(n int64, text string) string {
 	if n == 0 {
 		return ""
 	}
