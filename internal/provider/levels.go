@@ -37,27 +37,37 @@ func (l *level) addTwin(key constraints.Key, text string, at path.Path, diags *d
 	if strings.TrimSpace(text) == "" {
 		return
 	}
-	next, err := l.layer.WithImage(text), error(nil)
-	if key != constraints.ImageID {
-		next, err = l.layer.With(key, text)
-	}
-	was, is := l.layer.Value().Get(key), next.Value().Get(key)
-	switch {
-	case err != nil:
+	next, err := l.with(key, text)
+	if err != nil {
 		diags.Append(invalidConstraints(at, err))
-	case was != "" && cloud.CanonicalImage(was) != cloud.CanonicalImage(is):
-		diags.Append(errorAt(at, "Conflicting settings", fmt.Sprintf(
-			"%s says %s, but %s says %s. They set the same thing: keep one.", at, is, l.origin(key), was)))
-	default:
-		l.layer, l.twins[key] = next, at
+		return
 	}
+	before := l.layer.Value().Get(key)
+	after := next.Value().Get(key)
+	if before != "" && cloud.CanonicalImage(before) != cloud.CanonicalImage(after) {
+		diags.Append(errorAt(at, "Conflicting settings", fmt.Sprintf(
+			"%s says %s, but %s says %s. They set the same thing: keep one.", at, after, l.origin(key), before)))
+		return
+	}
+	l.layer = next
+	l.twins[key] = at
+}
+
+// with returns the layer with one constraint set. An image's name may be any text,
+// so it does not go through the grammar.
+func (l level) with(key constraints.Key, text string) (constraints.Layer, error) {
+	if key == constraints.ImageID {
+		return l.layer.WithImage(text), nil
+	}
+	return l.layer.With(key, text)
 }
 
 // addZones folds in the zones argument.
 func (l *level) addZones(zones types.Set, diags *diag.Diagnostics) {
 	at := path.Root("zones")
 	if !zones.IsNull() && !zones.IsUnknown() && l.layer.Sets(constraints.Zones) {
-		diags.AddAttributeError(at, "Zones given twice", "Zones are given both here and as zones= in constraints. Keep one.")
+		diags.AddAttributeError(at, "Zones given twice",
+			"Zones are given both here and as zones= in constraints. Keep one.")
 		return
 	}
 	l.addTwin(constraints.Zones, strings.Join(knownTexts(zones.Elements()), ","), at, diags)
@@ -96,7 +106,8 @@ func (ls levels) nearest(key constraints.Key) int {
 
 // precedence says whether the constraint or the group's cloud block was written nearer to the machine.
 func (ls levels) precedence(key constraints.Key) cloud.Precedence {
-	switch position := ls.nearest(key); {
+	position := ls.nearest(key)
+	switch {
 	case position < groupLevel:
 		return cloud.SettingWins
 	case position > groupLevel:
@@ -131,7 +142,7 @@ func (ls levels) origin(field cloud.Field) path.Path {
 	return path.Root("constraints")
 }
 
-// fieldPath turns the likes of "aws.subnet_ids" into a path.
+// fieldPath turns the likes of "block.argument" into a path.
 func fieldPath(dotted string) path.Path {
 	at := path.Empty()
 	for name := range strings.SplitSeq(dotted, ".") {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +22,10 @@ type groupConfig struct {
 	model   groupModel
 	shared  levels
 	members map[string]level
+	// unknownMembers has the keys whose entry in members is not fully known.
+	unknownMembers map[string]bool
+	// sharedUnknown says that some input of every member's spec is unknown.
+	sharedUnknown bool
 }
 
 // levels returns the levels of constraints that apply to a key.
@@ -44,95 +47,121 @@ func (c groupConfig) allLevels() levels {
 
 // readConfig reads the arguments, any of which may be unknown.
 func readConfig(ctx context.Context, m groupModel, conn connection, diags *diag.Diagnostics) groupConfig {
-	c := groupConfig{model: m, members: map[string]level{}}
-	c.Name, c.Labels = m.Name.ValueString(), textsOf(m.Labels)
-	c.Sized, c.Size = m.Members.IsNull(), int(m.Size.ValueInt64())
-	c.KeysUnknown = m.Size.IsUnknown() || m.Members.IsUnknown() || m.Name.IsUnknown() && c.Sized
+	c := groupConfig{model: m}
+	c.Name = m.Name.ValueString()
+	c.Labels = textsOf(m.Labels)
+	c.Sized = m.Members.IsNull()
+	c.Size = int(m.Size.ValueInt64())
+	// The keys of a sized group begin with its name.
+	c.KeysUnknown = m.Size.IsUnknown() || m.Members.IsUnknown() || (c.Sized && m.Name.IsUnknown())
+
 	c.readPolicy(ctx, diags)
-
 	c.readShared(ctx, conn, diags)
-	sharedKnown := !conn.defaultsUnknown && !m.MemberUserData.IsUnknown() &&
-		fullyKnown(ctx, m.Constraints, m.Zones, m.Image, m.MAAS, m.OpenStack, m.AWS)
-	unknownMembers := c.readMembers(ctx, diags)
-
-	userData, triggers := stringsOf(m.MemberUserData), stringsOf(m.ReplaceTriggers)
-	want := func(key string) group.Want {
-		text, own := userData[key]
-		if !own {
-			text = m.UserData
-		}
-		spec := c.levels(key).spec(c.Settings)
-		spec.UserData = text.ValueString()
-		w := group.NewWant(spec)
-		w.SpecUnknown = !sharedKnown || text.IsUnknown() || unknownMembers[key]
-		w.TriggerUnknown = m.ReplaceTriggers.IsUnknown() || triggers[key].IsUnknown()
-		if trigger, ok := triggers[key]; ok && !w.TriggerUnknown {
-			w.Trigger = group.HashTrigger(trigger.ValueString())
-		}
-		return w
-	}
-	c.Base, c.ByKey = want(""), map[string]group.Want{}
-	keys := group.SortedKeys(c.members)
-	if c.Sized {
-		keys = slices.Concat(group.SortedKeys(userData), group.SortedKeys(triggers))
-	}
-	for _, key := range keys {
-		c.ByKey[key] = want(key)
-	}
+	c.readMembers(ctx, diags)
+	c.readWants()
 
 	for _, mention := range zoneMentions(c.allLevels(), c.ZoneWeights) {
 		c.NamedZones = append(c.NamedZones, mention.zone)
 	}
 	c.NamedZones = sortedSet(c.NamedZones)
-	c.ZoneAliases = cloud.Keep(c.NamedZones, zoneID.MatchString)
+	c.ZoneAliases = zoneAliases(conn.cloud, c.NamedZones)
 	return c
 }
 
 // readShared reads what all the members have in common.
 func (c *groupConfig) readShared(ctx context.Context, conn connection, diags *diag.Diagnostics) {
 	m := c.model
-	maas, aws := plain[maasArgs](ctx, m.MAAS, diags), plain[awsArgs](ctx, m.AWS, diags)
-	switch {
-	case !m.MAAS.IsNull():
-		c.Settings = maas.settings()
-	case !m.OpenStack.IsNull():
-		c.Settings = plain[openStackArgs](ctx, m.OpenStack, diags).settings()
-	case !m.AWS.IsNull():
-		c.Settings = aws.settings()
-	}
+	settings, twins := m.cloudSettings(ctx, conn.cloud, diags)
+	c.Settings = settings
 
 	own := parseLevel(m.Constraints, path.Root("constraints"), diags)
 	own.addZones(m.Zones, diags)
 	own.addTwin(constraints.ImageID, m.Image.ValueString(), path.Root("image"), diags)
-	own.addTwin(constraints.InstanceRole, aws.InstanceProfile, fieldPath("aws.instance_profile"), diags)
-	own.addTwin(constraints.RootDiskSource, aws.RootVolume.Type, fieldPath("aws.root_volume.type"), diags)
-	if size := aws.RootVolume.SizeGiB; size > 0 {
-		own.addTwin(constraints.RootDisk, fmt.Sprintf("%dG", size), fieldPath("aws.root_volume.size"), diags)
+	for _, twin := range twins {
+		own.addTwin(twin.key, twin.value, fieldPath(twin.path), diags)
 	}
 	c.shared = levels{{layer: conn.defaults}, own}
+
+	argumentsKnown := fullyKnown(ctx, m.Constraints, m.Zones, m.Image) && m.Clouds.fullyKnown(ctx)
+	c.sharedUnknown = !argumentsKnown || conn.defaultsUnknown || m.MemberUserData.IsUnknown()
 }
 
-// readMembers reads each member's level, and returns the keys of those not yet known.
-func (c *groupConfig) readMembers(ctx context.Context, diags *diag.Diagnostics) (unknown map[string]bool) {
-	unknown = map[string]bool{}
+// cloudSettings decodes the group's block for its cloud. The settings are nil if it
+// has none. While the cloud is unknown, the first block given stands in; a block
+// for the wrong cloud is refused once the cloud is known.
+func (m groupModel) cloudSettings(ctx context.Context, on cloudName, diags *diag.Diagnostics) (cloud.Settings, []twin) {
+	var chosen cloud.Settings
+	var allTwins []twin
+	for _, binding := range m.Clouds.given() {
+		settings, twins := binding.decode(ctx, m.Clouds[binding.name], diags)
+		allTwins = append(allTwins, twins...)
+		if chosen == nil || binding.name == on {
+			chosen = settings
+		}
+	}
+	return chosen, allTwins
+}
+
+// readMembers reads each member's level.
+func (c *groupConfig) readMembers(ctx context.Context, diags *diag.Diagnostics) {
+	c.members = map[string]level{}
+	c.unknownMembers = map[string]bool{}
 	entries := c.model.Members.Elements()
 	for _, key := range group.SortedKeys(entries) {
 		entry, _ := entries[key].(types.Map)
-		at, fields := path.Root("members").AtMapKey(key), stringsOf(entry)
-		member := parseLevel(fields["constraints"], at.AtMapKey("constraints"), diags)
-		for _, name := range group.SortedKeys(fields) {
-			switch name {
-			case "constraints":
-			case "image", "series", "base":
-				member.addTwin(constraints.ImageID, fields[name].ValueString(), at.AtMapKey(name), diags)
-			default:
-				diags.AddAttributeError(at, "Unknown member setting", fmt.Sprintf(
-					"Member %q has a setting %q. A member may have constraints, and one of image, series and base.", key, name))
-			}
-		}
-		c.members[key], unknown[key] = member, !fullyKnown(ctx, entry)
+		c.members[key] = readMember(key, stringsOf(entry), diags)
+		c.unknownMembers[key] = !fullyKnown(ctx, entry)
 	}
-	return unknown
+}
+
+func readMember(key string, fields map[string]types.String, diags *diag.Diagnostics) level {
+	at := path.Root("members").AtMapKey(key)
+	member := parseLevel(fields["constraints"], at.AtMapKey("constraints"), diags)
+	for _, name := range group.SortedKeys(fields) {
+		switch name {
+		case "constraints":
+		case "image", "series", "base":
+			member.addTwin(constraints.ImageID, fields[name].ValueString(), at.AtMapKey(name), diags)
+		default:
+			diags.AddAttributeError(at, "Unknown member setting", fmt.Sprintf(
+				"Member %q has a setting %q. A member may have constraints, and one of image, series and base.",
+				key, name))
+		}
+	}
+	return member
+}
+
+// readWants works out what each member should be, from the levels already read.
+func (c *groupConfig) readWants() {
+	userData := stringsOf(c.model.MemberUserData)
+	triggers := stringsOf(c.model.ReplaceTriggers)
+	keys := group.SortedKeys(c.members)
+	if c.Sized {
+		// Only these keys can differ from Base.
+		keys = slices.Concat(group.SortedKeys(userData), group.SortedKeys(triggers))
+	}
+	c.Base = c.readWant("", userData, triggers)
+	c.ByKey = map[string]group.Want{}
+	for _, key := range keys {
+		c.ByKey[key] = c.readWant(key, userData, triggers)
+	}
+}
+
+func (c *groupConfig) readWant(key string, userData, triggers map[string]types.String) group.Want {
+	text, hasOwn := userData[key]
+	if !hasOwn {
+		text = c.model.UserData
+	}
+	spec := c.levels(key).spec(c.Settings)
+	spec.UserData = text.ValueString()
+
+	want := group.NewWant(spec)
+	want.SpecUnknown = c.sharedUnknown || c.unknownMembers[key] || text.IsUnknown()
+	want.TriggerUnknown = c.model.ReplaceTriggers.IsUnknown() || triggers[key].IsUnknown()
+	if trigger, ok := triggers[key]; ok && !want.TriggerUnknown {
+		want.Trigger = group.HashTrigger(trigger.ValueString())
+	}
+	return want
 }
 
 type rollingArgs struct {
@@ -142,22 +171,29 @@ type rollingArgs struct {
 	MaxPerApply int    `tfsdk:"max_per_apply"`
 }
 
+// readPolicy reads how machines are placed and replaced.
 func (c *groupConfig) readPolicy(ctx context.Context, diags *diag.Diagnostics) {
 	m := c.model
-	c.PolicyUnknown = !fullyKnown(ctx, m.MaxSkew, m.ZoneWeights, m.TieBreak, m.RollingUpdate, m.Rebalance, m.RemoveFirst, m.Pinned)
-	c.MaxSkew, c.MinZones, c.ZoneWeights = int(m.MaxSkew.ValueInt64()), int(m.MinZones.ValueInt64()), weightsOf(m.ZoneWeights)
+	c.PolicyUnknown = !fullyKnown(ctx,
+		m.MaxSkew, m.ZoneWeights, m.TieBreak, m.RollingUpdate, m.Rebalance, m.RemoveFirst, m.Pinned)
+	c.MaxSkew = int(m.MaxSkew.ValueInt64())
+	c.MinZones = int(m.MinZones.ValueInt64())
+	c.ZoneWeights = weightsOf(m.ZoneWeights)
 	c.LeastLoaded = strings.EqualFold(m.TieBreak.ValueString(), tieByLoad)
 	c.MaxAttempts = cmp.Or(int(m.MaxAttempts.ValueInt64()), group.DefaultAttempts)
 	c.Rebalance = m.Rebalance.ValueBool() || m.Rebalance.IsUnknown()
-	c.RemoveFirst, c.Pinned = knownTexts(m.RemoveFirst.Elements()), knownTexts(m.Pinned.Elements())
+	c.RemoveFirst = knownTexts(m.RemoveFirst.Elements())
+	c.Pinned = knownTexts(m.Pinned.Elements())
 	if !m.RollingUpdate.IsNull() {
-		args, pace := plain[rollingArgs](ctx, m.RollingUpdate, diags), group.DefaultPace()
-		pace.BatchSize, pace.MaxPerApply = cmp.Or(args.BatchSize, pace.BatchSize), args.MaxPerApply
-		pace.Surge = args.Surge == nil || *args.Surge
-		pace.Pause, _ = parseDuration(args.Pause) // The schema has validated it.
-		c.Rolling = &pace
+		c.Rolling = new(plain[rollingArgs](ctx, m.RollingUpdate, diags).pace())
 	}
 }
 
-// zoneID matches the likes of use1-az1, whose zone only the cloud can name.
-var zoneID = regexp.MustCompile(`^[a-z]+\d+(-[a-z0-9]+)*-(az|wlz)\d+$`)
+func (a rollingArgs) pace() group.Pace {
+	pace := group.DefaultPace()
+	pace.BatchSize = cmp.Or(a.BatchSize, pace.BatchSize)
+	pace.MaxPerApply = a.MaxPerApply
+	pace.Surge = a.Surge == nil || *a.Surge
+	pace.Pause, _ = parseDuration(a.Pause) // The schema has validated it.
+	return pace
+}

@@ -1,10 +1,13 @@
 package provider
 
 import (
+	"context"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
@@ -32,10 +35,8 @@ type groupModel struct {
 	Rebalance       types.Bool     `tfsdk:"rebalance"`
 	RemoveFirst     types.Set      `tfsdk:"remove_first"`
 	Pinned          types.Set      `tfsdk:"pinned"`
-	MAAS            types.Object   `tfsdk:"maas"`
-	OpenStack       types.Object   `tfsdk:"openstack"`
-	AWS             types.Object   `tfsdk:"aws"`
 	Timeouts        timeouts.Value `tfsdk:"timeouts"`
+	Clouds          cloudBlocks    `tfsdk:"-"`
 
 	ID         types.String `tfsdk:"id"`
 	Account    types.String `tfsdk:"account"`
@@ -48,6 +49,27 @@ type groupModel struct {
 type groupIdentity struct {
 	Name types.String `tfsdk:"name"`
 	ID   types.String `tfsdk:"id"`
+}
+
+// readGroupModel reads the value of a group's configuration, plan or state.
+func readGroupModel(ctx context.Context, raw tftypes.Value, diags *diag.Diagnostics) groupModel {
+	blockType := func(b cloudBinding) attr.Type { return b.groupBlock.Type() }
+	blocks, rest := takeCloudBlocks(ctx, raw, blockType, diags)
+	var m groupModel
+	diags.Append(tfsdk.State{Schema: groupSchemaWithoutClouds(ctx), Raw: rest}.Get(ctx, &m)...)
+	m.Clouds = blocks
+	return m
+}
+
+// raw undoes readGroupModel. It returns false if that fails.
+func (m groupModel) raw(ctx context.Context, diags *diag.Diagnostics) (tftypes.Value, bool) {
+	rest := tfsdk.State{Schema: groupSchemaWithoutClouds(ctx)}
+	problems := rest.Set(ctx, m)
+	diags.Append(problems...)
+	if problems.HasError() {
+		return tftypes.Value{}, false
+	}
+	return m.Clouds.putInto(ctx, rest.Raw, diags), true
 }
 
 func (m groupModel) minHealthy() *int {
@@ -69,7 +91,9 @@ func (m *groupModel) setResults(s group.State) {
 	}
 	slices.Sort(retiring)
 
-	m.ID, m.Account, m.Healthy = types.StringValue(s.ID), types.StringValue(s.Account), types.BoolValue(s.Healthy(m.minHealthy()))
+	m.ID = types.StringValue(s.ID)
+	m.Account = types.StringValue(s.Account)
+	m.Healthy = types.BoolValue(s.Healthy(m.minHealthy()))
 	m.ZoneCounts = types.MapValueMust(types.Int64Type, counts)
 	m.Retiring = types.SetValueMust(types.StringType, stringValues(slices.Compact(retiring)))
 }
@@ -78,14 +102,18 @@ func (m *groupModel) setResults(s group.State) {
 // among that: a false carried over from state would fail the postcondition at
 // plan time, and so forbid the repair.
 func (m *groupModel) setPlanned(plan group.Plan, s group.State, prior groupModel) {
-	m.ID, m.Account, m.ZoneCounts = prior.ID, prior.Account, prior.ZoneCounts
+	m.ID = prior.ID
+	m.Account = prior.Account
+	m.ZoneCounts = prior.ZoneCounts
 	if s.ID == "" {
-		m.ID, m.Account = types.StringUnknown(), types.StringUnknown()
+		m.ID = types.StringUnknown()
+		m.Account = types.StringUnknown()
 	}
 	if s.ID == "" || plan.Touches() {
 		m.ZoneCounts = types.MapUnknown(types.Int64Type)
 	}
-	m.Healthy, m.Retiring = types.BoolUnknown(), types.SetUnknown(types.StringType)
+	m.Healthy = types.BoolUnknown()
+	m.Retiring = types.SetUnknown(types.StringType)
 }
 
 // publicState reads what the attributes hold of the state. The ledger has the rest.

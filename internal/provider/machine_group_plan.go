@@ -24,9 +24,9 @@ func (g *machineGroup) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		return
 	}
 	diags := &resp.Diagnostics
-	var m, old groupModel
+	m := readGroupModel(ctx, req.Config.Raw, diags)
+	var old groupModel
 	var healthy types.Bool
-	diags.Append(req.Config.Get(ctx, &m)...)
 	diags.Append(req.Plan.GetAttribute(ctx, path.Root("healthy"), &healthy)...)
 	c := planCheck{
 		connection: g.connection, config: readConfig(ctx, m, g.connection, diags), diags: diags,
@@ -36,7 +36,7 @@ func (g *machineGroup) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	// The create half of a replacement has the old private state at plan but not at apply.
 	if !c.creating {
 		old, c.state = load(ctx, req.State, req.Private, diags)
-		c.awsEdited = !m.AWS.Equal(old.AWS)
+		c.recheck = m.Clouds.needCheckSince(old.Clouds)
 	}
 	if diags.HasError() {
 		return
@@ -78,8 +78,8 @@ type planCheck struct {
 	diags  *diag.Diagnostics
 
 	creating, edited bool
-	// awsEdited matters because subnets and fallback types are in no spec's hash.
-	awsEdited bool
+	// recheck says that a spec must be checked even if its hash was accepted before.
+	recheck bool
 }
 
 // rename refuses a name in use now, since at apply the old group would already be gone.
@@ -110,8 +110,8 @@ func (c planCheck) change(ctx context.Context) {
 
 func (c planCheck) offline() {
 	m := c.config.model
-	for _, name := range givenBlocks(m.MAAS, m.OpenStack, m.AWS) {
-		if name != c.cloud {
+	for _, binding := range m.Clouds.given() {
+		if name := binding.name; name != c.cloud {
 			c.diags.AddAttributeError(path.Root(string(name)), "Settings for another cloud", fmt.Sprintf(
 				"This group's provider is configured for %s, so the %s block would be ignored. Remove it, or give the group another provider.", c.cloud, name))
 		}
@@ -135,7 +135,7 @@ func (c planCheck) live(ctx context.Context) {
 		launched[c.config.Want(key).Hash] = true
 	}
 	unproven := slices.DeleteFunc(slices.Clone(wants), func(w group.Want) bool {
-		return !launched[w.Hash] && !c.awsEdited && slices.Contains(c.state.Specs, w.Hash)
+		return !launched[w.Hash] && !c.recheck && slices.Contains(c.state.Specs, w.Hash)
 	})
 
 	var facts group.Facts

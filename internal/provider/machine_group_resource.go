@@ -49,8 +49,8 @@ func (*machineGroup) ConfigValidators(context.Context) []resource.ConfigValidato
 }
 
 func (*machineGroup) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	var m groupModel
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &m)...); !resp.Diagnostics.HasError() {
+	m := readGroupModel(ctx, req.Config.Raw, &resp.Diagnostics)
+	if !resp.Diagnostics.HasError() {
 		readConfig(ctx, m, connection{}, &resp.Diagnostics)
 	}
 }
@@ -122,7 +122,7 @@ func (g *machineGroup) Update(ctx context.Context, req resource.UpdateRequest, r
 
 func (g *machineGroup) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	m, prior := load(ctx, req.State, req.Private, &resp.Diagnostics)
-	settings := plain[maasArgs](ctx, m.MAAS, &resp.Diagnostics).settings()
+	settings, _ := m.cloudSettings(ctx, g.cloud, &resp.Diagnostics)
 	timeout, diags := m.Timeouts.Delete(ctx, defaultDeleteTimeout)
 	if resp.Diagnostics.Append(diags...); !g.connected(&resp.Diagnostics) {
 		return
@@ -158,9 +158,8 @@ func (g *machineGroup) ImportState(ctx context.Context, req resource.ImportState
 		return
 	}
 
-	var m groupModel
 	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("name"), name)...)
-	resp.Diagnostics.Append(resp.State.Get(ctx, &m)...)
+	m := readGroupModel(ctx, resp.State.Raw, &resp.Diagnostics)
 	members, numbered := map[string]attr.Value{}, true
 	for key := range s.Members {
 		members[key], numbered = types.MapValueMust(types.StringType, nil), numbered && group.IsNumbered(name, key)

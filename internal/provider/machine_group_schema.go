@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
@@ -39,11 +40,20 @@ func boolArg(doc string) schema.BoolAttribute {
 }
 
 func numberArg(doc string, least, most int64) schema.Int64Attribute {
-	return schema.Int64Attribute{Optional: true, MarkdownDescription: doc, Validators: []validator.Int64{int64validator.Between(least, most)}}
+	return schema.Int64Attribute{
+		Optional:            true,
+		MarkdownDescription: doc,
+		Validators:          []validator.Int64{int64validator.Between(least, most)},
+	}
 }
 
 func setArg(doc string, validators ...validator.Set) schema.SetAttribute {
-	return schema.SetAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: doc, Validators: validators}
+	return schema.SetAttribute{
+		Optional:            true,
+		ElementType:         types.StringType,
+		MarkdownDescription: doc,
+		Validators:          validators,
+	}
 }
 
 func listArg(doc string) schema.ListAttribute {
@@ -55,89 +65,154 @@ func textResult(doc string) schema.StringAttribute {
 }
 
 func (*machineGroup) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	resp.Schema = groupSchemaWithoutClouds(ctx)
+	for _, binding := range clouds {
+		resp.Schema.Blocks[string(binding.name)] = binding.groupBlock
+	}
+}
+
+// groupSchemaWithoutClouds is the part of the schema that groupModel has fields for.
+func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 	const most = group.MaxMachines
-	resp.Schema = schema.Schema{
-		MarkdownDescription: "A group of machines spread over availability zones. A machine that fails is tainted by itself, and the next apply rebuilds only that one.",
+	return schema.Schema{
+		MarkdownDescription: "A group of machines spread over availability zones. " +
+			"A machine that fails is tainted by itself, and the next apply rebuilds only that one.",
 		Attributes: map[string]schema.Attribute{
 			"name": schema.StringAttribute{
-				Required:            true,
-				MarkdownDescription: "The group's name, unique in the cloud account: up to 48 letters, digits, `.`, `_` and `-`. A change replaces the whole group; no other argument does.",
-				Validators:          []validator.String{validName()},
-				PlanModifiers:       []planmodifier.String{stringplanmodifier.RequiresReplace()},
+				Required: true,
+				MarkdownDescription: "The group's name, unique in the cloud account: " +
+					"up to 48 letters, digits, `.`, `_` and `-`. A change replaces the whole group; " +
+					"no other argument does.",
+				Validators:    []validator.String{validName()},
+				PlanModifiers: []planmodifier.String{stringplanmodifier.RequiresReplace()},
 			},
-			"size": numberArg("The number of like machines, 0 to 1,000, keyed `<name>-0`, `<name>-1` and so on. Growing takes the lowest free numbers; shrinking leaves the survivors their keys. Give this or `members`.", 0, most),
+			"size": numberArg("The number of like machines, 0 to 1,000, keyed `<name>-0`, `<name>-1` and so on. "+
+				"Growing takes the lowest free numbers; shrinking leaves the survivors their keys. "+
+				"Give this or `members`.", 0, most),
 			"members": schema.MapAttribute{
 				Optional: true, ElementType: types.MapType{ElemType: types.StringType},
-				MarkdownDescription: "Up to 1,000 machines by key, each with optional `constraints` and one of `image`, `series` and `base`, which override the group's. The `machines` of a Juju bundle fit as they are. A key is up to 63 letters, digits, `.`, `_`, `-` and `/`. Removing a key destroys its machine; changing an entry outdates it.",
-				Validators:          []validator.Map{mapvalidator.SizeAtMost(most), mapvalidator.KeysAre(validKey())},
+				MarkdownDescription: "Up to 1,000 machines by key, each with optional `constraints` and one of " +
+					"`image`, `series` and `base`, which override the group's. " +
+					"The `machines` of a Juju bundle fit as they are. " +
+					"A key is up to 63 letters, digits, `.`, `_`, `-` and `/`. Removing a key destroys its machine; " +
+					"changing an entry outdates it.",
+				Validators: []validator.Map{mapvalidator.SizeAtMost(most), mapvalidator.KeysAre(validKey())},
 			},
-			"constraints": textArg("Constraints in Juju's grammar, such as `tags=compute cores=4 mem=8G zones=^pod`, up to 4,096 bytes. They override the provider's `default_constraints` key by key. A change of meaning outdates machines; a change of zones outdates only those in a zone now excluded."),
-			"zones":       setArg("The `zones=` constraint as a set: zones to use, or `^name` to exclude one. Defaults to every zone. A change outdates only the machines in a zone now excluded."),
-			"image":       textArg("What to boot: an Ubuntu series or base, an image name or ID, or an AMI. MAAS defaults to the server's own choice, and AWS to the launch template's." + outdates),
+			"constraints": textArg("Constraints in Juju's grammar, such as `tags=compute cores=4 mem=8G " +
+				"zones=^pod`, up to 4,096 bytes. They override the provider's `default_constraints` key by key. " +
+				"A change of meaning outdates machines; a change of zones outdates only those in a zone now excluded."),
+			"zones": setArg("The `zones=` constraint as a set: zones to use, or `^name` to exclude one. " +
+				"Defaults to every zone. A change outdates only the machines in a zone now excluded."),
+			"image": textArg("What to boot: an Ubuntu series or base, an image name or ID, " +
+				"or an AMI. " + defaultImagesDoc() + outdates),
 			"labels": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Annotations (MAAS), metadata (OpenStack) or tags (AWS) for every machine. A change is made in place.",
+				MarkdownDescription: labelWordsDoc() + " for every machine. A change is made in place.",
 			},
 			"user_data": schema.StringAttribute{
 				Optional: true, Sensitive: true,
-				MarkdownDescription: "Cloud-init user data as plain text, not base64. Like every argument, it is kept in state." + outdates,
+				MarkdownDescription: "Cloud-init user data as plain text, not base64. " +
+					"Like every argument, it is kept in state." + outdates,
 			},
 			"member_user_data": schema.MapAttribute{
 				Optional: true, Sensitive: true, ElementType: types.StringType,
 				MarkdownDescription: "User data by key, used instead of `user_data`. A change outdates that machine.",
 			},
-			"max_skew":  numberArg("The most machines by which a zone may lead another. A machine that would exceed it is left tainted. By default machines spill to any allowed zone, with a warning."+harmless, 1, most),
-			"min_zones": numberArg("Refuse to build while fewer zones than this are eligible. By default one is enough."+harmless, 1, most),
+			"max_skew": numberArg("The most machines by which a zone may lead another. "+
+				"A machine that would exceed it is left tainted. "+
+				"By default machines spill to any allowed zone, with a warning."+harmless, 1, most),
+			"min_zones": numberArg("Refuse to build while fewer zones than this are eligible. "+
+				"By default one is enough."+harmless, 1, most),
 			"zone_weights": schema.MapAttribute{
 				Optional: true, ElementType: types.Float64Type, Validators: validWeights(),
 				MarkdownDescription: "Each zone's relative share, from 0.001 to 1,000. Defaults to 1." + placesNew,
 			},
-			"tie_break": textArg("Which of equally good zones goes first: `hash` (the default) orders them by a hash of account, group and zone, and `least_loaded` by how many machines the credentials see there."+harmless,
+			"tie_break": textArg("Which of equally good zones goes first: "+
+				"`hash` (the default) orders them by a hash of account, group and zone, and `least_loaded` by how "+
+				"many machines the credentials see there."+harmless,
 				stringvalidator.OneOfCaseInsensitive(tieByHash, tieByLoad)),
-			"min_healthy":  numberArg("How many machines must run for `healthy` to be true. Defaults to all, and is capped at all."+harmless, 0, most),
-			"max_attempts": numberArg("Boots tried for each machine in one apply, 1 to 100. A refusal for capacity is not one. Defaults to 3."+harmless, 1, 100),
+			"min_healthy": numberArg("How many machines must run for `healthy` to be true. "+
+				"Defaults to all, and is capped at all."+harmless, 0, most),
+			"max_attempts": numberArg("Boots tried for each machine in one apply, 1 to 100. "+
+				"A refusal for capacity is not one. Defaults to 3."+harmless, 1, 100),
 			"replace_triggers": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Any string, by key. When it differs from the one that the machine was built with, that machine is destroyed and built again. Adding or removing a key rebuilds nothing.",
+				MarkdownDescription: "Any string, by key. When it differs from the one that the machine was built " +
+					"with, that machine is destroyed and built again. Adding or removing a key rebuilds nothing.",
 			},
-			"rebalance":    boolArg("Move the fewest machines that restore the spread, building each new one before its old one goes, at the pace of `rolling_update`. Defaults to false."),
+			"rebalance": boolArg("Move the fewest machines that restore the spread, building each new one before " +
+				"its old one goes, at the pace of `rolling_update`. Defaults to false."),
 			"remove_first": setArg("Keys that go first when `size` shrinks." + harmless),
-			"pinned":       setArg("Keys that are never shrunk away, rolled or moved and, while their machine exists, never rebuilt but by a trigger." + harmless),
+			"pinned": setArg("Keys that are never shrunk away, rolled or moved and, while their machine " +
+				"exists, never rebuilt but by a trigger." + harmless),
 
-			"id":      textResult("A random ID, made at creation and marked on every machine."),
-			"account": textResult("The cloud account that holds the group. Credentials for another are refused, since every machine would look deleted."),
-			"healthy": schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether at least `min_healthy` machines are `running`. It says nothing of the application on them."},
+			"id": textResult("A random ID, made at creation and marked on every machine."),
+			"account": textResult("The cloud account that holds the group. " +
+				"Credentials for another are refused, since every machine would look deleted."),
+			"healthy": schema.BoolAttribute{
+				Computed: true,
+				MarkdownDescription: "Whether at least `min_healthy` machines are `running`. " +
+					"It says nothing of the application on them.",
+			},
 			"zone_counts": schema.MapAttribute{
 				Computed: true, ElementType: types.Int64Type,
 				MarkdownDescription: "The number of machines that are not tainted, by zone.",
 			},
 			"retiring": schema.SetAttribute{
 				Computed: true, ElementType: types.StringType,
-				MarkdownDescription: "IDs of the group's machines that belong to no key: removals that have not finished, and replacements that an interrupted apply left. The next apply removes or uses them.",
+				MarkdownDescription: "IDs of the group's machines that belong to no key: " +
+					"removals that have not finished, and replacements that an interrupted apply left. " +
+					"The next apply removes or uses them.",
 			},
 			"machines": schema.MapNestedAttribute{
-				Computed: true, MarkdownDescription: "The machines, by key.",
-				NestedObject: schema.NestedAttributeObject{Attributes: machineAttributes()},
+				Computed:            true,
+				MarkdownDescription: "The machines, by key.",
+				NestedObject:        schema.NestedAttributeObject{Attributes: machineAttributes()},
 			},
 		},
 		Blocks: map[string]schema.Block{
 			"rolling_update": schema.SingleNestedBlock{
-				MarkdownDescription: "Replace outdated machines, a batch at a time. Without this block a change applies only to new machines, and the old ones show `outdated`.",
+				MarkdownDescription: "Replace outdated machines, a batch at a time. " +
+					"Without this block a change applies only to new machines, and the old ones show `outdated`.",
 				Attributes: map[string]schema.Attribute{
-					"batch_size":    numberArg("Machines replaced at once. Defaults to 1.", 1, most),
-					"surge":         boolArg("Build each new machine before removing the old one. Defaults to true. False needs no spare capacity, but leaves the group a batch short meanwhile."),
-					"pause":         textArg("A wait between batches, such as `2m`. Defaults to none.", validDuration()),
-					"max_per_apply": numberArg("The most machines that one apply rolls or moves. Defaults to no limit.", 1, most),
+					"batch_size": numberArg("Machines replaced at once. Defaults to 1.", 1, most),
+					"surge": boolArg("Build each new machine before removing the old one. Defaults to true. " +
+						"False needs no spare capacity, but leaves the group a batch short meanwhile."),
+					"pause": textArg("A wait between batches, such as `2m`. "+
+						"Defaults to none.", validDuration()),
+					"max_per_apply": numberArg("The most machines that one apply rolls or moves. "+
+						"Defaults to no limit.", 1, most),
 				},
 			},
-			"maas": maasBlock(), "openstack": openStackBlock(), "aws": awsBlock(),
 			"timeouts": timeouts.Block(ctx, timeouts.Opts{
-				Create: true, CreateDescription: "How long creation may take, such as `30m`. Defaults to `2h`. Machines still building then are saved as `pending`.",
-				Update: true, UpdateDescription: "How long an update may take, a whole roll included. Defaults to `6h`. The next apply goes on from there.",
-				Delete: true, DeleteDescription: "How long destruction may take. Defaults to `2h`.",
+				Create: true,
+				CreateDescription: "How long creation may take, such as `30m`. Defaults to `2h`. " +
+					"Machines still building then are saved as `pending`.",
+				Update: true,
+				UpdateDescription: "How long an update may take, a whole roll included. Defaults to `6h`. " +
+					"The next apply goes on from there.",
+				Delete:            true,
+				DeleteDescription: "How long destruction may take. Defaults to `2h`.",
 			}),
 		},
 	}
+}
+
+// defaultImagesDoc gives the likes of "A defaults to this, and B to that."
+func defaultImagesDoc() string {
+	doc := listClouds(", and ", func(b cloudBinding) string {
+		if b.docs.defaultImage == "" {
+			return ""
+		}
+		return b.docs.title + " to " + b.docs.defaultImage
+	})
+	return strings.Replace(doc, " to ", " defaults to ", 1) + "."
+}
+
+// labelWordsDoc gives each cloud's word for labels, to begin a sentence.
+func labelWordsDoc() string {
+	doc := listClouds(" or ", func(b cloudBinding) string { return b.docs.labels + " (" + b.docs.title + ")" })
+	return strings.ToUpper(doc[:1]) + doc[1:]
 }
 
 func machineAttributes() map[string]schema.Attribute {
@@ -148,15 +223,26 @@ func machineAttributes() map[string]schema.Attribute {
 		"planned_zone": textResult("The zone that was the first choice for it."),
 		"status":       textResult("`running`, `stopped`, `pending` or `tainted`."),
 		"error":        textResult("Why it is `tainted` or `pending`, zone by zone."),
-		"outdated":     schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether it differs from a machine that would be built now."},
-		"private_ip":   textResult("Its private address."),
-		"public_ip":    textResult("Its public or floating address, if it has one."),
+		"outdated": schema.BoolAttribute{
+			Computed:            true,
+			MarkdownDescription: "Whether it differs from a machine that would be built now.",
+		},
+		"private_ip": textResult("Its private address."),
+		"public_ip":  textResult("Its public or floating address, if it has one."),
 	}
 }
 
-func (*machineGroup) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
+func (*machineGroup) IdentitySchema(
+	_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse,
+) {
 	resp.IdentitySchema = identityschema.Schema{Attributes: map[string]identityschema.Attribute{
-		"name": identityschema.StringAttribute{RequiredForImport: true, Description: "The group's name."},
-		"id":   identityschema.StringAttribute{OptionalForImport: true, Description: "The group's ID. It is needed only if several groups bear the name."},
+		"name": identityschema.StringAttribute{
+			RequiredForImport: true,
+			Description:       "The group's name.",
+		},
+		"id": identityschema.StringAttribute{
+			OptionalForImport: true,
+			Description:       "The group's ID. It is needed only if several groups bear the name.",
+		},
 	}}
 }

@@ -44,15 +44,14 @@ func entries(v tftypes.Value) (out map[string]tftypes.Value) {
 
 // getModel reads a state or plan. The model's Machines is left null.
 func getModel(ctx context.Context, from tfsdk.State, diags *diag.Diagnostics) (m groupModel, machines tftypes.Value) {
-	from.Raw, machines = swapMachines(from.Raw, noMachines)
-	diags.Append(from.Get(ctx, &m)...)
-	return m, machines
+	raw, machines := swapMachines(from.Raw, noMachines)
+	return readGroupModel(ctx, raw, diags), machines
 }
 
 // setModel writes a state or plan.
 func setModel(ctx context.Context, to *tfsdk.State, m groupModel, machines tftypes.Value, diags *diag.Diagnostics) {
-	if diags.Append(to.Set(ctx, m)...); !to.Raw.IsNull() {
-		to.Raw, _ = swapMachines(to.Raw, machines)
+	if raw, ok := m.raw(ctx, diags); ok {
+		to.Raw, _ = swapMachines(raw, machines)
 	}
 }
 

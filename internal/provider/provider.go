@@ -6,35 +6,35 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
+	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/constraints"
 	"github.com/zoned/terraform-provider-zoned/internal/provision"
 )
 
 var _ provider.Provider = (*zonedProvider)(nil)
 
-type zonedProvider struct{ version string }
+type zonedProvider struct {
+	version string
+	// loginTimeout bounds the login, which would otherwise wait out throttling for ever.
+	loginTimeout time.Duration
+}
 
 // New returns a maker of the provider at the given version.
 func New(version string) func() provider.Provider {
-	return func() provider.Provider { return &zonedProvider{version: version} }
+	return func() provider.Provider { return &zonedProvider{version: version, loginTimeout: readTimeout} }
 }
-
-// cloudName is a cloud, spelled like its blocks.
-type cloudName string
-
-const (
-	maasCloud      cloudName = "maas"
-	openStackCloud cloudName = "openstack"
-	awsCloud       cloudName = "aws"
-)
 
 // connection is a configured provider, as resources and data sources see it.
 type connection struct {
@@ -48,13 +48,22 @@ type connection struct {
 
 type providerModel struct {
 	DefaultConstraints types.String `tfsdk:"default_constraints"`
-	MAAS               types.Object `tfsdk:"maas"`
-	OpenStack          types.Object `tfsdk:"openstack"`
-	AWS                types.Object `tfsdk:"aws"`
+
+	Clouds cloudBlocks `tfsdk:"-"`
+}
+
+func readProviderModel(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics) providerModel {
+	blockType := func(b cloudBinding) attr.Type { return b.providerBlock.Type() }
+	blocks, rest := takeCloudBlocks(ctx, config.Raw, blockType, diags)
+	var m providerModel
+	diags.Append(tfsdk.Config{Schema: providerSchemaWithoutClouds(), Raw: rest}.Get(ctx, &m)...)
+	m.Clouds = blocks
+	return m
 }
 
 func (p *zonedProvider) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
-	resp.TypeName, resp.Version = "zoned", p.version
+	resp.TypeName = "zoned"
+	resp.Version = p.version
 }
 
 func (p *zonedProvider) Resources(context.Context) []func() resource.Resource {
@@ -67,54 +76,70 @@ func (p *zonedProvider) DataSources(context.Context) []func() datasource.DataSou
 
 // Configure tries the credentials, so that a wrong one gives a single diagnostic,
 // on its own attribute, and not one for every group.
-func (p *zonedProvider) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
-	var m providerModel
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &m)...); resp.Diagnostics.HasError() {
-		return
-	}
-	conn := connection{defaultsUnknown: m.DefaultConstraints.IsUnknown()}
-	defer func() { resp.ResourceData, resp.DataSourceData = conn, conn }()
-
-	var err error
-	if conn.defaults, err = constraints.Parse(m.DefaultConstraints.ValueString()); err != nil {
-		resp.Diagnostics.Append(invalidConstraints(path.Root("default_constraints"), err))
-		return
-	}
-	if !fullyKnown(ctx, m.MAAS, m.OpenStack, m.AWS) {
-		return
-	}
-	given := givenBlocks(m.MAAS, m.OpenStack, m.AWS)
-	if len(given) != 1 {
-		resp.Diagnostics.AddError("Choose one cloud", fmt.Sprintf(
-			"The zoned provider needs exactly one of the blocks maas {}, openstack {} and aws {}, and has %d. "+
-				"An empty block reads that cloud's usual environment. For more clouds, add providers with an alias.", len(given)))
-		return
-	}
-
-	userAgent := strings.TrimSpace(fmt.Sprintf("terraform-provider-zoned/%s Terraform/%s", p.version, req.TerraformVersion))
-	driver, err := m.connect(ctx, given[0], userAgent, &resp.Diagnostics)
+func (p *zonedProvider) Configure(
+	ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse,
+) {
+	m := readProviderModel(ctx, req.Config, &resp.Diagnostics)
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	var account string
-	if err == nil {
-		account, err = driver.Account(ctx)
-	}
-	if err != nil {
-		resp.Diagnostics.Append(cannotConnect(given[0], err))
-		return
-	}
-	tflog.Info(ctx, "connected", map[string]any{"account": account})
-	conn.cloud, conn.provisioner = given[0], provision.New(driver)
+	userAgent := fmt.Sprintf("terraform-provider-zoned/%s Terraform/%s", p.version, req.TerraformVersion)
+	conn := p.connect(ctx, m, strings.TrimSpace(userAgent), &resp.Diagnostics)
+	resp.ResourceData = conn
+	resp.DataSourceData = conn
 }
 
-// givenBlocks names the clouds whose block is present.
-func givenBlocks(maas, openStack, aws types.Object) []cloudName {
-	var given []cloudName
-	for i, block := range []types.Object{maas, openStack, aws} {
-		if !block.IsNull() && !block.IsUnknown() {
-			given = append(given, []cloudName{maasCloud, openStackCloud, awsCloud}[i])
-		}
+// connect returns as much of a connection as the settings allow.
+func (p *zonedProvider) connect(
+	ctx context.Context, m providerModel, userAgent string, diags *diag.Diagnostics,
+) connection {
+	defaults, err := constraints.Parse(m.DefaultConstraints.ValueString())
+	conn := connection{defaults: defaults, defaultsUnknown: m.DefaultConstraints.IsUnknown()}
+	if err != nil {
+		diags.Append(invalidConstraints(path.Root("default_constraints"), err))
+		return conn
 	}
-	return given
+	if !m.Clouds.fullyKnown(ctx) {
+		return conn
+	}
+	given := m.Clouds.given()
+	if len(given) != 1 {
+		diags.Append(chooseOneCloud(len(given)))
+		return conn
+	}
+
+	binding := given[0]
+	driver, err := binding.connect(ctx, m.Clouds[binding.name], userAgent, diags)
+	if diags.HasError() {
+		return conn
+	}
+	if err == nil {
+		err = p.logIn(ctx, driver)
+	}
+	if err != nil {
+		diags.Append(cannotConnect(binding.name, err))
+		return conn
+	}
+	conn.cloud = binding.name
+	conn.provisioner = provision.New(driver)
+	return conn
+}
+
+func (p *zonedProvider) logIn(ctx context.Context, driver cloud.Driver) error {
+	ctx, cancel := context.WithTimeout(ctx, p.loginTimeout)
+	defer cancel()
+	account, err := driver.Account(ctx)
+	if err != nil {
+		return err
+	}
+	tflog.Info(ctx, "connected", map[string]any{"account": account})
+	return nil
+}
+
+func chooseOneCloud(given int) diag.Diagnostic {
+	blocks := listClouds(" and ", func(b cloudBinding) string { return string(b.name) + " {}" })
+	return diag.NewErrorDiagnostic("Choose one cloud", fmt.Sprintf(
+		"The zoned provider needs exactly one of the blocks %s, and has %d. "+
+			"An empty block reads that cloud's usual environment. For more clouds, add providers with an alias.",
+		blocks, given))
 }

@@ -71,7 +71,8 @@ func (s someSubnet) MarkdownDescription(ctx context.Context) string { return s.D
 
 func (someSubnet) ValidateSet(_ context.Context, req validator.SetRequest, resp *validator.SetResponse) {
 	if namesNothing(req.ConfigValue) {
-		resp.Diagnostics.AddAttributeError(req.Path, "No subnet is given", "subnet_ids is empty. Give at least one subnet, or null for the default.")
+		resp.Diagnostics.AddAttributeError(req.Path, "No subnet is given",
+			"subnet_ids is empty. Give at least one subnet, or null for the default.")
 	}
 }
 

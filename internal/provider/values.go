@@ -23,7 +23,8 @@ func fullyKnown(ctx context.Context, values ...attr.Value) bool {
 
 // plain reads a block into plain Go values, with zero for what is null or unknown.
 func plain[T any](ctx context.Context, block types.Object, diags *diag.Diagnostics) (out T) {
-	diags.Append(block.As(ctx, &out, basetypes.ObjectAsOptions{UnhandledNullAsEmpty: true, UnhandledUnknownAsEmpty: true})...)
+	options := basetypes.ObjectAsOptions{UnhandledNullAsEmpty: true, UnhandledUnknownAsEmpty: true}
+	diags.Append(block.As(ctx, &out, options)...)
 	return out
 }
 
@@ -41,8 +42,11 @@ func knownTexts(values []attr.Value) []string {
 // namesNothing reports whether a set was given, and is known to hold no text. A
 // limit that came out so must not be taken for no limit.
 func namesNothing(set types.Set) bool {
+	if set.IsNull() || set.IsUnknown() {
+		return false
+	}
 	values := set.Elements()
-	return !set.IsNull() && !set.IsUnknown() && !slices.ContainsFunc(values, attr.Value.IsUnknown) && len(knownTexts(values)) == 0
+	return !slices.ContainsFunc(values, attr.Value.IsUnknown) && len(knownTexts(values)) == 0
 }
 
 func trimmed(texts []string) []string {
@@ -50,6 +54,10 @@ func trimmed(texts []string) []string {
 		texts[i] = strings.TrimSpace(texts[i])
 	}
 	return slices.DeleteFunc(texts, func(s string) bool { return s == "" })
+}
+
+func sortedSet(texts []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(trimmed(texts))))
 }
 
 // stringsOf returns the entries of a map of strings that are not null.

@@ -45,7 +45,8 @@ func unknownZones(mentions []zoneMention, zones group.Zones, accepted []string) 
 		offered := cloud.Choices(zones.Names())
 		if slices.Contains(accepted, mention.zone) {
 			diags.Append(asWarning(errorAt(mention.at, "The cloud no longer has a zone", fmt.Sprintf(
-				"The configuration names the zone %q, but the cloud now has only %s. Machines already there are kept, and no new one goes there.",
+				"The configuration names the zone %q, but the cloud now has only %s. "+
+					"Machines already there are kept, and no new one goes there.",
 				mention.zone, offered))))
 			continue
 		}
@@ -61,9 +62,11 @@ func unknownZones(mentions []zoneMention, zones group.Zones, accepted []string) 
 
 func noZones(at path.Path, cause string, zones group.Zones) diag.Diagnostic {
 	return errorAt(at, "No zone is allowed", fmt.Sprintf(
-		"Machines need a zone, and %s. The cloud has %s. Allow at least one, or leave zones out to use them all.", cause, cloud.Choices(zones.Names())))
+		"Machines need a zone, and %s. The cloud has %s. Allow at least one, or leave zones out to use them all.",
+		cause, cloud.Choices(zones.Names())))
 }
 
 func noEligibleZone(at path.Path, reasons string) diag.Diagnostic {
-	return errorAt(at, "No zone is eligible", bullets([]string{reasons})+"\n\nEase the constraints, or allow other zones.")
+	return errorAt(at, "No zone is eligible", bullets([]string{reasons})+"\n\nEase the constraints, or "+
+		"allow other zones.")
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
-	"github.com/zoned/terraform-provider-zoned/internal/cloud/aws"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 )
 
@@ -45,14 +44,18 @@ func (z *zonesSource) Configure(_ context.Context, req datasource.ConfigureReque
 	z.connection, _ = req.ProviderData.(connection)
 }
 
-func (*zonesSource) ValidateConfig(ctx context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
+func (*zonesSource) ValidateConfig(
+	ctx context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse,
+) {
 	var m zonesModel
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &m)...); resp.Diagnostics.HasError() {
+	resp.Diagnostics.Append(req.Config.Get(ctx, &m)...)
+	if resp.Diagnostics.HasError() {
 		return
 	}
 	m.level(&resp.Diagnostics)
 	if m.Size.IsNull() && m.Keys.IsNull() && !m.Existing.IsNull() {
-		resp.Diagnostics.AddAttributeError(path.Root("existing"), "Nothing to assign", "existing has no effect without size or keys. Give one of them, and name.")
+		resp.Diagnostics.AddAttributeError(path.Root("existing"), "Nothing to assign",
+			"existing has no effect without size or keys. Give one of them, and name.")
 	}
 }
 
@@ -84,10 +87,15 @@ func (z *zonesSource) Read(ctx context.Context, req datasource.ReadRequest, resp
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 
-	d := group.Desired{Name: m.Name.ValueString(), ZoneWeights: weightsOf(m.ZoneWeights), Base: group.NewWant(cloud.Spec{
-		Constraints: ls.merged(), ZonesOnly: true,
-		Settings: aws.Settings{SubnetIDs: sortedSet(knownTexts(m.SubnetIDs.Elements()))},
-	})}
+	settings := z.subnetSettings(m, diags)
+	if diags.HasError() {
+		return
+	}
+	d := group.Desired{
+		Name:        m.Name.ValueString(),
+		ZoneWeights: weightsOf(m.ZoneWeights),
+		Base:        group.NewWant(cloud.Spec{Constraints: ls.merged(), ZonesOnly: true, Settings: settings}),
+	}
 	account, facts := z.survey(ctx, d, ls, diags)
 	if diags.HasError() {
 		return
@@ -105,12 +113,25 @@ func (z *zonesSource) Read(ctx context.Context, req datasource.ReadRequest, resp
 	diags.Append(resp.State.Set(ctx, m)...)
 }
 
-func (z *zonesSource) survey(ctx context.Context, d group.Desired, ls levels, diags *diag.Diagnostics) (account string, facts group.Facts) {
-	subnets := path.Root("subnet_ids")
-	if len(d.Base.Spec.Settings.(aws.Settings).SubnetIDs) > 0 && z.cloud != awsCloud {
-		diags.AddAttributeError(subnets, "Settings for another cloud", fmt.Sprintf("subnet_ids is for AWS, and the provider is configured for %s.", z.cloud))
-		return "", facts
+// subnetSettings returns the settings that limit the zones to those of subnet_ids, or nil without any.
+func (z *zonesSource) subnetSettings(m zonesModel, diags *diag.Diagnostics) cloud.Settings {
+	ids := sortedSet(knownTexts(m.SubnetIDs.Elements()))
+	if len(ids) == 0 {
+		return nil
 	}
+	subnets := bindingOf(z.cloud).subnets
+	if subnets == nil {
+		diags.AddAttributeError(path.Root("subnet_ids"), "Settings for another cloud", fmt.Sprintf(
+			"subnet_ids is for %s, and the provider is configured for %s.", titlesOfClouds(takesSubnets), z.cloud))
+		return nil
+	}
+	return subnets.settings(ids)
+}
+
+// survey checks the spec, and reads the account and its zones.
+func (z *zonesSource) survey(
+	ctx context.Context, d group.Desired, ls levels, diags *diag.Diagnostics,
+) (account string, facts group.Facts) {
 	wants := []group.Want{d.Base}
 	account, err := z.provisioner.Account(ctx)
 	if err == nil {
@@ -119,11 +140,13 @@ func (z *zonesSource) survey(ctx context.Context, d group.Desired, ls levels, di
 	if err == nil {
 		facts, err = z.provisioner.Facts(ctx, d, wants)
 	}
-	switch field := cloud.FieldOf(err); {
+	field := cloud.FieldOf(err)
+	subnets := bindingOf(z.cloud).subnets
+	switch {
 	case err == nil:
 		diags.Append(unknownZones(zoneMentions(ls, d.ZoneWeights), facts.Zones, nil)...)
-	case field == aws.FieldSubnetIDs:
-		diags.AddAttributeError(subnets, cannotBuildSummary, sentence(err))
+	case subnets != nil && field == subnets.field:
+		diags.AddAttributeError(path.Root("subnet_ids"), cannotBuildSummary, sentence(err))
 	case field != "":
 		diags.Append(errorAt(ls.origin(field), cannotBuildSummary, sentence(err)))
 	default:
@@ -170,7 +193,8 @@ func (m *zonesModel) setAssignments(d group.Desired, account string, facts group
 	}
 	if len(overflow) > 0 {
 		diags.AddWarning("More machines than hosts", fmt.Sprintf(
-			"The eligible zones have no host left, free or not, for %s. They are assigned zones all the same.", keyList(overflow)))
+			"The eligible zones have no host left, free or not, for %s. They are assigned zones all the same.",
+			keyList(overflow)))
 	}
 	assignments := map[string]attr.Value{}
 	for key, zone := range zones {

@@ -16,46 +16,63 @@ import (
 
 func (*zonesSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	name := path.MatchRoot("name")
+	listsHosts := func(b cloudBinding) bool { return b.docs.listsHosts }
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "Says which availability zones suit some constraints and why the others do not, and spreads keys over them for any provider's instances. It only reads.",
+		MarkdownDescription: "Says which availability zones suit some constraints and why the others do not, and " +
+			"spreads keys over them for any provider's instances. It only reads.",
 		Attributes: map[string]schema.Attribute{
 			"constraints": schema.StringAttribute{
-				Optional: true, MarkdownDescription: "Constraints as for a group, over the provider's `default_constraints`.",
+				Optional:            true,
+				MarkdownDescription: "Constraints as for a group, over the provider's `default_constraints`.",
 			},
 			"zones": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "The `zones=` constraint as a set: zones to use, or `^name` to exclude one. Defaults to every zone.",
+				MarkdownDescription: "The `zones=` constraint as a set: zones to use, or `^name` to exclude one. " +
+					"Defaults to every zone.",
 			},
 			"zone_weights": schema.MapAttribute{
 				Optional: true, ElementType: types.Float64Type, Validators: validWeights(),
-				MarkdownDescription: "Each zone's relative share of the assignments, from 0.001 to 1,000. Defaults to 1.",
+				MarkdownDescription: "Each zone's relative share of the assignments, from 0.001 to 1,000. " +
+					"Defaults to 1.",
 			},
 			"subnet_ids": schema.SetAttribute{
 				Optional: true, ElementType: types.StringType, Validators: []validator.Set{someSubnet{}},
-				MarkdownDescription: "On AWS, subnets that limit the zones. By default subnets are not considered.",
+				MarkdownDescription: "On " + titlesOfClouds(takesSubnets) + ", subnets that limit the zones. " +
+					"By default subnets are not considered.",
 			},
 			"name": schema.StringAttribute{
 				Optional: true, Validators: []validator.String{validName()},
-				MarkdownDescription: "A name for the machines to assign. It orders zones that tie, as a group's name does.",
+				MarkdownDescription: "A name for the machines to assign. " +
+					"It orders zones that tie, as a group's name does.",
 			},
 			"size": schema.Int64Attribute{
-				Optional:            true,
-				MarkdownDescription: "Assign this many keys, `<name>-0`, `<name>-1` and so on, up to 1,000. Raising it moves no earlier key.",
+				Optional: true,
+				MarkdownDescription: "Assign this many keys, `<name>-0`, `<name>-1` and so on, up to 1,000. " +
+					"Raising it moves no earlier key.",
 				Validators: []validator.Int64{
-					int64validator.Between(0, group.MaxMachines), int64validator.AlsoRequires(name), int64validator.ConflictsWith(path.MatchRoot("keys")),
+					int64validator.Between(0, group.MaxMachines),
+					int64validator.AlsoRequires(name),
+					int64validator.ConflictsWith(path.MatchRoot("keys")),
 				},
 			},
 			"keys": schema.ListAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Assign these keys instead, in this order, up to 1,000. Adding keys at the end moves no earlier one.",
+				MarkdownDescription: "Assign these keys instead, in this order, up to 1,000. " +
+					"Adding keys at the end moves no earlier one.",
 				Validators: []validator.List{
-					listvalidator.SizeAtMost(group.MaxMachines), listvalidator.UniqueValues(), listvalidator.NoNullValues(),
-					listvalidator.ValueStringsAre(validKey()), listvalidator.AlsoRequires(name),
+					listvalidator.SizeAtMost(group.MaxMachines),
+					listvalidator.UniqueValues(),
+					listvalidator.NoNullValues(),
+					listvalidator.ValueStringsAre(validKey()),
+					listvalidator.AlsoRequires(name),
 				},
 			},
 			"existing": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Zones that keys already have, which they keep. An entry for any other key is not assigned, but counts towards the spread. Give a literal or remote state: taking it from the resources that use `assignments` would form a cycle.",
+				MarkdownDescription: "Zones that keys already have, which they keep. " +
+					"An entry for any other key is not assigned, but counts towards the spread. " +
+					"Give a literal or remote state: " +
+					"taking it from the resources that use `assignments` would form a cycle.",
 			},
 
 			"names": schema.ListAttribute{
@@ -63,12 +80,26 @@ func (*zonesSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *
 				MarkdownDescription: "The eligible zones, sorted, whatever is free in them just now.",
 			},
 			"details": schema.MapNestedAttribute{
-				Computed: true, MarkdownDescription: "Every zone of the cloud, by name.",
+				Computed:            true,
+				MarkdownDescription: "Every zone of the cloud, by name.",
 				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
-					"available": schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether the cloud says that the zone takes machines."},
-					"eligible":  schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether it is available, allowed and able to serve the constraints."},
-					"reason":    schema.StringAttribute{Computed: true, MarkdownDescription: "Why it is not eligible. Null if it is."},
-					"free":      schema.Int64Attribute{Computed: true, MarkdownDescription: "Free hosts that fit, on MAAS. Null elsewhere."},
+					"available": schema.BoolAttribute{
+						Computed:            true,
+						MarkdownDescription: "Whether the cloud says that the zone takes machines.",
+					},
+					"eligible": schema.BoolAttribute{
+						Computed:            true,
+						MarkdownDescription: "Whether it is available, allowed and able to serve the constraints.",
+					},
+					"reason": schema.StringAttribute{
+						Computed:            true,
+						MarkdownDescription: "Why it is not eligible. Null if it is.",
+					},
+					"free": schema.Int64Attribute{
+						Computed: true,
+						MarkdownDescription: "Free hosts " +
+							"that fit, on " + titlesOfClouds(listsHosts) + ". Null elsewhere.",
+					},
 				}},
 			},
 			"assignments": schema.MapAttribute{
