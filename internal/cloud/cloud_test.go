@@ -73,8 +73,7 @@ func TestNamesAndKeys(t *testing.T) {
 
 func TestWaitingForAnotherCallersLookUpEndsWithTheContext(t *testing.T) {
 	slow := func() ([]int, error) {
-		time.Sleep(time.Hour)
-		return []int{1}, nil
+		return []int{1}, Sleep(context.Background(), time.Hour)
 	}
 	synctest.Test(t, func(t *testing.T) {
 		var memo Memo[string, []int]
