@@ -54,7 +54,7 @@ func (d *Driver) changeInstances(ctx context.Context, ids []string, change func(
 		for id, err := range refused {
 			if !isNotFound(err) {
 				failed[id] = err
-			} else if d.sightings.recent(id) {
+			} else if d.lastSeen.isRecent(id) {
 				lag = cloud.Errorf(cloud.Transient, "instance %s exists, but EC2 does not find it yet; apply again in a few minutes: %w", id, err)
 				ids, failed[id] = append(ids, id), lag
 			}

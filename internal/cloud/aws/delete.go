@@ -13,18 +13,27 @@ import (
 // no other. Termination protection is reported and left in place.
 func (d *Driver) Delete(ctx context.Context, machines []cloud.Machine, _ cloud.Settings) []error {
 	zoneOf := func(m cloud.Machine) string { return m.Zone }
-	return inBatches(machines, zoneOf, func(_ string, ids []string) map[string]error {
-		return d.changeInstances(ctx, ids, func(ids []string) error { return d.terminate(ctx, ids) })
+	return inBatches(machines, zoneOf, func(zone string, ids []string) map[string]error {
+		return d.changeInstances(ctx, ids, func(ids []string) error { return d.terminate(ctx, zone, ids) })
 	})
 }
 
-func (d *Driver) terminate(ctx context.Context, ids []string) error {
+// terminate does not wait long on a zone that is known to be down, since the
+// caller would wait too, and will repeat the removal anyway.
+func (d *Driver) terminate(ctx context.Context, zone string, ids []string) error {
 	if err := d.limits.terminated.await(ctx, len(ids)); err != nil {
 		return interrupted(err)
 	}
-	_, err := call(ctx, d, d.limits.terminate, d.ec2.TerminateInstances, &ec2.TerminateInstancesInput{InstanceIds: ids})
-	if err == nil {
-		d.limits.terminated.spend(len(ids))
+	try := func(ctx context.Context) error {
+		in := &ec2.TerminateInstancesInput{InstanceIds: ids}
+		_, err := callOnce(ctx, d, d.limits.terminate, d.ec2.TerminateInstances, in)
+		if err == nil {
+			d.limits.terminated.spend(len(ids))
+		}
+		return err
 	}
-	return err
+	if d.outage.isDown(zone) {
+		return retryFor(ctx, shortPatience, withSuspectTimeout(try))
+	}
+	return cloud.Retry(ctx, func() error { return try(ctx) })
 }

@@ -17,8 +17,9 @@ import (
 type Driver struct {
 	cloud.NoAttachments
 	*session
-	limits    limits
-	sightings sightings
+	limits   limits
+	lastSeen lastSeen
+	outage   outage
 
 	account        cloud.Memo[struct{}, string]
 	templates      cloud.Memo[LaunchTemplate, template]

@@ -173,7 +173,7 @@ func (r *rig) wantListed(launched []cloud.Machine) {
 	r.Helper()
 	listed, err := r.connect(Config{}).List(r.Context(), cloud.Query{Group: "web"})
 	r.succeed(err)
-	byID := listing{}
+	byID := map[string]cloud.Machine{}
 	for _, m := range listed {
 		byID[m.ID] = m
 	}

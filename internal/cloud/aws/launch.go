@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -21,22 +22,41 @@ import (
 // machines in about the five requests that EC2 allows at once.
 const maxLaunchCount = 250
 
-// Launch implements cloud.Driver. Like machines in one zone share a request.
+// Launch implements cloud.Driver. Like machines in one zone share a request. Each
+// zone has its own workers, so that a zone that hangs or fails holds up no other.
 func (d *Driver) Launch(ctx context.Context, requests []cloud.Request, report func(int, cloud.Machine, error)) {
 	// Once one batch is refused in a way that every other would be, no more begin.
 	var refused atomic.Pointer[error]
+	launchUnlessRefused := func(b *batch) error {
+		if earlier := refused.Load(); earlier != nil {
+			return *earlier
+		}
+		err := d.launch(ctx, b)
+		if kind := cloud.KindOf(err); kind == cloud.Quota || kind == cloud.Denied {
+			refused.Store(&err)
+		}
+		return err
+	}
+
+	byZone := map[string][]*batch{}
+	for _, b := range batches(requests, report) {
+		byZone[b.like.Zone] = append(byZone[b.like.Zone], b)
+	}
+	var zones sync.WaitGroup
+	for _, inZone := range byZone {
+		zones.Go(func() { launchBatches(inZone, launchUnlessRefused) })
+	}
+	zones.Wait()
+}
+
+// launchBatches launches a few batches at a time, and reports the error of each
+// for the machines that are left in it.
+func launchBatches(all []*batch, launch func(*batch) error) {
 	var workers errgroup.Group
 	workers.SetLimit(concurrency)
-	for _, b := range batches(requests, report) {
+	for _, b := range all {
 		workers.Go(func() error {
-			if err := refused.Load(); err != nil {
-				b.fail(len(b.indexes), *err)
-				return nil
-			}
-			err := d.launch(ctx, b)
-			if kind := cloud.KindOf(err); kind == cloud.Quota || kind == cloud.Denied {
-				refused.Store(&err)
-			}
+			err := launch(b)
 			b.fail(len(b.indexes), err)
 			return nil
 		})
@@ -185,7 +205,7 @@ func (d *Driver) deliver(b *batch, n int, instances []types.Instance) int {
 		if isEnding(m) {
 			err = cmp.Or(m.Fault, cloud.Errorf(cloud.BootFailed, "instance %s was terminated as soon as it was launched", m.ID))
 		}
-		d.sightings.record(m)
+		d.lastSeen.record(m)
 		b.report(b.indexes[i], m, err)
 		b.indexes, b.marks = slices.Delete(b.indexes, i, i+1), slices.Delete(b.marks, i, i+1)
 	}

@@ -2,6 +2,7 @@ package aws
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -9,7 +10,7 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
-// concurrency bounds the requests that one driver method has under way.
+// concurrency bounds the requests that one driver method has under way. Launch has that many per zone.
 const concurrency = 8
 
 // limits mirrors EC2's default buckets, so that the groups of a run do not get
@@ -20,14 +21,21 @@ type limits struct {
 }
 
 func newLimits() limits {
-	sized := func(capacity int, refill rate.Limit) bucket { return bucket{rate.NewLimiter(refill, capacity)} }
+	sized := func(capacity int, refill rate.Limit) bucket {
+		return bucket{tokens: rate.NewLimiter(refill, capacity), spareMu: new(sync.Mutex)}
+	}
 	return limits{
 		describe: sized(100, 20), run: sized(5, 2), terminate: sized(100, 5), tag: sized(100, 10),
 		launched: sized(1000, 2), terminated: sized(1000, 20),
 	}
 }
 
-type bucket struct{ tokens *rate.Limiter }
+// bucket is one rate limit.
+type bucket struct {
+	tokens *rate.Limiter
+	// spareMu makes looking for a spare token and taking it one step.
+	spareMu *sync.Mutex
+}
 
 // take waits for a token. Unlike Limiter.Wait, it fails only once ctx has ended.
 func (b bucket) take(ctx context.Context) error {
@@ -37,6 +45,30 @@ func (b bucket) take(ctx context.Context) error {
 		turn.Cancel()
 	}
 	return err
+}
+
+// takeSpare waits for a token that nobody else is waiting for, and that leaves a
+// few for the next callers.
+func (b bucket) takeSpare(ctx context.Context) error {
+	refillTime := time.Duration(float64(time.Second) / float64(b.tokens.Limit()))
+	for ctx.Err() == nil {
+		taken := b.tryTakeSpare()
+		if taken {
+			return nil
+		}
+		_ = cloud.Sleep(ctx, cloud.Jitter(refillTime))
+	}
+	return ctx.Err()
+}
+
+func (b bucket) tryTakeSpare() bool {
+	const reserve = 2
+	b.spareMu.Lock()
+	defer b.spareMu.Unlock()
+	if b.tokens.Tokens() < reserve+1 {
+		return false
+	}
+	return b.tokens.Allow()
 }
 
 // await waits until there are n tokens, and leaves them: how many instances a

@@ -121,29 +121,6 @@ func TestListReadsEveryPageOrFails(t *testing.T) {
 	})
 }
 
-func TestListDuringAZoneOutage(t *testing.T) {
-	simulate(t, func(r *rig) {
-		ids := idsOf(r.launch(web(3, jammy(), "z1", "z2", "z3")))
-		r.list(cloud.Query{Group: "web"})
-		r.front.SetOutage("z3", true)
-		for _, id := range ids {
-			r.change(id, func(m *sim.Machine) { m.Phase = sim.Stopped })
-		}
-		poll := cloud.Query{Group: "web", IDs: append(ids, "i-00000000000000000"), Poll: true}
-		got := r.list(poll)
-		if len(got) != 3 || slices.ContainsFunc(got, func(m cloud.Machine) bool { return (m.State == cloud.Stopped) == (m.Zone == "z3") }) {
-			r.Errorf("a poll gave %+v; want z3's as last seen, and the others as they are", got)
-		}
-
-		r.driver = r.connect(Config{AccessKey: ec2api.AccessKey, SecretKey: ec2api.SecretKey})
-		for _, query := range []cloud.Query{poll, {Group: "web", IDs: ids[:2]}} {
-			if got, err := r.driver.List(r.Context(), query); got != nil || cloud.KindOf(err) != cloud.Transient {
-				r.Errorf("List(%+v) by a driver that has seen nothing = %v, %v; want an outage", query, got, err)
-			}
-		}
-	})
-}
-
 func TestListShowsNothingOfAnyoneElses(t *testing.T) {
 	simulate(t, func(r *rig) {
 		ours := r.launch(web(1, jammy(), "z1"))

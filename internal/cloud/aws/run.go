@@ -1,14 +1,12 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
-	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
@@ -44,9 +42,19 @@ func (d *Driver) run(ctx context.Context, in *ec2.RunInstancesInput) ([]types.In
 	defer cancel()
 
 	a := &attempt{d: d, in: in}
-	err := cloud.Retry(ctx, func() error { return a.try(ctx, graced) })
+	err := cloud.Retry(ctx, func() error {
+		if err := a.awaitTurn(ctx); err != nil {
+			return interrupted(err)
+		}
+		return a.try(graced)
+	})
 	if a.doubt != nil && ctx.Err() != nil && mayPass(err) {
-		err = cloud.Retry(graced, func() error { return a.try(graced, graced) })
+		err = cloud.Retry(graced, func() error {
+			if err := d.limits.run.take(graced); err != nil {
+				return interrupted(err)
+			}
+			return a.try(graced)
+		})
 	}
 	switch {
 	case err == nil:
@@ -63,13 +71,19 @@ func (d *Driver) run(ctx context.Context, in *ec2.RunInstancesInput) ([]types.In
 	return nil, err
 }
 
-// try sends the request under graced, if its turn comes before begin ends.
-func (a *attempt) try(begin, graced context.Context) error {
-	if err := a.d.limits.run.take(begin); err != nil {
-		return interrupted(err)
+// awaitTurn waits until the rate limit allows the request. The repeats of an
+// unanswered request give way to others, so that a failing zone cannot use up the limit.
+func (a *attempt) awaitTurn(ctx context.Context) error {
+	if a.doubt != nil {
+		return a.d.limits.run.takeSpare(ctx)
 	}
+	return a.d.limits.run.take(ctx)
+}
+
+// try sends the request once.
+func (a *attempt) try(ctx context.Context) error {
 	sent := time.Now()
-	out, err := send(graced, a.d.session, a.d.ec2.RunInstances, a.in)
+	out, err := send(ctx, a.d.session, a.d.ec2.RunInstances, a.in)
 	if err == nil && len(out.Instances) == 0 {
 		err = cloud.Errorf(cloud.Transient, "the answer to RunInstances lists no instances")
 	}
@@ -78,7 +92,7 @@ func (a *attempt) try(begin, graced context.Context) error {
 	case err == nil:
 		a.instances = out.Instances
 	case cloud.KindOf(err) == cloud.Transient && !neverLeft:
-		tflog.Debug(begin, "a launch may have taken effect; repeating it", map[string]any{"token": *a.in.ClientToken, "error": err.Error()})
+		tflog.Debug(ctx, "a launch may have taken effect; repeating it", map[string]any{"token": *a.in.ClientToken, "error": err.Error()})
 		a.doubt, a.doubtAt = err, time.Now()
 	case newReference(err) != "":
 		return &cloud.Error{Kind: cloud.Transient, Err: err}
@@ -119,26 +133,29 @@ func newReference(err error) cloud.Field {
 // findEarlier looks for the instances of a request that EC2 knows and will not
 // repeat, as happens once any of them has terminated.
 func (a *attempt) findEarlier(ctx context.Context, refusal error) ([]types.Instance, error) {
-	found := map[string]types.Instance{}
-	err := cloud.Retry(ctx, func() error {
-		in := search(equals("client-token", *a.in.ClientToken))
-		err := describeAll(ctx, a.d, a.d.ec2.DescribeInstances, in, &in.NextToken, func(out *ec2.DescribeInstancesOutput) *string {
-			for _, reservation := range out.Reservations {
-				for _, instance := range reservation.Instances {
-					found[sdk.ToString(instance.InstanceId)] = instance
-				}
-			}
-			return out.NextToken
-		})
-		if err == nil && len(found) < int(*a.in.MaxCount) {
+	found := instanceSet{}
+	var searchErr error
+	lagErr := cloud.Retry(ctx, func() error {
+		searchErr = a.d.search(ctx, found, equals("client-token", *a.in.ClientToken))
+		if searchErr == nil && len(found) < int(*a.in.MaxCount) {
 			return cloud.Errorf(cloud.Transient, "%w, and EC2 shows only %d instances of that launch", refusal, len(found))
 		}
-		return err
+		return nil
 	})
-	if err != nil {
-		err = a.unsettled(err)
+
+	// With one instance, the refusal alone shows that nothing is left running.
+	onlyInstanceEnded := *a.in.MaxCount == 1 && hasCode(refusal, "IdempotentInstanceTerminated")
+	if isZoneOutage(searchErr) && onlyInstanceEnded {
+		return nil, cloud.Errorf(cloud.BootFailed, "the instance was terminated as soon as it was launched: %w", refusal)
 	}
-	return slices.Collect(maps.Values(found)), err
+	var instances []types.Instance
+	for _, instance := range found {
+		instances = append(instances, *instance)
+	}
+	if err := cmp.Or(searchErr, lagErr); err != nil {
+		return instances, a.unsettled(err)
+	}
+	return instances, nil
 }
 
 func (a *attempt) unsettled(last error) error {

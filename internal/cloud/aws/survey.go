@@ -9,6 +9,7 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+	"github.com/hashicorp/terraform-plugin-log/tflog"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
@@ -69,20 +70,28 @@ func (d *Driver) zones(ctx context.Context) ([]cloud.Zone, error) {
 	return zones, nil
 }
 
-// census sorts out the states itself, since a filter would drop unknown ones.
+// census maps every live instance to its zone. It sorts out the states itself,
+// since a filter would drop unknown ones.
+//
+// During a zone outage EC2 cannot count instances, and the census is empty. Counting
+// only those that can be read would make the zone that is down look the least loaded.
 func (d *Driver) census(ctx context.Context) (map[string]string, error) {
-	census, in := map[string]string{}, search()
-	err := describeAll(ctx, d, d.ec2.DescribeInstances, in, &in.NextToken, func(out *ec2.DescribeInstancesOutput) *string {
-		page := listing{}
-		next := page.take(out)
-		for id, m := range page {
-			if !isEnding(m) {
-				census[id] = m.Zone
-			}
+	census := map[string]string{}
+	found := instanceSet{}
+	err := d.search(ctx, found)
+	if isZoneOutage(err) {
+		tflog.Warn(ctx, "cannot count the instances in each zone", map[string]any{"error": err.Error()})
+		return census, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	for id, instance := range found {
+		if m := toMachine(instance); !isEnding(m) {
+			census[id] = m.Zone
 		}
-		return next
-	})
-	return census, err
+	}
+	return census, nil
 }
 
 // reach is what limits the zones of a spec. A part that a fault in the spec keeps

@@ -1,0 +1,144 @@
+package aws
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+)
+
+// instanceSet is the instances that have been read so far, by ID.
+type instanceSet map[string]*types.Instance
+
+func (s instanceSet) add(out *ec2.DescribeInstancesOutput) {
+	for _, reservation := range out.Reservations {
+		for i := range reservation.Instances {
+			instance := &reservation.Instances[i]
+			s[sdk.ToString(instance.InstanceId)] = instance
+		}
+	}
+}
+
+// missing returns those of the IDs that are not in the set.
+func (s instanceSet) missing(ids []string) []string {
+	return cloud.Keep(ids, func(id string) bool { return s[id] == nil })
+}
+
+// retrier sends a request, and decides how often to repeat it.
+type retrier func(context.Context, request) error
+
+// search adds the instances that pass the filters to found. An unknown ID in a
+// filter does not fail it, but a zone outage does, with a zoneOutageError.
+func (d *Driver) search(ctx context.Context, found instanceSet, filters ...types.Filter) error {
+	return d.searchWith(ctx, d.retrySearch, found, filters)
+}
+
+// searchOnce is search with a single try of each page.
+func (d *Driver) searchOnce(ctx context.Context, found instanceSet, filters ...types.Filter) error {
+	once := func(ctx context.Context, try request) error {
+		if d.outage.isOngoing() {
+			try = withSuspectTimeout(try)
+		}
+		err := try(ctx)
+		if err == nil {
+			d.outage.end()
+		}
+		return err
+	}
+	return d.searchWith(ctx, once, found, filters)
+}
+
+func (d *Driver) searchWith(ctx context.Context, retry retrier, found instanceSet, filters []types.Filter) error {
+	in := &ec2.DescribeInstancesInput{Filters: filters, MaxResults: sdk.Int32(1000)}
+	readPage := func(ctx context.Context) error {
+		out, err := callOnce(ctx, d, d.limits.describe, d.ec2.DescribeInstances, in)
+		if err != nil {
+			return err
+		}
+		found.add(out)
+		in.NextToken = out.NextToken
+		return nil
+	}
+	for {
+		if err := retry(ctx, readPage); err != nil {
+			return err
+		}
+		if sdk.ToString(in.NextToken) == "" {
+			return nil
+		}
+	}
+}
+
+// unreadZone is a zone whose instances could not be read.
+type unreadZone struct {
+	name string // empty for the instances whose zone the query does not give
+	ids  []string
+	err  error
+}
+
+// describeByZone reads those of the query's instances that are not yet in found.
+// It names each zone's instances in requests of their own, so that a zone that is
+// down fails no other. It returns the zones that kept failing, sorted by name.
+func (d *Driver) describeByZone(
+	ctx context.Context, query cloud.Query, patience time.Duration, found instanceSet,
+) ([]unreadZone, error) {
+	idsByZone := map[string][]string{}
+	for _, id := range found.missing(query.IDs) {
+		zone := query.Zones[id]
+		idsByZone[zone] = append(idsByZone[zone], id)
+	}
+	zones := slices.Sorted(maps.Keys(idsByZone))
+
+	read := make([]instanceSet, len(zones))
+	errs := make([]error, len(zones))
+	var readers sync.WaitGroup
+	for i, zone := range zones {
+		readers.Go(func() { read[i], errs[i] = d.describeNamed(ctx, idsByZone[zone], patience) })
+	}
+	readers.Wait()
+
+	var unread []unreadZone
+	for i, zone := range zones {
+		err := errs[i]
+		if err != nil && !isOutage(ctx, err) {
+			return nil, err
+		}
+		maps.Copy(found, read[i])
+		d.outage.setDown(zone, err != nil)
+		if err != nil {
+			unread = append(unread, unreadZone{name: zone, ids: found.missing(idsByZone[zone]), err: err})
+		}
+	}
+	return unread, nil
+}
+
+// describeNamed reads instances by ID, and leaves out those that EC2 does not
+// know. Beside an error, it returns those that it did read.
+func (d *Driver) describeNamed(ctx context.Context, ids []string, patience time.Duration) (instanceSet, error) {
+	found := instanceSet{}
+	failed := isolate(ids, func(ids []string) error {
+		in := &ec2.DescribeInstancesInput{InstanceIds: ids}
+		describe := func(ctx context.Context) error {
+			out, err := callOnce(ctx, d, d.limits.describe, d.ec2.DescribeInstances, in)
+			if err == nil {
+				found.add(out)
+			}
+			return err
+		}
+		return retryFor(ctx, patience, withSuspectTimeout(describe))
+	})
+	for _, id := range ids {
+		err := failed[id]
+		if err != nil && !hasCode(err, "InvalidInstanceID.NotFound", "InvalidInstanceID.Malformed") {
+			return found, err
+		}
+	}
+	return found, nil
+}
