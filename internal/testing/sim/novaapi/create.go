@@ -258,7 +258,12 @@ func (s *Server) build(c *call, o *order) *record {
 		r.ports = views(o.networks, func(n Network) *port { return s.newPort(n, r) })
 		r.IP = r.ports[0].address
 	}
-	c.world.Boot(r.Machine)
+	if s.settings.ConcurrentBuilds == 0 || r.neverScheduled() {
+		c.world.Boot(r.Machine)
+		return r
+	}
+	s.queued = append(s.queued, r)
+	s.startQueuedBuilds(c.world)
 	return r
 }
 
@@ -279,7 +284,7 @@ func (s *Server) doom(c *call, o *order, m sim.Machine) (sim.Failure, string) {
 		s.settings.QuotaRaces--
 		used := s.used(c)
 		return sim.OverQuota, quotaMessage(used, used)
-	case s.settings.HostsDown[m.Zone]:
+	case s.settings.HostsDown[m.Zone] || s.settings.CellDown[m.Zone]:
 		return sim.NoRoom, noValidHost + "There are not enough hosts available."
 	case o.flavor.VCPUs > hostVCPUs || c.world.Room(m.Zone, 1) == 0:
 		return sim.NoRoom, ""

@@ -37,6 +37,7 @@ type Server struct {
 	settings    Settings
 	tokens      map[string]token
 	records     map[string]*record // by server ID
+	queued      []*record          // waiting for a build slot, oldest first
 	floatingIPs []*floatingIP      // oldest first
 	issued      int                // numbers tokens, ports and floating IPs
 }
@@ -132,6 +133,7 @@ func (rt *route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	var answer reply
 	rt.server.fleet.Do(func(world *sim.World) {
+		rt.server.startQueuedBuilds(world)
 		answer = rt.serve(&call{Request: r, body: body, world: world})
 	})
 	answer.write(w)

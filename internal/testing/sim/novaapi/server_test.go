@@ -355,3 +355,55 @@ func TestWhatOutlivesAServer(t *testing.T) {
 		u.wantLeftovers()
 	})
 }
+
+func TestDownCell(t *testing.T) {
+	u := newUser(t)
+	u.fleet.Do(func(w *sim.World) { w.DeleteTime = time.Hour })
+	dark := u.create(object{"name": "dark"})
+	deleted := u.create(object{"name": "deleted"})
+	u.create(object{"name": "sound", "availability_zone": "az2"})
+	u.want(http.StatusNoContent, "DELETE", servers+"/"+deleted, nil)
+	u.front.Configure(func(s *novaapi.Settings) { s.CellDown["az1"] = true })
+	u.create(object{"name": "late"})
+
+	u.wantListed("", "late:ERROR sound:ACTIVE")
+	u.want(http.StatusInternalServerError, "GET", servers+"/"+dark, nil)
+	u.want(http.StatusInternalServerError, "GET", servers+"/"+deleted, nil)
+
+	u.version = "2.69"
+	u.wantListed("name=.", "late:ERROR sound:ACTIVE")
+	stub := u.show(dark)
+	if stub["status"] != "UNKNOWN" || stub["OS-EXT-AZ:availability_zone"] != "az1" || stub["metadata"] != nil {
+		t.Errorf("the stub is %v", stub)
+	}
+	u.want(http.StatusNotFound, "GET", servers+"/"+deleted, nil)
+	u.want(http.StatusInternalServerError, "DELETE", servers+"/"+dark, nil)
+}
+
+func TestBuildsWaitForASlot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		u := newUser(t)
+		u.fleet.Do(func(w *sim.World) { w.BootTime = time.Minute })
+		u.front.Configure(func(s *novaapi.Settings) { s.ConcurrentBuilds = 1 })
+		wantHost := func(id string, want bool) {
+			t.Helper()
+			if s := u.show(id); s["status"] != "BUILD" || (s["hostId"] != "") != want {
+				t.Errorf("%s is %s on the host %q", s["name"], s["status"], s["hostId"])
+			}
+		}
+		first := u.create(object{"name": "first"})
+		second := u.create(object{"name": "second"})
+		third := u.create(object{"name": "third"})
+		elsewhere := u.create(object{"name": "elsewhere", "availability_zone": "az2"})
+		wantHost(first, true)
+		wantHost(second, false)
+		wantHost(elsewhere, true)
+
+		time.Sleep(time.Minute)
+		wantHost(second, true)
+		wantHost(third, false)
+		u.want(http.StatusNoContent, "DELETE", servers+"/"+third, nil)
+		time.Sleep(time.Minute)
+		u.wantListed("", "elsewhere:ACTIVE second:ACTIVE first:ACTIVE")
+	})
+}

@@ -29,7 +29,7 @@ func (s *Server) listServers(c *call) reply {
 		tags = strings.Split(query.Get("tags"), ",")
 	}
 	match := func(m *sim.Machine) bool {
-		if m.Owner != c.owner || s.settings.CellDown[m.Zone] || m.Phase == sim.Gone && !changes {
+		if m.Owner != c.owner || s.inDownCell(m) || m.Phase == sim.Gone && !changes {
 			return false
 		}
 		r := s.record(m)
@@ -54,15 +54,21 @@ func (s *Server) onServer(handle func(*call, *record) reply) func(*call) reply {
 	return func(c *call) reply {
 		m := c.world.Machine(c.PathValue("id"))
 		switch {
-		case m == nil || m.Owner != c.owner || m.Phase == sim.Gone:
-			return *novaError(http.StatusNotFound, "Instance %s could not be found.", c.PathValue("id"))
-		case s.settings.CellDown[m.Zone]:
-			return *novaError(http.StatusInternalServerError, "Unexpected API Error.")
+		case m == nil || m.Owner != c.owner:
+			return serverNotFound(c.PathValue("id"))
+		case s.inDownCell(m):
+			return answerForDownCell(c, s.record(m))
+		case m.Phase == sim.Gone:
+			return serverNotFound(m.ID)
 		case m.Locked && c.Method != http.MethodGet:
 			return *novaError(http.StatusConflict, "Instance %s is locked", m.ID)
 		}
 		return handle(c, s.record(m))
 	}
+}
+
+func serverNotFound(id string) reply {
+	return *novaError(http.StatusNotFound, "Instance %s could not be found.", id)
 }
 
 func (s *Server) showServer(c *call, r *record) reply {

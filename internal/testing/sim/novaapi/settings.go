@@ -39,8 +39,15 @@ type Settings struct {
 	// HostsDown names zones whose hosts Nova knows to be dead. New servers there find
 	// no valid host, and a delete sent now ends at once, even if the zone is Hung.
 	HostsDown map[string]bool
-	// CellDown names zones whose servers are left out of lists, and are a 500 by ID.
+	// CellDown names zones whose cell the API cannot reach. Their servers, deleted
+	// ones too, are left out of lists and are a 500 by ID. From microversion 2.69 a
+	// read by ID gives a stub with the status UNKNOWN, or a 404 once a delete has been
+	// accepted. New servers there find no valid host.
 	CellDown map[string]bool
+	// ConcurrentBuilds is Nova's max_concurrent_builds, with one compute service to
+	// a zone. Further servers stay in BUILD with no hostId, and in the phase sim.Held,
+	// until a call finds a slot free. 0 is no limit.
+	ConcurrentBuilds int
 }
 
 // Named is something that has no more than an ID and a name.

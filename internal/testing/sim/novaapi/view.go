@@ -47,6 +47,10 @@ type flavorView struct {
 	ExtraSpecs map[string]string `json:"extra_specs"`
 }
 
+func (f Flavor) view() flavorView {
+	return flavorView{VCPUs: f.VCPUs, RAM: f.MemMiB, Disk: f.DiskGiB, Name: f.Name, ExtraSpecs: orEmpty(f.ExtraSpecs)}
+}
+
 type idView struct {
 	ID string `json:"id"`
 }
@@ -75,8 +79,8 @@ func (s *Server) view(c *call, r *record) serverView {
 	if r.creation.Volume != nil {
 		v.Image = ""
 	}
-	if f := r.flavor; c.version >= 47 {
-		v.Flavor = flavorView{VCPUs: f.VCPUs, RAM: f.MemMiB, Disk: f.DiskGiB, Name: f.Name, ExtraSpecs: orEmpty(f.ExtraSpecs)}
+	if c.version >= 47 {
+		v.Flavor = r.flavor.view()
 	}
 	if c.version >= 26 {
 		v.Tags = append([]string{}, r.liveTags()...)
