@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"net/http"
 	"net/url"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -17,13 +18,18 @@ import (
 
 const (
 	requestTimeout = 90 * time.Second
+	// slotLease is how long a create may count against maxRequests. Without it, the
+	// creates that stall in one zone would keep all other requests waiting.
+	slotLease = 10 * time.Second
 
 	// baseMicroversion has tags at create (2.52) and extra specs in the list of
-	// flavors. From 2.69, a server in an unreachable cell would come back without
-	// its marks, where here it is an error.
+	// flavors. It stays below downCellMicroversion, from which a 404 no longer
+	// proves that a server is gone.
 	baseMicroversion = "2.61"
 	// volumeTypeMicroversion is needed only by a create that names a volume type.
 	volumeTypeMicroversion = "2.67"
+	// downCellMicroversion shows a server whose cell is down as a stub with the status UNKNOWN.
+	downCellMicroversion = "2.69"
 
 	// maxLogins is how many tokens one request tries before a 401 is final.
 	maxLogins = 3
@@ -84,6 +90,7 @@ type request struct {
 	query        url.Values
 	microversion string // Nova's; empty is baseMicroversion
 	body, reply  any
+	leasesSlot   bool // it gives its slot back after slotLease, even if still unanswered
 }
 
 // do sends a request that is safe to repeat, until it succeeds or should not be repeated.
@@ -98,7 +105,12 @@ func (c *client) once(ctx, underWay context.Context, r request) error {
 	if err != nil {
 		return cloud.Classified(err)
 	}
-	defer c.slots.Release(1)
+	releaseSlot := sync.OnceFunc(func() { c.slots.Release(1) })
+	defer releaseSlot()
+	if r.leasesSlot {
+		lease := time.AfterFunc(slotLease, releaseSlot)
+		defer lease.Stop()
+	}
 	var s *session
 	for range maxLogins {
 		if s, err = c.session(ctx, s); err != nil {

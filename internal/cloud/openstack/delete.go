@@ -35,7 +35,7 @@ func (d *Driver) deleteServer(ctx context.Context, id string) error {
 		r.method, r.path, r.body = http.MethodPost, serverPath(id, "action"), map[string]any{"forceDelete": nil}
 	}
 	sent := time.Now()
-	err := d.api.do(ctx, r)
+	err := d.doOnServer(ctx, id, r)
 	forbidden := force && refusalOf(err).status == http.StatusForbidden
 	switch {
 	case forbidden:

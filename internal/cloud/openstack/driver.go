@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// maxRequests bounds the requests in flight for the whole driver.
+	// maxRequests bounds the requests in flight for the whole driver, but see slotLease.
 	maxRequests = 16
 	// batchWidth bounds those of one batch, which leaves room for polls.
 	batchWidth = 10

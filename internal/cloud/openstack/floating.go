@@ -3,6 +3,7 @@ package openstack
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -216,6 +217,10 @@ func (d *Driver) Release(ctx context.Context, groupID string) error {
 	}
 	return cmp.Or(cloud.Each(owners, batchWidth, func(m cloud.Machine) error {
 		s, err := d.getServer(ctx, m.ID)
+		if errors.Is(err, errCellDown) {
+			tflog.Warn(ctx, "keeping the floating IP of a server that cannot be read", map[string]any{"id": m.ID})
+			return nil
+		}
 		if err != nil || s.state(d.notes.get(m.ID)) != cloud.Gone {
 			return err
 		}

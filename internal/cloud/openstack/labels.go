@@ -79,7 +79,7 @@ func (d *Driver) relabel(ctx context.Context, m cloud.Machine, set cloud.Labels,
 		if _, present := m.Labels[key]; !present || labelProblem(key, "") != "" {
 			continue
 		}
-		err := d.api.do(ctx, request{
+		err := d.doOnServer(ctx, m.ID, request{
 			what: "remove a label from server " + m.ID, service: nova, method: http.MethodDelete, path: serverPath(m.ID, "metadata", key),
 		})
 		if err != nil && !serverNotFound(err) {
@@ -97,7 +97,7 @@ func (d *Driver) relabel(ctx context.Context, m cloud.Machine, set cloud.Labels,
 
 // setMetadata leaves the server's other items as they are.
 func (d *Driver) setMetadata(ctx context.Context, id string, items map[string]string) error {
-	return d.api.do(ctx, request{
+	return d.doOnServer(ctx, id, request{
 		what: "label server " + id, service: nova, method: http.MethodPost, path: serverPath(id, "metadata"),
 		body: map[string]any{"metadata": items},
 	})

@@ -90,7 +90,8 @@ func (d *Driver) newCreation(req cloud.Request, b blueprint) *creation {
 	planned := server{Name: serverName(req.Marks), Status: "BUILD", Zone: req.Zone, Metadata: encodeMetadata(req, serial, b.floatingNetwork)}
 	r := request{
 		what: "create server " + planned.Name + " in zone " + req.Zone, service: nova, method: http.MethodPost, path: "servers",
-		body: b.createBody(planned, req.Spec, []string{groupTag(req.Marks.Group), serialTag(serial)}),
+		body:       b.createBody(planned, req.Spec, []string{groupTag(req.Marks.Group), serialTag(serial)}),
+		leasesSlot: true,
 	}
 	if b.volumeType != "" {
 		r.microversion = volumeTypeMicroversion

@@ -3,11 +3,14 @@ package openstack
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -19,126 +22,234 @@ import (
 // behind, servers are missed in a list of changes and are read one by one.
 const clockMargin = time.Minute
 
+const serverListPath = "servers/detail"
+
 // List implements cloud.Driver. A list proves nothing by what it lacks, since Nova
-// silently leaves out the servers of an unreachable cell. A server is Gone only
+// silently leaves out the servers of a cell that is down. A server is Gone only
 // if Nova shows it as DELETED or answers 404 for its ID.
+//
+// A cell that is down comes to light only through the query's IDs. If none of them
+// is in it, the listing lacks that cell's servers and is not reported as partial.
 func (d *Driver) List(ctx context.Context, query cloud.Query) ([]cloud.Machine, error) {
-	found := map[string]server{}
-	onlyDeleted := query.Poll && len(query.IDs) > 0 && len(d.deletedAmong(query.IDs)) == len(query.IDs)
-	if !onlyDeleted {
-		if err := d.addGroup(ctx, query, found); err != nil {
-			return nil, err
-		}
+	s := &search{
+		driver:    d,
+		query:     query,
+		found:     map[string]server{},
+		unread:    map[string]bool{},
+		downZones: map[string]bool{},
 	}
-	if deleted := d.deletedAmong(absent(query.IDs, found)); len(deleted) > 1 {
-		if err := d.addChanged(ctx, query.Group, deleted, found); err != nil {
-			return nil, err
-		}
-	}
-	if err := d.addByID(ctx, append(absent(query.IDs, found), d.unexplained(found)...), found); err != nil {
+	if err := s.run(ctx); err != nil {
 		return nil, err
 	}
 	if !query.Poll {
-		if err := d.confirmFloatingIPs(ctx, slices.Collect(maps.Values(found))); err != nil {
+		if err := d.confirmFloatingIPs(ctx, slices.Collect(maps.Values(s.found))); err != nil {
 			return nil, err
 		}
 	}
-	machines := make([]cloud.Machine, 0, len(found))
-	for _, id := range slices.Sorted(maps.Keys(found)) {
-		machines = append(machines, d.machine(found[id]))
+	machines := make([]cloud.Machine, 0, len(s.found))
+	for _, id := range slices.Sorted(maps.Keys(s.found)) {
+		machines = append(machines, d.machine(s.found[id]))
+	}
+	if len(s.unread) > 0 {
+		return machines, s.partialListing()
 	}
 	return machines, nil
 }
 
-func absent(ids []string, found map[string]server) []string {
-	missing := cloud.Keep(ids, func(id string) bool { return id != "" && found[id].ID == "" })
+// search is one call of List, and what it has learnt so far.
+type search struct {
+	driver *Driver
+	query  cloud.Query
+
+	mu        sync.Mutex        // guards the maps while servers are read by ID
+	found     map[string]server // by ID
+	unread    map[string]bool   // the IDs of servers whose cell is down
+	downZones map[string]bool   // the zones of those servers, where the query gives them
+}
+
+// run tries the ways of reading that cover many servers in one call, and then
+// reads the rest one by one.
+func (s *search) run(ctx context.Context) error {
+	ids := s.query.IDs
+	awaitsOnlyRemovals := s.query.Poll && len(ids) > 0 && len(s.deletedAmong(ids)) == len(ids)
+	if !awaitsOnlyRemovals {
+		if err := s.addGroup(ctx); err != nil {
+			return err
+		}
+	}
+	if deleted := s.deletedAmong(s.missing()); len(deleted) > 1 {
+		if err := s.addDeleted(ctx, deleted); err != nil {
+			return err
+		}
+	}
+	return s.addByID(ctx, slices.Concat(s.missing(), s.failedWithoutFault()))
+}
+
+// missing returns the query's IDs that have not been found, each once.
+func (s *search) missing() []string {
+	missing := cloud.Keep(s.query.IDs, func(id string) bool {
+		_, found := s.found[id]
+		return id != "" && !found
+	})
 	slices.Sort(missing)
 	return slices.Compact(missing)
 }
 
-func (d *Driver) deletedAmong(ids []string) []string {
-	return cloud.Keep(ids, func(id string) bool { return d.notes.get(id).deleted() })
+// deletedAmong returns the IDs of the servers that this driver has deleted.
+func (s *search) deletedAmong(ids []string) []string {
+	return cloud.Keep(ids, func(id string) bool { return s.driver.notes.get(id).deleted() })
 }
 
-// unexplained lists failed servers whose fault is still to be fetched.
-func (d *Driver) unexplained(found map[string]server) (ids []string) {
-	for id, s := range found {
-		if n := d.notes.get(id); s.state(n) == cloud.Failed && s.Fault == nil && n.fault == nil {
+// failedWithoutFault returns the IDs of failed servers whose fault is still to be
+// fetched. Lists leave out the fault of a server that found no host.
+func (s *search) failedWithoutFault() []string {
+	var ids []string
+	for id, found := range s.found {
+		n := s.driver.notes.get(id)
+		if found.state(n) == cloud.Failed && found.Fault == nil && n.fault == nil {
 			ids = append(ids, id)
 		}
 	}
 	return ids
 }
 
-// addGroup believes the marks and not the filter, which Nova drops silently if a
-// proxy strips the microversion.
-func (d *Driver) addGroup(ctx context.Context, query cloud.Query, found map[string]server) error {
-	servers, err := d.listServers(ctx, url.Values{"tags": {groupTag(query.Group)}})
-	asked := cloud.SetOf(query.IDs)
-	for _, s := range servers {
-		if asked[s.ID] || query.Group != "" && decodeMarks(s.Metadata).Group == query.Group {
-			found[s.ID] = s
-		}
-	}
-	return err
-}
-
-// addChanged learns in one call what became of servers that this driver deleted.
-// Only a list of changes shows deleted servers. They have lost their tags by then,
-// so it is narrowed by name, which Nova takes as a regular expression.
-func (d *Driver) addChanged(ctx context.Context, group string, ids []string, found map[string]server) error {
-	since := time.Now()
-	for _, id := range ids {
-		if at := d.notes.get(id).deletedAt; at.Before(since) {
-			since = at
-		}
-	}
-	servers, err := d.listServers(ctx, url.Values{
-		"changes-since": {since.Add(-clockMargin).UTC().Format(time.RFC3339)},
-		"name":          {"^" + regexp.QuoteMeta(group)},
-	})
-	asked := cloud.SetOf(ids)
-	for _, s := range servers {
-		if asked[s.ID] {
-			found[s.ID] = s
-		}
-	}
-	return err
-}
-
-func (d *Driver) addByID(ctx context.Context, ids []string, found map[string]server) error {
-	servers := make([]server, len(ids))
-	workers, ctx := errgroup.WithContext(ctx)
-	workers.SetLimit(batchWidth)
-	for i, id := range ids {
-		workers.Go(func() (err error) {
-			servers[i], err = d.getServer(ctx, id)
-			return err
-		})
-	}
-	if err := workers.Wait(); err != nil {
+// addGroup lists the servers with the group's tag. It checks their marks as well,
+// because Nova silently drops the filter if a proxy strips the microversion.
+func (s *search) addGroup(ctx context.Context) error {
+	group := s.query.Group
+	servers, err := s.driver.listServers(ctx, url.Values{"tags": {groupTag(group)}})
+	if err != nil {
 		return err
 	}
-	for _, s := range servers {
-		found[s.ID] = s
-		d.notes.update(s.ID, func(n *note) { n.fault = cmp.Or(s.Fault, n.fault) })
+	asked := cloud.SetOf(s.query.IDs)
+	for _, listed := range servers {
+		inGroup := group != "" && decodeMarks(listed.Metadata).Group == group
+		if inGroup || asked[listed.ID] {
+			s.found[listed.ID] = listed
+		}
 	}
 	return nil
 }
 
-func (d *Driver) listServers(ctx context.Context, filter url.Values) ([]server, error) {
-	return listAll[server](ctx, d.api, request{what: "list servers", service: nova, path: "servers/detail", query: filter}, "servers")
+// addDeleted learns in one call what became of servers that this driver deleted.
+// Only a list of changes shows deleted servers. They have lost their tags by then,
+// so it is narrowed by name, which Nova takes as a regular expression.
+func (s *search) addDeleted(ctx context.Context, ids []string) error {
+	since := time.Now()
+	for _, id := range ids {
+		if at := s.driver.notes.get(id).deletedAt; at.Before(since) {
+			since = at
+		}
+	}
+	servers, err := s.driver.listServers(ctx, url.Values{
+		"changes-since": {since.Add(-clockMargin).UTC().Format(time.RFC3339)},
+		"name":          {"^" + regexp.QuoteMeta(s.query.Group)},
+	})
+	if err != nil {
+		return err
+	}
+	asked := cloud.SetOf(ids)
+	for _, listed := range servers {
+		if asked[listed.ID] {
+			s.found[listed.ID] = listed
+		}
+	}
+	return nil
 }
 
-// getServer returns a server that is not the project's as DELETED. Nova shows an
-// administrator those of other projects.
+func (s *search) addByID(ctx context.Context, ids []string) error {
+	workers, ctx := errgroup.WithContext(ctx)
+	workers.SetLimit(batchWidth)
+	for _, id := range ids {
+		workers.Go(func() error { return s.addOne(ctx, id) })
+	}
+	return workers.Wait()
+}
+
+func (s *search) addOne(ctx context.Context, id string) error {
+	if s.presumedUnreadable(id) {
+		s.recordUnread(id)
+		return nil
+	}
+	read, err := s.driver.getServer(ctx, id)
+	switch {
+	case errors.Is(err, errCellDown):
+		s.recordUnread(id)
+	case err != nil:
+		return err
+	default:
+		s.recordFound(read)
+	}
+	return nil
+}
+
+// presumedUnreadable saves asking for every server of a cell that is down, where
+// each request may wait for a database to time out. It holds for a server that no
+// list showed, in a zone where another has proved unreadable. One that this driver
+// deleted is still asked for, since lists have another reason to lack it.
+func (s *search) presumedUnreadable(id string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, listed := s.found[id]
+	return !listed && s.downZones[s.query.Zones[id]] && !s.driver.notes.get(id).deleted()
+}
+
+func (s *search) recordFound(read server) {
+	s.driver.notes.update(read.ID, func(n *note) { n.fault = cmp.Or(read.Fault, n.fault) })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.found[read.ID] = read
+}
+
+func (s *search) recordUnread(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.found, id)
+	s.unread[id] = true
+	if zone := s.query.Zones[id]; zone != "" {
+		s.downZones[zone] = true
+	}
+}
+
+func (s *search) partialListing() *cloud.PartialListing {
+	unread := slices.Sorted(maps.Keys(s.unread))
+	zones := slices.Collect(maps.Keys(s.downZones))
+	where := ""
+	if len(zones) == 1 {
+		where = " in zone " + zones[0]
+	} else if len(zones) > 1 {
+		where = " in zones " + cloud.Choices(zones)
+	}
+	asked := cloud.SetOf(s.query.IDs)
+	return &cloud.PartialListing{
+		Unread: cloud.Keep(unread, func(id string) bool { return asked[id] }),
+		Err: fmt.Errorf("cannot read %d of the group's servers%s, as Nova cannot reach their cell",
+			len(unread), where),
+	}
+}
+
+func (d *Driver) listServers(ctx context.Context, filter url.Values) ([]server, error) {
+	r := request{what: "list servers", service: nova, path: serverListPath, query: filter}
+	return listAll[server](ctx, d.api, r, "servers")
+}
+
+type serverReply struct {
+	Server server `json:"server"`
+}
+
+func readServerRequest(id string, reply *serverReply) request {
+	return request{what: "read server " + id, service: nova, method: http.MethodGet, path: serverPath(id), reply: reply}
+}
+
+// getServer reads one server. It gives the status DELETED to one that does not
+// exist, and to one of another project, which Nova shows to an administrator.
 func (d *Driver) getServer(ctx context.Context, id string) (server, error) {
-	s, err := d.api.identity(ctx)
+	login, err := d.api.identity(ctx)
 	if err != nil {
 		return server{}, err
 	}
-	var reply struct{ Server server }
-	err = d.api.do(ctx, request{what: "read server " + id, service: nova, method: http.MethodGet, path: serverPath(id), reply: &reply})
+	var reply serverReply
+	err = d.doOnServer(ctx, id, readServerRequest(id, &reply))
 	switch {
 	case serverNotFound(err):
 		return server{ID: id, Status: statusDeleted}, nil
@@ -146,7 +257,7 @@ func (d *Driver) getServer(ctx context.Context, id string) (server, error) {
 		return server{}, err
 	case reply.Server.ID != id:
 		return server{}, cloud.Errorf(cloud.Transient, "cannot read server %s: the reply is not about that server", id)
-	case reply.Server.Project != "" && reply.Server.Project != s.projectID:
+	case reply.Server.Project != "" && reply.Server.Project != login.projectID:
 		return server{ID: id, Status: statusDeleted}, nil
 	default:
 		return reply.Server, nil

@@ -15,6 +15,9 @@ type note struct {
 	// floatingIP is attached, by Neutron's word. Nova may take a while to show it.
 	floatingIP string
 
+	// failingSince is when requests about it began to fail with a 500, if they still do.
+	failingSince time.Time
+
 	// deletedAt is when the first delete that Nova accepted was sent.
 	deletedAt time.Time
 	// softDeleted says that only a forced delete takes it further.

@@ -17,6 +17,7 @@ const (
 	statusError       = "ERROR"
 	statusDeleted     = "DELETED"
 	statusSoftDeleted = "SOFT_DELETED"
+	statusUnknown     = "UNKNOWN"
 
 	taskDeleting     = "deleting"
 	taskSoftDeleting = "soft-deleting"
