@@ -10,76 +10,93 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
-// activity is what this driver is doing, and has lately done, to each host. The
-// zero value is ready for use.
+// activity is what this driver is doing, and has lately done, to each host. It is
+// safe for concurrent use, and the zero value is ready for use.
 type activity struct {
-	mu    sync.Mutex
-	hosts map[string]*hostActivity
-	now   moment
+	mu     sync.Mutex
+	hosts  map[string]*hostActivity
+	latest moment
 }
 
-// moment orders reads and the ends of launches, however coarse the clock.
+// moment is the number of launches that have ended. It tells whether a launch
+// ended before or after a read began, which a coarse clock could not.
 type moment uint64
 
+// hostActivity is the activity on one host.
 type hostActivity struct {
-	turn      *semaphore.Weighted
-	launching bool
-	launched  moment    // when its last launch ended
-	deploying time.Time // when it was last seen deploying
+	changing      *semaphore.Weighted // held for the length of a change
+	launching     bool
+	launchEnded   moment    // when its last launch ended
+	seenDeploying time.Time // when a read last showed it deploying
 }
 
-func (a *activity) with(id string, use func(*hostActivity)) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+// host returns the activity on a host, and adds it if there is none yet. The caller must hold a.mu.
+func (a *activity) host(id string) *hostActivity {
 	if a.hosts == nil {
 		a.hosts = map[string]*hostActivity{}
 	}
 	if a.hosts[id] == nil {
-		a.hosts[id] = &hostActivity{turn: semaphore.NewWeighted(1)}
+		a.hosts[id] = &hostActivity{changing: semaphore.NewWeighted(1)}
 	}
-	use(a.hosts[id])
+	return a.hosts[id]
 }
 
-// hold waits until no other change of the host is under way, so that none can
-// come between another's check and its write.
-func (a *activity) hold(ctx context.Context, id string) (done func(), err error) {
-	var turn *semaphore.Weighted
-	a.with(id, func(h *hostActivity) { turn = h.turn })
-	if err := turn.Acquire(ctx, 1); err != nil {
+// lockHost waits until this driver has no other change of the host under way. A
+// change reads a node and then writes to it, and no other may come in between.
+func (a *activity) lockHost(ctx context.Context, id string) (unlock func(), err error) {
+	a.mu.Lock()
+	changing := a.host(id).changing
+	a.mu.Unlock()
+
+	if err := changing.Acquire(ctx, 1); err != nil {
 		return nil, cloud.Classified(err)
 	}
-	return func() { turn.Release(1) }, nil
+	return func() { changing.Release(1) }, nil
 }
 
-// launch notes that a launch on a held host begins.
-func (a *activity) launch(id string) (done func()) {
-	a.with(id, func(h *hostActivity) { h.launching = true })
-	return func() {
-		a.with(id, func(h *hostActivity) {
-			a.now++
-			h.launching, h.launched = false, a.now
-		})
-	}
-}
-
-func (a *activity) moment() moment {
+// beginLaunch notes that a launch begins on a host that the caller has locked.
+func (a *activity) beginLaunch(id string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.now
+	a.host(id).launching = true
+}
+
+// endLaunch notes that the launch on a host has ended, whatever its outcome.
+func (a *activity) endLaunch(id string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.latest++
+	host := a.host(id)
+	host.launching = false
+	host.launchEnded = a.latest
+}
+
+// now returns the present moment, for a later call of launchingSince.
+func (a *activity) now() moment {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.latest
 }
 
 // launchingSince says whether a launch on the host was under way at any time
-// since then. A slow list can show the middle of a launch that has ended.
-func (a *activity) launchingSince(id string, then moment) (yes bool) {
-	a.with(id, func(h *hostActivity) { yes = h.launching || h.launched > then })
-	return yes
+// since then. A slow read can show the middle of a launch that has ended.
+func (a *activity) launchingSince(id string, then moment) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	host := a.host(id)
+	return host.launching || host.launchEnded > then
 }
 
-func (a *activity) sawDeploying(id string) {
-	a.with(id, func(h *hostActivity) { h.deploying = time.Now() })
+// noteDeploying notes that a read has just shown the host deploying.
+func (a *activity) noteDeploying(id string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.host(id).seenDeploying = time.Now()
 }
 
-func (a *activity) deployingWithin(id string, d time.Duration) (yes bool) {
-	a.with(id, func(h *hostActivity) { yes = time.Since(h.deploying) < d })
-	return yes
+// seenDeployingWithin says whether a read showed the host deploying less than period ago.
+func (a *activity) seenDeployingWithin(id string, period time.Duration) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return time.Since(a.host(id).seenDeploying) < period
 }

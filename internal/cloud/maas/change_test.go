@@ -96,7 +96,7 @@ func TestDeleteSparesAClaimThatMovedOn(t *testing.T) {
 	later := map[string]func(*rig){
 		"deployed by hand": func(r *rig) { r.byHand(machinePath("h1"), "deploy", nil) },
 		"marked by its launch": func(r *rig) {
-			r.byHand(machinePath("h1"), "set_workload_annotations", annotate(requestFor("h1").Marks, "s", nil).form())
+			r.byHand(machinePath("h1"), "set_workload_annotations", annotationsFor(requestFor("h1").Marks, "s", nil).form())
 		},
 		"another group's claim": func(r *rig) { r.setPhase("h1", sim.Gone); r.claim("h1", "db") },
 		"allocated by hand":     func(r *rig) { r.handOver("h1", maasapi.User) },

@@ -1,8 +1,17 @@
 // Package maas is the cloud.Driver for MAAS 3.3 and later.
 //
+// MAAS keeps one record for each computer, under a system ID. This package calls
+// that record a node. It describes both what the rest of the provider calls a
+// host and, while our user owns it, the machine on that host, so the two have the
+// same ID. MAAS's API calls the record a machine, and messages follow it there.
+// "Our user" is the one whose API key the driver has.
+//
+// A launch allocates a node, writes the marks in its annotations and deploys it.
+// A removal releases the node, which frees the host for another launch.
+//
 // MAAS hands out the same system ID again and again, checks no mark when it
-// releases a machine, and lets an admin release anyone's. So the driver reports
-// only machines that its user owns, and reads a machine again before it changes it.
+// releases a node, and lets an admin release anyone's. So the driver reports only
+// machines that our user owns, and reads a node again before it changes it.
 package maas
 
 import (
@@ -13,20 +22,22 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
-// workers is how many machines one batch works on at once.
+// workers is how many machines one Launch, List, Relabel or Delete works on at once.
 const workers = 8
 
 // Driver is one user of one MAAS.
 type Driver struct {
 	cloud.NoAttachments
 
-	api     *client
-	whoami  cloud.Memo[struct{}, string]
-	reasons cloud.Memo[failure, string]
-	hosts   activity
+	api      *client
+	activity activity
+	whoami   cloud.Memo[struct{}, string]
+	reasons  cloud.Memo[failureKey, string]
 
-	tags, spaces, pools *cloud.Catalog[named]
-	images              *cloud.Catalog[bootResource]
+	tags   *cloud.Catalog[named]
+	spaces *cloud.Catalog[named]
+	pools  *cloud.Catalog[named]
+	images *cloud.Catalog[bootResource]
 }
 
 var _ cloud.Driver = (*Driver)(nil)
@@ -46,7 +57,10 @@ func New(config Config) (*Driver, error) {
 	}, nil
 }
 
-// Account implements cloud.Driver. It goes by the URL, since MAAS shows no
+// BootLimit implements cloud.Driver. Bare metal reboots and installs a system first.
+func (*Driver) BootLimit() time.Duration { return 90 * time.Minute }
+
+// Account implements cloud.Driver. It names MAAS by its URL, since MAAS shows no
 // identifier of its own that an admin cannot change.
 func (d *Driver) Account(ctx context.Context) (string, error) {
 	user, err := d.user(ctx)
@@ -56,6 +70,7 @@ func (d *Driver) Account(ctx context.Context) (string, error) {
 	return user + " at " + d.api.root, nil
 }
 
+// user returns the name of our user. Once MAAS has given it, it is remembered.
 func (d *Driver) user(ctx context.Context) (string, error) {
 	user, err := d.whoami.Get(ctx, struct{}{}, func() (string, error) {
 		return retried(ctx, func() (string, error) { return d.askUser(ctx) })
@@ -63,19 +78,15 @@ func (d *Driver) user(ctx context.Context) (string, error) {
 	return user, cloud.Classified(err)
 }
 
+// askUser tries once to learn the name of our user from MAAS.
 func (d *Driver) askUser(ctx context.Context) (string, error) {
 	me, err := get[account](ctx, d.api, "users/", url.Values{"op": {"whoami"}})
 	return me.Username, err
 }
 
-// retried is cloud.Retry for a call that has a result.
-func retried[T any](ctx context.Context, try func() (T, error)) (result T, err error) {
-	err = cloud.Retry(ctx, func() (err error) {
-		result, err = try()
-		return err
-	})
-	return result, err
+// account is the reply to whoami.
+type account struct {
+	Username string `json:"username"`
 }
 
-// BootLimit implements cloud.Driver. Bare metal reboots and installs a system first.
-func (*Driver) BootLimit() time.Duration { return 90 * time.Minute }
+func (a account) identified() bool { return a.Username != "" }

@@ -1,46 +1,27 @@
 package maas
 
 import (
-	"context"
-	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
-	"net"
 	"net/http"
-	"net/url"
-	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
-// effect is what a failed write may have done, from least to most doubtful.
-type effect int
-
-const (
-	didNotHappen effect = iota
-	mayHaveHappened
-	mayYetHappen
-)
-
-// lostReply is a request that was sent, and got no answer that could be read.
+// lostReply is the error of a request that was sent, and got no reply that could be read.
 type lostReply struct{ error }
 
 func (e lostReply) Unwrap() error { return e.error }
 
-// refusal is an answer other than 200.
+// refusal is a reply other than 200.
 type refusal struct {
 	status int
-	// own says that the answer is MAAS's verdict on the request, not a proxy's
-	// page or a request to come back later.
-	own    bool
-	text   string
-	fields []string // the parameters that a 400 blames
+	// decidedByMAAS says that MAAS itself judged the request. It is false for a
+	// proxy's error page, and for a reply that only says when to try again.
+	decidedByMAAS bool
+	text          string
+	parameters    []string // those that a 400 blames, sorted
 }
 
 func (r *refusal) Error() string {
@@ -50,21 +31,41 @@ func (r *refusal) Error() string {
 	return fmt.Sprintf("MAAS answered %d: %s", r.status, r.text)
 }
 
-// verdict returns MAAS's own refusal in err, or a zero one if it holds none.
-func verdict(err error) refusal {
-	if r, ok := errors.AsType[*refusal](err); ok && r.own {
-		return *r
-	}
-	return refusal{}
+// blamesRequest says whether the status is a 4xx.
+func (r *refusal) blamesRequest() bool {
+	return r.status >= http.StatusBadRequest && r.status < http.StatusInternalServerError
 }
 
+// maasRefusal returns the refusal in err, if MAAS itself decided it. Otherwise it
+// returns an empty refusal, whose status is 0. It never returns nil.
+func maasRefusal(err error) *refusal {
+	if r, ok := errors.AsType[*refusal](err); ok && r.decidedByMAAS {
+		return r
+	}
+	return &refusal{}
+}
+
+// effect is what a failed write may have done, from least to most doubtful.
+type effect int
+
+const (
+	didNotHappen    effect = iota
+	mayHaveHappened        // the request is over, so a read shows what it did
+	mayYetHappen           // MAAS may still be working on it, so a read may come too soon
+)
+
+// effectOf says what a write that failed with err may have done. For nil it is didNotHappen.
 func effectOf(err error) effect {
-	_, lost := errors.AsType[lostReply](err)
+	if _, ok := errors.AsType[lostReply](err); ok {
+		return mayYetHappen
+	}
 	r, refused := errors.AsType[*refusal](err)
 	switch {
-	case lost, refused && (r.status == http.StatusBadGateway || r.status == http.StatusGatewayTimeout):
+	case !refused:
+		return didNotHappen
+	case r.status == http.StatusBadGateway, r.status == http.StatusGatewayTimeout:
 		return mayYetHappen
-	case refused && r.status >= http.StatusInternalServerError:
+	case r.status >= http.StatusInternalServerError:
 		return mayHaveHappened
 	default:
 		return didNotHappen
@@ -72,6 +73,7 @@ func effectOf(err error) effect {
 }
 
 // during says what was being done when err happened, and keeps its kind and field.
+// It returns nil if err is nil.
 func during(err error, format string, args ...any) error {
 	e, ok := errors.AsType[*cloud.Error](cloud.Classified(err))
 	if !ok {
@@ -82,111 +84,9 @@ func during(err error, format string, args ...any) error {
 	return &wrapped
 }
 
-// unanswered classifies a request that got no response. Until a call has
-// succeeded, failing to connect more likely means a wrong setting than an outage.
-func (c *client) unanswered(ctx context.Context, err error) error {
-	if e, ok := errors.AsType[*url.Error](err); ok {
-		err = e.Err // The URL may hold hundreds of IDs.
-	}
-	op, _ := errors.AsType[*net.OpError](err)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	unsent := untrusted || op != nil && (op.Op == "dial" || op.Op == "proxyconnect")
-	switch settled := c.reached.Load() || ctx.Err() != nil; {
-	case !unsent && (settled || dropped(err)):
-		return c.lost(err)
-	case settled:
-		return cloud.Errorf(cloud.Transient, "cannot reach MAAS at %s: %w", c.root, err)
-	case untrusted:
-		return cloud.Invalidf(fieldCACert, "cannot trust the certificate of %s: %w; set ca_cert to the CA that signed it, and use a host name that it lists", c.root, err)
-	default:
-		return cloud.Invalidf(fieldURL, "cannot reach MAAS at %s: %s; check the scheme, host and port, as in %s", c.root, c.key.redact(err.Error()), exampleURL)
-	}
-}
-
-// dropped says whether a connection was made, and then broke or fell silent.
-func dropped(err error) bool {
-	op, _ := errors.AsType[*net.OpError](err)
-	return op != nil && (op.Op == "read" || op.Op == "write") ||
-		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded)
-}
-
-func (c *client) lost(err error) error {
-	return cloud.Errorf(cloud.Transient, "no usable reply from MAAS at %s: %w", c.root, lostReply{err})
-}
-
-// unreadable classifies a 200 whose body could not be decoded.
-func (c *client) unreadable(ctx context.Context, err error) error {
-	if c.reached.Load() || ctx.Err() != nil || dropped(err) && !errors.Is(err, io.EOF) {
-		return c.lost(err)
-	}
-	return c.notMAAS("200 with something other than the API's JSON")
-}
-
-func (c *client) notMAAS(answer string) error {
-	return cloud.Invalidf(fieldURL, "%s/api/2.0/ is not the MAAS API: it answered %s; give the address of the region controller, as in %s", c.root, answer, exampleURL)
-}
-
-// refused classifies an answer other than 200. Callers that know better look at its verdict.
-func (c *client) refused(resp *http.Response) error {
-	body, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10))
-	if resp.StatusCode == http.StatusUnauthorized {
-		return c.unauthorized(string(body))
-	}
-	if target, err := resp.Location(); err == nil && resp.StatusCode/100 == 3 {
-		target.User, target.RawQuery, target.Fragment = nil, "", ""
-		return cloud.Invalidf(fieldURL, "%s redirects to %s, and redirects are not followed; if that is your MAAS, set api_url to it", c.root, c.key.redact(target.String()))
-	}
-
-	seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
-	r := &refusal{status: resp.StatusCode}
-	if !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html") {
-		r.own = seconds <= 0
-		r.text, r.fields = readBody(c.key.redact(string(body)))
-	}
-	e := &cloud.Error{Kind: cloud.Invalid, RetryAfter: time.Duration(seconds) * time.Second, Err: r}
-	switch {
-	case r.status == http.StatusTooManyRequests, r.status == http.StatusConflict && !r.own:
-		e.Kind = cloud.Throttled
-	case r.status >= http.StatusInternalServerError, r.status == http.StatusRequestTimeout:
-		e.Kind = cloud.Transient
-	case !c.reached.Load():
-		return c.notMAAS(resp.Status)
-	case r.status == http.StatusForbidden:
-		e.Kind = cloud.Denied
-	}
-	return e
-}
-
-// unauthorized never quotes the body: for a wrong secret, it holds the right one.
-func (c *client) unauthorized(body string) error {
-	switch {
-	case strings.Contains(body, "Nonce already used"):
-		// net/http resends a request, header and all, when a kept connection drops.
-		return cloud.Errorf(cloud.Transient, "MAAS at %s took a request for the replay of another", c.root)
-	case strings.Contains(body, "Expired timestamp"):
-		return cloud.Errorf(cloud.Denied, "MAAS at %s refuses requests because this computer's clock is over 5 minutes behind its own; correct whichever is wrong", c.root)
-	default:
-		return &cloud.Error{Kind: cloud.Denied, Field: fieldKey, Err: fmt.Errorf(
-			"MAAS at %s does not accept the API key; copy a current one from the API keys page of your account there", c.root)}
-	}
-}
-
-// readBody makes one short line of an error's body, which is plain text or the
-// messages of each parameter at fault.
-func readBody(body string) (text string, fields []string) {
-	var messages map[string][]string
-	if json.Unmarshal([]byte(body), &messages) == nil {
-		fields = slices.Sorted(maps.Keys(messages))
-		lines := make([]string, len(fields))
-		for i, field := range fields {
-			lines[i] = field + ": " + strings.Join(messages[field], " ")
-		}
-		body = strings.Join(lines, " ")
-	}
-	return oneLine(body), fields
-}
-
-// oneLine fits MAAS's words into a sentence of ours.
+// oneLine fits MAAS's words into a sentence of ours: one line of limited length, with no full stop.
 func oneLine(text string) string {
-	return strings.TrimSuffix(fmt.Sprintf("%.600s", strings.Join(strings.Fields(text), " ")), ".")
+	line := strings.Join(strings.Fields(text), " ")
+	shortened := fmt.Sprintf("%.600s", line)
+	return strings.TrimSuffix(shortened, ".")
 }

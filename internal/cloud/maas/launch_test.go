@@ -21,8 +21,8 @@ import (
 type filter = constraints.Filter
 
 var (
-	faults = []sim.Fault{sim.Throttle, sim.Outage, sim.Drop, sim.LostReply, sim.LateError, sim.SlowLost, sim.Stall}
-	steps  = []sim.Op{sim.Launch, sim.Mark, sim.Start}
+	faults    = []sim.Fault{sim.Throttle, sim.Outage, sim.Drop, sim.LostReply, sim.LateError, sim.SlowLost, sim.Stall}
+	launchOps = []sim.Op{sim.Launch, sim.Mark, sim.Start}
 )
 
 func TestLaunchTakesThreeCalls(t *testing.T) {
@@ -167,7 +167,7 @@ func eachFault(t *testing.T, ops []sim.Op, test func(*rig, sim.Op, sim.Fault)) {
 }
 
 func TestLaunchSurvivesPassingFaults(t *testing.T) {
-	eachFault(t, steps, func(r *rig, op sim.Op, fault sim.Fault) {
+	eachFault(t, launchOps, func(r *rig, op sim.Op, fault sim.Fault) {
 		r.fleet.SetScript(sim.FirstCalls(2, op, fault))
 		m, err := r.launch(requestFor("h1"))
 		if err != nil || m.State != cloud.Building {
@@ -178,10 +178,10 @@ func TestLaunchSurvivesPassingFaults(t *testing.T) {
 	})
 }
 
-// Whatever is left when a step never gets an answer, the report must account for it.
+// Whatever is left when a call never gets an answer, the report must account for it.
 func TestLaunchAccountsForLastingFaults(t *testing.T) {
 	for _, reads := range []sim.Op{"no other op", sim.Read} {
-		eachFault(t, steps, func(r *rig, op sim.Op, fault sim.Fault) {
+		eachFault(t, launchOps, func(r *rig, op sim.Op, fault sim.Fault) {
 			ctx, cancel := context.WithTimeout(r.Context(), time.Hour)
 			defer cancel()
 			r.fleet.SetScript(always(fault, op, reads))
@@ -308,7 +308,7 @@ func TestCancelledLaunchFinishesWhatItBegan(t *testing.T) {
 }
 
 func TestCancelledLaunchGivesUpAfterGrace(t *testing.T) {
-	for _, op := range steps {
+	for _, op := range launchOps {
 		simulate(t, func(r *rig) {
 			r.fleet.SetScript(sim.FirstCalls(1, op, sim.Stall))
 			ctx, cancel := context.WithTimeout(r.Context(), time.Second)
@@ -346,7 +346,7 @@ func TestFaultOfOneHostCostsOnlyThatHost(t *testing.T) {
 	})
 }
 
-func TestBatchWaitsOutAnOutageOnce(t *testing.T) {
+func TestLaunchWaitsOutAnOutageOnce(t *testing.T) {
 	simulate(t, func(r *rig) {
 		r.fleet.SetScript(func(sim.Call) sim.Fault { return sim.Outage })
 		_, errs := r.launchAll(r.Context(), r.addHosts(100)...)
@@ -360,7 +360,7 @@ func TestGroupsShareTheLimitOnRequests(t *testing.T) {
 	simulate(t, func(r *rig) {
 		var busy, excess atomic.Int64
 		r.fleet.SetScript(func(sim.Call) sim.Fault {
-			if busy.Add(1) > mostRequests {
+			if busy.Add(1) > maxRequests {
 				excess.Add(1)
 			}
 			time.Sleep(time.Second)

@@ -203,7 +203,7 @@ func TestFailureIsReportedWithoutEvents(t *testing.T) {
 }
 
 func TestCallsDoNotGrowWithTheGroup(t *testing.T) {
-	for _, size := range []int{mostIDs, 1000} {
+	for _, size := range []int{maxIDsInURL, 1000} {
 		simulate(t, func(r *rig) {
 			r.front.Lean = true
 			machines, _ := r.launchAll(r.Context(), r.addHosts(size)...)

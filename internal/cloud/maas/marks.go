@@ -2,12 +2,11 @@ package maas
 
 import (
 	"cmp"
+	"context"
+	"crypto/rand"
 	"maps"
 	"net/url"
-	"regexp"
-	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
@@ -26,19 +25,25 @@ const (
 	markSerial  = markPrefix + "serial"
 )
 
-// agentName is the one mark that allocate itself sets.
+// agentName is the one mark that allocate itself sets. The others are annotations.
 func agentName(group string) string { return agentPrefix + group }
 
-// annotations are a machine's workload annotations: the marks and the labels.
+// newSerial returns a random serial, which tells one launch on a host from the next.
+func newSerial() string { return strings.ToLower(rand.Text()[:16]) }
+
+// annotations are a node's workload annotations: the marks and the labels.
 type annotations map[string]string
 
-func annotate(marks cloud.Marks, serial string, labels cloud.Labels) annotations {
+// annotationsFor returns the annotations of a new machine. Empty values are left out.
+func annotationsFor(marks cloud.Marks, serial string, labels cloud.Labels) annotations {
 	a := annotations{}
 	maps.Copy(a, labels)
-	maps.Copy(a, annotations{
-		markGroup: marks.Group, markGroupID: marks.GroupID, markKey: marks.Key,
-		markSpec: marks.Spec, markTrigger: marks.Trigger, markSerial: serial,
-	})
+	a[markGroup] = marks.Group
+	a[markGroupID] = marks.GroupID
+	a[markKey] = marks.Key
+	a[markSpec] = marks.Spec
+	a[markTrigger] = marks.Trigger
+	a[markSerial] = serial
 	maps.DeleteFunc(a, func(_, value string) bool { return value == "" })
 	return a
 }
@@ -52,45 +57,22 @@ func (a annotations) form() url.Values {
 	return form
 }
 
+const opSetAnnotations = "set_workload_annotations"
+
+// setAnnotations tries once to merge annotations into those of a node, and returns the node.
+func (d *Driver) setAnnotations(ctx context.Context, id string, a annotations) (node, error) {
+	return d.api.post(ctx, machinePath(id), opSetAnnotations, a.form())
+}
+
+// marks returns the node's marks. If no annotation names the group, the agent name may.
 func (n node) marks() cloud.Marks {
-	a := n.Annotations
 	return cloud.Marks{
-		Group: cmp.Or(a[markGroup], n.agentGroup), GroupID: a[markGroupID],
-		Key: a[markKey], Spec: a[markSpec], Trigger: a[markTrigger],
+		Group:   cmp.Or(n.Annotations[markGroup], n.agentGroup),
+		GroupID: n.Annotations[markGroupID],
+		Key:     n.Annotations[markKey],
+		Spec:    n.Annotations[markSpec],
+		Trigger: n.Annotations[markTrigger],
 	}
 }
 
 func (n node) serial() string { return n.Annotations[markSerial] }
-
-func (n node) labels() cloud.Labels {
-	labels := cloud.Labels{}
-	for key, value := range n.Annotations {
-		if !strings.HasPrefix(key, markPrefix) {
-			labels[key] = value
-		}
-	}
-	return labels
-}
-
-// The length is checked apart, since a counted repeat of these classes would add
-// 10 MB and tens of milliseconds to every start of the provider.
-var labelKey = regexp.MustCompile(`^[\pL\pN_.-]+$`)
-
-// CheckLabels implements cloud.Driver.
-func (d *Driver) CheckLabels(labels cloud.Labels) error {
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		switch value := labels[key]; {
-		case !labelKey.MatchString(key) || utf8.RuneCountInString(key) > 255:
-			return cloud.Invalidf(cloud.FieldLabels, "MAAS cannot store the label %q; use 1 to 255 letters, digits, dots, hyphens and underscores", key)
-		case strings.HasPrefix(key, markPrefix):
-			return cloud.Invalidf(cloud.FieldLabels, "the label %q begins with %q, which is kept for the marks that tie a machine to its group; rename it", key, markPrefix)
-		case key == "op" || strings.HasPrefix(key, "oauth_"):
-			return cloud.Invalidf(cloud.FieldLabels, "MAAS would take the label %q for a parameter of the request; rename it", key)
-		case value == "":
-			return cloud.Invalidf(cloud.FieldLabels, "the label %q is empty, which to MAAS means deleting it; give it a value or leave it out", key)
-		case strings.ContainsRune(value, 0):
-			return cloud.Invalidf(cloud.FieldLabels, "the label %q holds a NUL character, which MAAS cannot store; remove it", key)
-		}
-	}
-	return nil
-}

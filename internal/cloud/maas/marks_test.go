@@ -56,7 +56,7 @@ func FuzzMarks(f *testing.F) {
 		if labelled := (node{Annotations: annotations(m.Labels)}); labelled.marks() != (cloud.Marks{}) || labelled.serial() != "" {
 			t.Errorf("the labels %v hold marks", m.Labels)
 		}
-		again := node{Annotations: annotate(m.Marks, m.Serial, m.Labels)}
+		again := node{Annotations: annotationsFor(m.Marks, m.Serial, m.Labels)}
 		if !sameLaunch(m, again) {
 			t.Errorf("%+v was read back as %+v", m, again.machine())
 		}

@@ -9,9 +9,9 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
-// Survey implements cloud.Driver. It learns of room only by listing, since even
-// a dry run of allocate composes VMs, and it sends no constraint, so that it can
-// say which one a host misses.
+// Survey implements cloud.Driver. It learns of room only by reading nodes, since
+// even a dry run of allocate composes VMs. It does not filter them by the specs'
+// constraints, so that the caller can say which constraint a host misses.
 func (d *Driver) Survey(ctx context.Context, req cloud.SurveyRequest) (cloud.Survey, error) {
 	zones, err := retried(ctx, func() ([]named, error) { return list[named](ctx, d.api, "zones/", nil) })
 	if err != nil {
@@ -43,7 +43,9 @@ func (d *Driver) Survey(ctx context.Context, req cloud.SurveyRequest) (cloud.Sur
 			host.Busy = cmp.Or(n.StatusName, "in an unknown state")
 		}
 		survey.Hosts = append(survey.Hosts, host)
-		if req.Census && n.Owner != "" && !n.Status.dying() {
+
+		hasLiveMachine := n.Owner != "" && !n.Status.dying()
+		if req.Census && hasLiveMachine {
 			survey.Census[n.ID] = n.Zone.Name
 		}
 	}

@@ -1,0 +1,147 @@
+package maas
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+)
+
+const (
+	requestTimeout = time.Minute
+	// listTimeout is for a list of any length: MAAS has no pages, and takes about 50 ms per node.
+	listTimeout = 5 * time.Minute
+
+	// lostWriteWait is how long a write whose reply was lost is given to take
+	// effect. MAAS completes abandoned requests. If one were completed after its
+	// repeat, it could allocate or release a host that is by then in other use.
+	lostWriteWait = 2 * time.Second
+)
+
+const machinesPath = "machines/"
+
+func machinePath(id string) string { return machinesPath + url.PathEscape(id) + "/" }
+
+// object is something that the API returns.
+type object interface {
+	// identified says whether the field that every such object has, such as its ID,
+	// is set. If it is not, the JSON came from a server other than MAAS.
+	identified() bool
+}
+
+// named is a zone, pool, tag, space or VM host.
+type named struct {
+	Name string `json:"name"`
+}
+
+func (n named) identified() bool { return n.Name != "" }
+
+// get tries once to read one object.
+func get[T object](ctx context.Context, c *client, path string, query url.Values) (T, error) {
+	var item T
+	err := c.send(ctx, request{
+		method:  http.MethodGet,
+		path:    path,
+		query:   query,
+		timeout: requestTimeout,
+		decode:  func(dec *json.Decoder) error { return decodeObject(dec, &item) },
+	})
+	return item, err
+}
+
+// list tries once to read an array of objects.
+func list[T object](ctx context.Context, c *client, path string, query url.Values) ([]T, error) {
+	timeout := requestTimeout
+	if path == machinesPath && !query.Has("id") {
+		timeout = listTimeout
+	}
+	var items []T
+	err := c.send(ctx, request{
+		method:  http.MethodGet,
+		path:    path,
+		query:   query,
+		timeout: timeout,
+		decode:  func(dec *json.Decoder) error { return decodeArray(dec, &items) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+// post tries once to call an op, which is MAAS's name for an action, and returns
+// the node in the reply. The parameters go in the body, since MAAS ignores those
+// in a POST's query. If the request fails and may yet take effect, post waits for that.
+func (c *client) post(ctx context.Context, path, op string, form url.Values) (node, error) {
+	var n node
+	err := c.send(ctx, request{
+		method:  http.MethodPost,
+		path:    path,
+		query:   url.Values{"op": {op}},
+		form:    form,
+		timeout: requestTimeout,
+		decode:  func(dec *json.Decoder) error { return decodeObject(dec, &n) },
+	})
+	if effectOf(err) == mayYetHappen {
+		tflog.Debug(ctx, "waiting for a MAAS request whose reply was lost to land",
+			map[string]any{"path": path, "op": op})
+		// The caller needs the request's error, even if ctx ends the wait.
+		_ = cloud.Sleep(ctx, lostWriteWait)
+	}
+	return n, err
+}
+
+// retried is cloud.Retry for a call that has a result.
+func retried[T any](ctx context.Context, try func() (T, error)) (T, error) {
+	var result T
+	err := cloud.Retry(ctx, func() (err error) {
+		result, err = try()
+		return err
+	})
+	return result, err
+}
+
+func setUnlessEmpty(form url.Values, key, value string) {
+	if value != "" {
+		form.Set(key, value)
+	}
+}
+
+var errForeignJSON = errors.New("the JSON is not that of MAAS")
+
+func decodeObject[T object](dec *json.Decoder, into *T) error {
+	if err := dec.Decode(into); err != nil {
+		return err
+	}
+	if !(*into).identified() {
+		return errForeignJSON
+	}
+	return nil
+}
+
+// decodeArray decodes item by item, so that a long reply is never in memory as a whole.
+func decodeArray[T object](dec *json.Decoder, into *[]T) error {
+	opening, err := dec.Token()
+	if err != nil {
+		return err
+	}
+	if opening != json.Delim('[') {
+		return errForeignJSON
+	}
+	for dec.More() {
+		var item T
+		if err := decodeObject(dec, &item); err != nil {
+			return err
+		}
+		*into = append(*into, item)
+	}
+	// Without its closing bracket, an array that was cut short would pass for a shorter one.
+	_, err = dec.Token()
+	return err
+}

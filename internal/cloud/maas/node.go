@@ -1,0 +1,133 @@
+package maas
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+)
+
+const (
+	mebibyte = 1 << 20
+	gigabyte = 1_000_000_000
+)
+
+// node holds the fields of a node that the driver uses. A whole one is about 19 KB.
+type node struct {
+	ID          string      `json:"system_id"`
+	Hostname    string      `json:"hostname"`
+	Status      status      `json:"status"`
+	StatusName  string      `json:"status_name"`
+	Message     string      `json:"status_message"`
+	Owner       string      `json:"owner"`
+	Locked      bool        `json:"locked"`
+	Power       string      `json:"power_state"`
+	Addresses   []string    `json:"ip_addresses"`
+	Annotations annotations `json:"workload_annotations"`
+
+	Zone         named              `json:"zone"`
+	Pool         named              `json:"pool"`
+	VMHost       *named             `json:"pod"` // nil for bare metal
+	Architecture string             `json:"architecture"`
+	Cores        int64              `json:"cpu_count"`
+	MemMiB       int64              `json:"memory"`
+	Tags         []string           `json:"tag_names"`
+	Disks        []disk             `json:"blockdevice_set"`
+	Interfaces   []networkInterface `json:"interface_set"`
+
+	// agentGroup is the group that agent_name names, where that is known. MAAS never
+	// shows agent_name, so this is set by code that has sent it or filtered on it.
+	agentGroup string
+}
+
+func (n node) identified() bool { return n.ID != "" }
+
+type networkInterface struct {
+	VLAN struct {
+		Space string `json:"space"`
+	} `json:"vlan"`
+}
+
+type disk struct {
+	mountable
+	Bytes      int64       `json:"size"`
+	Partitions []mountable `json:"partitions"`
+}
+
+// mountable is a disk or a partition, either of which can hold a filesystem.
+type mountable struct {
+	Filesystem struct {
+		MountPoint string `json:"mount_point"`
+	} `json:"filesystem"`
+}
+
+func (m mountable) isRoot() bool { return m.Filesystem.MountPoint == "/" }
+
+// host describes the node as a host, in the way that allocate's constraints see it.
+func (n node) host() cloud.Host {
+	arch, _, _ := strings.Cut(n.Architecture, "/")
+	return cloud.Host{
+		ID:          n.ID,
+		Name:        n.Hostname,
+		Zone:        n.Zone.Name,
+		Arch:        arch,
+		Cores:       n.Cores,
+		MemMiB:      n.MemMiB,
+		RootDiskMiB: n.rootDiskMiB(),
+		Tags:        slices.Sorted(slices.Values(n.Tags)),
+		Spaces:      n.spaces(),
+		Pool:        n.Pool.Name,
+		Virtual:     n.VMHost != nil,
+	}
+}
+
+// rootDiskMiB returns the size of the block device that holds /, or 0 if none does.
+func (n node) rootDiskMiB() int64 {
+	var size int64
+	for _, d := range n.Disks {
+		if d.isRoot() || slices.ContainsFunc(d.Partitions, mountable.isRoot) {
+			size = d.Bytes / mebibyte
+		}
+	}
+	return size
+}
+
+// spaces returns the spaces of the VLANs of the node's interfaces, sorted and each once.
+func (n node) spaces() []string {
+	var spaces []string
+	for _, nic := range n.Interfaces {
+		if nic.VLAN.Space != "" {
+			spaces = append(spaces, nic.VLAN.Space)
+		}
+	}
+	slices.Sort(spaces)
+	return slices.Compact(spaces)
+}
+
+// machine describes a node of ours as a machine. It leaves State and Fault to the caller.
+func (n node) machine() cloud.Machine {
+	return cloud.Machine{
+		ID:        n.ID,
+		Serial:    n.serial(),
+		Marks:     n.marks(),
+		Scheduled: true, // An allocated node already has its host.
+		Hostname:  n.Hostname,
+		Zone:      n.Zone.Name,
+		PrivateIP: n.address(),
+		Labels:    n.labels(),
+	}
+}
+
+// address returns the first IPv4 address, or else the first of any kind.
+func (n node) address() string {
+	for _, text := range n.Addresses {
+		if ip, err := netip.ParseAddr(text); err == nil && ip.Is4() {
+			return text
+		}
+	}
+	if len(n.Addresses) > 0 {
+		return n.Addresses[0]
+	}
+	return ""
+}

@@ -1,0 +1,34 @@
+package maas
+
+// status is MAAS's number for where a node is in its life.
+type status int
+
+const (
+	statusNew                 status = 0
+	statusFailedCommissioning status = 2
+	statusReady               status = 4
+	statusDeployed            status = 6
+	statusRetired             status = 7
+	statusDeploying           status = 9
+	statusAllocated           status = 10
+	statusFailedDeployment    status = 11
+	statusReleasing           status = 12
+	statusFailedReleasing     status = 13
+	statusErasing             status = 14
+	statusFailedErasing       status = 15
+)
+
+// dying says that a release is under way.
+func (s status) dying() bool {
+	return s == statusReleasing || s == statusErasing
+}
+
+// failedRemoval says that a release began and failed. The node keeps its owner.
+func (s status) failedRemoval() bool {
+	return s == statusFailedReleasing || s == statusFailedErasing
+}
+
+// outOfService says that nobody could be using the host, or expect to.
+func (s status) outOfService() bool {
+	return s == statusNew || s == statusFailedCommissioning || s == statusRetired
+}
