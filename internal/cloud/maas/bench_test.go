@@ -30,7 +30,8 @@ func live(b *testing.B, size int, lean bool) error {
 	r.front = maasapi.New(r.fleet)
 	r.front.Lean = lean
 	var err error
-	if r.Driver, err = New(r.config(maasapi.APIKey)); err != nil {
+	r.Driver, err = New(r.config(maasapi.APIKey))
+	if err != nil {
 		return err
 	}
 	_, launched := r.launchAll(b.Context(), r.addHosts(size)...)

@@ -72,8 +72,14 @@ func TestChangesSpareALaterAllocation(t *testing.T) {
 		"another user's":          func(r *rig) { r.handOver("h1", "bob") },
 		"our user's, by hand":     func(r *rig) { r.handOver("h1", "admin") },
 		"another's with our keys": func(r *rig) { r.edit("h1", func(m *sim.Machine) { m.Owner = "bob" }) },
-		"the same marks again":    func(r *rig) { r.setPhase("h1", sim.Gone); r.running("h1") },
-		"a claim of the group":    func(r *rig) { r.setPhase("h1", sim.Gone); r.claim("h1", "web") },
+		"the same marks again": func(r *rig) {
+			r.setPhase("h1", sim.Gone)
+			r.running("h1")
+		},
+		"a claim of the group": func(r *rig) {
+			r.setPhase("h1", sim.Gone)
+			r.claim("h1", "web")
+		},
 	}
 	for name, take := range later {
 		t.Run(name, func(t *testing.T) {
@@ -98,8 +104,11 @@ func TestDeleteSparesAClaimThatMovedOn(t *testing.T) {
 		"marked by its launch": func(r *rig) {
 			r.byHand(machinePath("h1"), "set_workload_annotations", annotationsFor(requestFor("h1").Marks, "s", nil).form())
 		},
-		"another group's claim": func(r *rig) { r.setPhase("h1", sim.Gone); r.claim("h1", "db") },
-		"allocated by hand":     func(r *rig) { r.handOver("h1", maasapi.User) },
+		"another group's claim": func(r *rig) {
+			r.setPhase("h1", sim.Gone)
+			r.claim("h1", "db")
+		},
+		"allocated by hand": func(r *rig) { r.handOver("h1", maasapi.User) },
 	}
 	for name, take := range later {
 		t.Run(name, func(t *testing.T) {

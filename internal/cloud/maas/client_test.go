@@ -68,7 +68,8 @@ func TestNewRefuses(t *testing.T) {
 	for name, tt := range tests {
 		t.Run(name, func(t *testing.T) {
 			_, err := New(tt.config)
-			if wantError(t, err, cloud.Invalid, tt.field, tt.says); strings.Contains(err.Error(), secret) {
+			wantError(t, err, cloud.Invalid, tt.field, tt.says)
+			if strings.Contains(err.Error(), secret) {
 				t.Errorf("error %q holds the secret", err)
 			}
 		})
@@ -127,7 +128,8 @@ func TestResentRequestIsSignedAfresh(t *testing.T) {
 func TestSlowClockIsExplained(t *testing.T) {
 	simulate(t, func(r *rig) {
 		r.intercept = func(_ http.ResponseWriter, req *http.Request) bool {
-			now, signed := time.Now().Unix(), req.Header.Get("Authorization")
+			now := time.Now().Unix()
+			signed := req.Header.Get("Authorization")
 			req.Header.Set("Authorization", strings.Replace(signed, fmt.Sprint(now), fmt.Sprint(now-400), 1))
 			return false
 		}
@@ -185,7 +187,8 @@ func TestWrongAddressFailsAtOnce(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			start := time.Now()
 			_, err := mustNew(t, Config{APIURL: testURL, APIKey: "a:b:c", Transport: transport}).Account(t.Context())
-			if wantError(t, err, cloud.Invalid, fieldURL, says, testURL); time.Since(start) > 0 {
+			wantError(t, err, cloud.Invalid, fieldURL, says, testURL)
+			if time.Since(start) > 0 {
 				t.Errorf("%s: waited %v", says, time.Since(start))
 			}
 		})
@@ -205,7 +208,8 @@ func TestRefusedConnectionIsAnOutageOnceReached(t *testing.T) {
 		start := time.Now()
 		// A request that was never sent cannot have allocated anything.
 		_, err := r.launch(requestFor("h1"))
-		if wantError(r.T, err, cloud.Transient, "", "connection refused"); time.Since(start) < cloud.OutageLimit {
+		wantError(r.T, err, cloud.Transient, "", "connection refused")
+		if time.Since(start) < cloud.OutageLimit {
 			r.Errorf("gave up after %v", time.Since(start))
 		}
 	})
@@ -219,7 +223,8 @@ func TestRedirectsAreNotFollowed(t *testing.T) {
 	}))
 	defer server.Close()
 	_, err := mustNew(t, Config{APIURL: server.URL, APIKey: maasapi.APIKey}).Account(t.Context())
-	if wantError(t, err, cloud.Invalid, fieldURL, server.URL+"/moved/MAAS/"); requests.Load() != 1 {
+	wantError(t, err, cloud.Invalid, fieldURL, server.URL+"/moved/MAAS/")
+	if requests.Load() != 1 {
 		t.Errorf("%d requests were sent", requests.Load())
 	}
 }

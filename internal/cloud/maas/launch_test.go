@@ -61,7 +61,8 @@ func TestLaunchNeverComposes(t *testing.T) {
 		r.claim("h1", "db")
 		for host, kind := range map[string]cloud.ErrorKind{"h1": cloud.HostTaken, "deleted": cloud.HostTaken, "": cloud.Invalid} {
 			m, err := r.launch(requestFor(host))
-			if wantError(r.T, err, kind, ""); m.ID != "" {
+			wantError(r.T, err, kind, "")
+			if m.ID != "" {
 				r.Errorf("Launch(%q) reported %+v", host, m)
 			}
 		}
@@ -120,7 +121,8 @@ func TestLaunchReportsVMThatAnOldMAASComposed(t *testing.T) {
 			return false
 		}
 		m, err := r.launch(requestFor("h1"))
-		if wantError(r.T, err, cloud.BootFailed, "", "before 3.3"); m.Zone != "default" || m.State != cloud.Claimed {
+		wantError(r.T, err, cloud.BootFailed, "", "before 3.3")
+		if m.Zone != "default" || m.State != cloud.Claimed {
 			r.Errorf("Launch reported %+v", m)
 		}
 		r.wantRemovable(m)
@@ -147,7 +149,8 @@ func TestLaunchReportsFailedDeploy(t *testing.T) {
 				req := requestFor("h1")
 				req.Spec.Constraints.ImageID = tt.image
 				m, err := r.launch(req)
-				if wantError(r.T, err, tt.kind, tt.field, tt.says, "node-h1"); m.State != cloud.Failed || m.Marks != req.Marks {
+				wantError(r.T, err, tt.kind, tt.field, tt.says, "node-h1")
+				if m.State != cloud.Failed || m.Marks != req.Marks {
 					r.Errorf("Launch reported %+v", m)
 				}
 				r.wantCalls("allocate", "set_workload_annotations", "deploy", "machines")
@@ -213,8 +216,11 @@ func TestLaunchSaysNothingExistsOnlyWhenItKnows(t *testing.T) {
 
 func TestLostReplyDoesNotAdoptEarlierLaunch(t *testing.T) {
 	earlier := map[string]func(*rig){
-		"running":         func(r *rig) { r.running("h1") },
-		"never deployed":  func(r *rig) { r.running("h1"); r.setPhase("h1", sim.Held) },
+		"running": func(r *rig) { r.running("h1") },
+		"never deployed": func(r *rig) {
+			r.running("h1")
+			r.setPhase("h1", sim.Held)
+		},
 		"another's claim": func(r *rig) { r.claim("h1", "db") },
 	}
 	for name, setUp := range earlier {
@@ -224,7 +230,8 @@ func TestLostReplyDoesNotAdoptEarlierLaunch(t *testing.T) {
 				r.fleet.TakeCalls()
 				r.fleet.SetScript(sim.FirstCalls(1, sim.Launch, sim.LostReply))
 				m, err := r.launch(requestFor("h1"))
-				if wantError(r.T, err, cloud.HostTaken, ""); m.ID != "" {
+				wantError(r.T, err, cloud.HostTaken, "")
+				if m.ID != "" {
 					r.Errorf("Launch reported %+v", m)
 				}
 				r.wantCalls("allocate", "allocate", "machines")
@@ -251,7 +258,10 @@ func TestLaunchLeavesHostThatChangedHands(t *testing.T) {
 				var once sync.Once
 				r.fleet.SetScript(func(c sim.Call) (fault sim.Fault) {
 					if c.Op == op {
-						once.Do(func() { r.handOver("h1", owner); fault = sim.Outage })
+						once.Do(func() {
+							r.handOver("h1", owner)
+							fault = sim.Outage
+						})
 					}
 					return fault
 				})
@@ -292,7 +302,10 @@ func TestLaunchMarksHostThatDeployAllocatedAgain(t *testing.T) {
 func TestCancelledLaunchFinishesWhatItBegan(t *testing.T) {
 	simulate(t, func(r *rig) {
 		requests := r.addHosts(3 * workers)
-		r.fleet.SetScript(func(sim.Call) sim.Fault { time.Sleep(time.Second); return sim.None })
+		r.fleet.SetScript(func(sim.Call) sim.Fault {
+			time.Sleep(time.Second)
+			return sim.None
+		})
 		ctx, cancel := context.WithTimeout(r.Context(), time.Second/2)
 		defer cancel()
 		machines, errs := r.launchAll(ctx, requests...)
@@ -371,7 +384,8 @@ func TestGroupsShareTheLimitOnRequests(t *testing.T) {
 		for _, req := range r.addHosts(50) {
 			groups.Go(func() { _, _ = r.launch(req) })
 		}
-		if groups.Wait(); excess.Load() > 0 || len(r.fleet.Machines()) != 50 {
+		groups.Wait()
+		if excess.Load() > 0 || len(r.fleet.Machines()) != 50 {
 			r.Errorf("%d requests were over the limit, and %d machines exist", excess.Load(), len(r.fleet.Machines()))
 		}
 	})

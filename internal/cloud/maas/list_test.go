@@ -266,7 +266,8 @@ func TestListObeysItsContext(t *testing.T) {
 		defer cancel()
 		start := time.Now()
 		_, err := r.List(ctx, cloud.Query{Group: "web"})
-		if wantError(r.T, err, cloud.Transient, ""); time.Since(start) != time.Second {
+		wantError(r.T, err, cloud.Transient, "")
+		if time.Since(start) != time.Second {
 			r.Errorf("List took %v", time.Since(start))
 		}
 	})

@@ -23,7 +23,9 @@ func TestStoredMarks(t *testing.T) {
 			"zoned-group": "Web.1", "zoned-id": "0123456789abcdef", "zoned-key": "vault/0",
 			"zoned-spec": "aabbccddeeff", "zoned-trigger": "11223344", "zoned-serial": m.Serial, "team": "db",
 		}
-		if got, agent := r.fleet.Machines()[0].Meta, r.front.Options("h1").AgentName; !maps.Equal(got, want) || agent != "zoned:Web.1" || m.Marks != req.Marks {
+		got := r.fleet.Machines()[0].Meta
+		agent := r.front.Options("h1").AgentName
+		if !maps.Equal(got, want) || agent != "zoned:Web.1" || m.Marks != req.Marks {
 			r.Errorf("stored %v and agent name %q, and read back %+v", got, agent, m.Marks)
 		}
 	})
@@ -60,7 +62,8 @@ func FuzzMarks(f *testing.F) {
 		if !sameLaunch(m, again) {
 			t.Errorf("%+v was read back as %+v", m, again.machine())
 		}
-		if again.Annotations[markSerial] = m.Serial + "x"; sameLaunch(m, again) {
+		again.Annotations[markSerial] = m.Serial + "x"
+		if sameLaunch(m, again) {
 			t.Errorf("%+v was taken for a launch with another serial", m)
 		}
 	})

@@ -41,7 +41,8 @@ func simulate(t *testing.T, test func(*rig)) {
 		r := &rig{T: t, fleet: sim.New("z1", "z2")}
 		r.front = maasapi.New(r.fleet)
 		r.fleet.Do(func(w *sim.World) {
-			w.BootTime, w.DeleteTime = bootTime, deleteTime
+			w.BootTime = bootTime
+			w.DeleteTime = deleteTime
 			w.Hosts = []*sim.Host{newHost("h1", "z1"), newHost("h2", "z1"), newHost("h3", "z2")}
 		})
 		r.Driver = r.driverFor(maasapi.User)
@@ -86,7 +87,8 @@ func (r *rig) addHosts(n int) (requests []cloud.Request) {
 	r.fleet.Do(func(w *sim.World) {
 		for i := range n {
 			id := fmt.Sprintf("x%05d", i)
-			w.Hosts, requests = append(w.Hosts, newHost(id, "z1")), append(requests, requestFor(id))
+			w.Hosts = append(w.Hosts, newHost(id, "z1"))
+			requests = append(requests, requestFor(id))
 		}
 	})
 	return requests
@@ -104,8 +106,12 @@ func requestFor(host string) cloud.Request {
 }
 
 func (r *rig) launchAll(ctx context.Context, requests ...cloud.Request) ([]cloud.Machine, []error) {
-	machines, errs := make([]cloud.Machine, len(requests)), make([]error, len(requests))
-	r.Launch(ctx, requests, func(i int, m cloud.Machine, err error) { machines[i], errs[i] = m, err })
+	machines := make([]cloud.Machine, len(requests))
+	errs := make([]error, len(requests))
+	r.Launch(ctx, requests, func(i int, m cloud.Machine, err error) {
+		machines[i] = m
+		errs[i] = err
+	})
 	return machines, errs
 }
 
@@ -148,7 +154,7 @@ func (r *rig) list(ids ...string) []cloud.Machine {
 	return machines
 }
 
-// want checks the state that both a poll and a full list give a machine, and returns the latter's.
+// want checks the state that both a poll and a listing give a machine, and returns the latter's.
 func (r *rig) want(id string, state cloud.State) (m cloud.Machine) {
 	r.Helper()
 	for _, poll := range []bool{true, false} {
@@ -187,7 +193,8 @@ func (r *rig) setPhase(id string, phase sim.Phase) {
 func (r *rig) wantPhase(id string, want sim.Phase) {
 	r.Helper()
 	var got sim.Phase
-	if r.edit(id, func(m *sim.Machine) { got = m.Phase }); got != want {
+	r.edit(id, func(m *sim.Machine) { got = m.Phase })
+	if got != want {
 		r.Errorf("%s is %s, want %s", id, got, want)
 	}
 }

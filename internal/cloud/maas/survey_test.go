@@ -90,7 +90,10 @@ func TestAllocateAcceptsAllThatSurveyShows(t *testing.T) {
 				r.front.SetQuirks("h1", maasapi.Quirks{Virtual: true})
 				r.fleet.Do(func(w *sim.World) {
 					h := w.Host("h1")
-					h.DiskGB, h.Arch, h.Pool, h.Spaces = gb, "arm64", "blue pool", []string{"10", "dmz", "my space"}
+					h.DiskGB = gb
+					h.Arch = "arm64"
+					h.Pool = "blue pool"
+					h.Spaces = []string{"10", "dmz", "my space"}
 				})
 				h := r.survey(cloud.SurveyRequest{}).Hosts[0]
 				req := requestFor("h1")
