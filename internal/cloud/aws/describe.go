@@ -123,7 +123,12 @@ func (d *Driver) describeByZone(
 // know. Beside an error, it returns those that it did read.
 func (d *Driver) describeNamed(ctx context.Context, ids []string, patience time.Duration) (instanceSet, error) {
 	found := instanceSet{}
+	var outageErr error
 	failed := isolate(ids, func(ids []string) error {
+		// Many IDs take several requests, and one wait is enough to show that their zone is down.
+		if outageErr != nil {
+			return outageErr
+		}
 		in := &ec2.DescribeInstancesInput{InstanceIds: ids}
 		describe := func(ctx context.Context) error {
 			out, err := callOnce(ctx, d, d.limits.describe, d.ec2.DescribeInstances, in)
@@ -132,7 +137,11 @@ func (d *Driver) describeNamed(ctx context.Context, ids []string, patience time.
 			}
 			return err
 		}
-		return retryFor(ctx, patience, withSuspectTimeout(describe))
+		err := retryFor(ctx, patience, withSuspectTimeout(describe))
+		if isOutage(ctx, err) {
+			outageErr = err
+		}
+		return err
 	})
 	for _, id := range ids {
 		err := failed[id]
