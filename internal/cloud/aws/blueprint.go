@@ -47,8 +47,10 @@ func (b *blueprint) request(zone, subnet, instanceType string) *ec2.RunInstances
 			SpotOptions: &types.SpotMarketOptions{SpotInstanceType: types.SpotInstanceTypeOneTime},
 		}
 	}
+	// Only a network interface can ask for a public address, or override the template's interface.
 	if b.spec.Constraints.AllocatePublicIP == constraints.Unsaid && len(b.template.data.NetworkInterfaces) == 0 {
-		in.SubnetId, in.SecurityGroupIds = &subnet, settingsOf(b.spec).SecurityGroupIDs
+		in.SubnetId = &subnet
+		in.SecurityGroupIds = settingsOf(b.spec).SecurityGroupIDs
 	} else {
 		in.NetworkInterfaces = []types.InstanceNetworkInterfaceSpecification{b.primaryInterface(subnet)}
 	}
@@ -61,8 +63,13 @@ func (b *blueprint) request(zone, subnet, instanceType string) *ec2.RunInstances
 func (b *blueprint) placement(zone string) *types.Placement {
 	p := &types.Placement{AvailabilityZone: &zone}
 	if t := b.template.data.Placement; t != nil {
-		p.Tenancy, p.GroupName, p.GroupId, p.PartitionNumber = t.Tenancy, t.GroupName, t.GroupId, t.PartitionNumber
-		p.HostId, p.HostResourceGroupArn, p.Affinity = t.HostId, t.HostResourceGroupArn, t.Affinity
+		p.Tenancy = t.Tenancy
+		p.GroupName = t.GroupName
+		p.GroupId = t.GroupId
+		p.PartitionNumber = t.PartitionNumber
+		p.HostId = t.HostId
+		p.HostResourceGroupArn = t.HostResourceGroupArn
+		p.Affinity = t.Affinity
 	}
 	return p
 }
@@ -72,16 +79,25 @@ func (b *blueprint) placement(zone string) *types.Placement {
 func (b *blueprint) primaryInterface(subnet string) types.InstanceNetworkInterfaceSpecification {
 	t := b.template.primaryInterface()
 	nic := types.InstanceNetworkInterfaceSpecification{
-		DeviceIndex: sdk.Int32(0), SubnetId: &subnet, DeleteOnTermination: sdk.Bool(true),
-		AssociatePublicIpAddress: t.AssociatePublicIpAddress, AssociateCarrierIpAddress: t.AssociateCarrierIpAddress,
-		Description: t.Description, InterfaceType: t.InterfaceType, PrimaryIpv6: t.PrimaryIpv6,
-		Ipv4PrefixCount: t.Ipv4PrefixCount, Ipv6AddressCount: t.Ipv6AddressCount, Ipv6PrefixCount: t.Ipv6PrefixCount,
+		DeviceIndex:         sdk.Int32(0),
+		SubnetId:            &subnet,
+		Groups:              settingsOf(b.spec).SecurityGroupIDs,
+		DeleteOnTermination: sdk.Bool(true),
+
+		AssociatePublicIpAddress:       t.AssociatePublicIpAddress,
+		AssociateCarrierIpAddress:      t.AssociateCarrierIpAddress,
+		Description:                    t.Description,
+		InterfaceType:                  t.InterfaceType,
+		PrimaryIpv6:                    t.PrimaryIpv6,
+		Ipv4PrefixCount:                t.Ipv4PrefixCount,
+		Ipv6AddressCount:               t.Ipv6AddressCount,
+		Ipv6PrefixCount:                t.Ipv6PrefixCount,
 		SecondaryPrivateIpAddressCount: t.SecondaryPrivateIpAddressCount,
 	}
 	if public := b.spec.Constraints.AllocatePublicIP; public != constraints.Unsaid {
 		nic.AssociatePublicIpAddress = sdk.Bool(public == constraints.Yes)
 	}
-	if nic.Groups = settingsOf(b.spec).SecurityGroupIDs; len(nic.Groups) == 0 {
+	if len(nic.Groups) == 0 {
 		nic.Groups = t.Groups
 	}
 	return nic
@@ -129,16 +145,19 @@ func instanceProfile(role string) *types.IamInstanceProfileSpecification {
 
 // launchTags returns the tags for the first n of a batch, as many as fit.
 func launchTags(batch []cloud.Marks, labels cloud.Labels) (specs []types.TagSpecification, n int) {
-	instance, n := encodeMarks(batch)
+	instanceTags, n := encodeMarks(batch)
+	// Instances that share a request share a name, so only a single one is named by its key.
 	name := batch[0].Group
 	if n == 1 {
 		name = batch[0].Key
 	}
-	volume := labelTags(labels, name)
-	maps.Copy(instance, volume)
-	volume[groupTag], volume[groupIDTag] = batch[0].Group, batch[0].GroupID
+	maps.Copy(instanceTags, labelTags(labels, name))
+
+	volumeTags := labelTags(labels, name)
+	volumeTags[groupTag] = batch[0].Group
+	volumeTags[groupIDTag] = batch[0].GroupID
 	return []types.TagSpecification{
-		{ResourceType: types.ResourceTypeInstance, Tags: toTags(instance)},
-		{ResourceType: types.ResourceTypeVolume, Tags: toTags(volume)},
+		{ResourceType: types.ResourceTypeInstance, Tags: toTags(instanceTags)},
+		{ResourceType: types.ResourceTypeVolume, Tags: toTags(volumeTags)},
 	}, n
 }

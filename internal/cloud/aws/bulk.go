@@ -11,27 +11,32 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
+// maxBatchIDs is how many IDs one request names.
 const maxBatchIDs = 500
 
-// inBatches runs do on the IDs of the machines that share a key and are not
-// gone, and returns the errors that it gives, in the machines' order.
-func inBatches[K comparable](machines []cloud.Machine, keyOf func(cloud.Machine) K, do func(K, []string) map[string]error) []error {
+// inBatches sorts the machines that are not gone into batches, by what batchOf
+// says of each, and runs do on the IDs of each batch. Do returns errors by ID, and
+// inBatches returns them in the machines' order.
+func inBatches[K comparable](
+	machines []cloud.Machine, batchOf func(cloud.Machine) K, do func(K, []string) map[string]error,
+) []error {
 	batches := map[K][]int{}
 	for i, m := range machines {
 		if m.State != cloud.Gone {
-			batches[keyOf(m)] = append(batches[keyOf(m)], i)
+			shared := batchOf(m)
+			batches[shared] = append(batches[shared], i)
 		}
 	}
 	errs := make([]error, len(machines))
 	var workers errgroup.Group
 	workers.SetLimit(concurrency)
-	for key, indexes := range batches {
+	for shared, indexes := range batches {
 		workers.Go(func() error {
 			ids := make([]string, len(indexes))
 			for n, i := range indexes {
 				ids[n] = machines[i].ID
 			}
-			failed := do(key, slices.Compact(slices.Sorted(slices.Values(ids))))
+			failed := do(shared, slices.Compact(slices.Sorted(slices.Values(ids))))
 			for _, i := range indexes {
 				errs[i] = failed[machines[i].ID]
 			}
@@ -47,19 +52,27 @@ func inBatches[K comparable](machines []cloud.Machine, keyOf func(cloud.Machine)
 // unless it was seen lately: then the change waits for EC2 to catch up.
 func (d *Driver) changeInstances(ctx context.Context, ids []string, change func([]string) error) map[string]error {
 	failed := map[string]error{}
-	_ = cloud.Retry(ctx, func() (lag error) {
+	// Each round tries the instances that EC2 did not find yet, and repeats while there are any.
+	_ = cloud.Retry(ctx, func() error {
 		refused := isolate(ids, change)
-		maps.DeleteFunc(failed, func(_ string, err error) bool { return isNotFound(err) })
-		ids = nil
+		for _, id := range ids {
+			delete(failed, id)
+		}
+		var lagging []string
+		var lagErr error
 		for id, err := range refused {
-			if !isNotFound(err) {
+			switch {
+			case !isNotFound(err):
 				failed[id] = err
-			} else if d.lastSeen.isRecent(id) {
-				lag = cloud.Errorf(cloud.Transient, "instance %s exists, but EC2 does not find it yet; apply again in a few minutes: %w", id, err)
-				ids, failed[id] = append(ids, id), lag
+			case d.lastSeen.isRecent(id):
+				lagErr = cloud.Errorf(cloud.Transient,
+					"instance %s exists, but EC2 does not find it yet; apply again in a few minutes: %w", id, err)
+				failed[id] = lagErr
+				lagging = append(lagging, id)
 			}
 		}
-		return lag
+		ids = lagging
+		return lagErr
 	})
 	return failed
 }
@@ -71,8 +84,10 @@ func isNotFound(err error) bool { return hasCode(err, "InvalidInstanceID.NotFoun
 // a refusal names are set aside, or else the batch is halved, and the rest go on.
 func isolate(ids []string, do func([]string) error) map[string]error {
 	failed := map[string]error{}
-	for queue := slices.Collect(slices.Chunk(ids, maxBatchIDs)); len(queue) > 0; queue = queue[1:] {
+	queue := slices.Collect(slices.Chunk(ids, maxBatchIDs))
+	for len(queue) > 0 {
 		batch := queue[0]
+		queue = queue[1:]
 		err := do(batch)
 		if err == nil {
 			continue
@@ -97,11 +112,10 @@ func isAboutOneInstance(err error) bool {
 		"IncorrectInstanceState", "OperationNotPermitted", "TagLimitExceeded", "UnauthorizedOperation")
 }
 
+// partitionNamed parts the IDs that an error message mentions from the rest.
 func partitionNamed(ids []string, message string) (named, rest []string) {
-	words := map[string]bool{}
-	for word := range strings.FieldsFuncSeq(message, func(r rune) bool { return strings.ContainsRune(` '",./[]`, r) }) {
-		words[word] = true
-	}
+	isSeparator := func(r rune) bool { return strings.ContainsRune(` '",./[]`, r) }
+	words := cloud.SetOf(strings.FieldsFunc(message, isSeparator))
 	for _, id := range ids {
 		if words[id] {
 			named = append(named, id)

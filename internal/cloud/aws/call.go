@@ -18,7 +18,9 @@ const maxFilterValues = 200
 type operation[In, Out, Options any] = func(context.Context, *In, ...func(*Options)) (*Out, error)
 
 // call makes a request that is safe to repeat, and waits out throttling and outages.
-func call[In, Out, Options any](ctx context.Context, d *Driver, b bucket, op operation[In, Out, Options], in *In) (out *Out, err error) {
+func call[In, Out, Options any](
+	ctx context.Context, d *Driver, b bucket, op operation[In, Out, Options], in *In,
+) (out *Out, err error) {
 	err = cloud.Retry(ctx, func() error {
 		out, err = callOnce(ctx, d, b, op, in)
 		return err
@@ -26,7 +28,10 @@ func call[In, Out, Options any](ctx context.Context, d *Driver, b bucket, op ope
 	return out, err
 }
 
-func callOnce[In, Out, Options any](ctx context.Context, d *Driver, b bucket, op operation[In, Out, Options], in *In) (*Out, error) {
+// callOnce makes a request as soon as the bucket allows, and does not repeat it.
+func callOnce[In, Out, Options any](
+	ctx context.Context, d *Driver, b bucket, op operation[In, Out, Options], in *In,
+) (*Out, error) {
 	if err := b.take(ctx); err != nil {
 		return nil, interrupted(err)
 	}
@@ -49,7 +54,8 @@ func send[In, Out, Options any](ctx context.Context, s *session, op operation[In
 		}
 		failure := s.classify(err)
 		cache, cached := s.credentials.(*sdk.CredentialsCache)
-		if renewed || !cached || !credentials.CanExpire || !hasCode(failure, "ExpiredToken", "RequestExpired") {
+		expired := credentials.CanExpire && hasCode(failure, "ExpiredToken", "RequestExpired")
+		if !expired || !cached || renewed {
 			return nil, failure
 		}
 		tflog.Debug(ctx, "renewing expired AWS credentials")
@@ -57,8 +63,8 @@ func send[In, Out, Options any](ctx context.Context, s *session, op operation[In
 	}
 }
 
-// describeAll calls a Describe action for every page. The page function takes in
-// an answer and returns its next token, which is stored through token, a field of in.
+// describeAll calls a Describe action for every page. Token points at in.NextToken.
+// The page function is given each answer, and returns that answer's NextToken.
 func describeAll[In, Out, Options any](ctx context.Context, d *Driver, op operation[In, Out, Options],
 	in *In, token **string, page func(*Out) *string,
 ) error {
@@ -67,12 +73,14 @@ func describeAll[In, Out, Options any](ctx context.Context, d *Driver, op operat
 		if err != nil {
 			return err
 		}
-		if *token = page(out); sdk.ToString(*token) == "" {
+		*token = page(out)
+		if sdk.ToString(*token) == "" {
 			return nil
 		}
 	}
 }
 
+// wildcards escapes the characters that are special in a filter's value.
 var wildcards = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`)
 
 // equals is a filter for any of the values, taken as plain text.

@@ -24,7 +24,8 @@ func (d *Driver) Check(ctx context.Context, spec cloud.Spec) error {
 
 func checkLocally(spec cloud.Spec) error {
 	if len(spec.UserData) > maxUserData {
-		return cloud.Invalidf(cloud.FieldUserData, "the user data is %d bytes long and EC2 takes %d; shorten it, or fetch the rest with #include",
+		return cloud.Invalidf(cloud.FieldUserData,
+			"the user data is %d bytes long and EC2 takes %d; shorten it, or fetch the rest with #include",
 			len(spec.UserData), maxUserData)
 	}
 	return cloud.RefuseOtherKeys("AWS", spec.Constraints,
@@ -41,27 +42,39 @@ func (d *Driver) resolve(ctx context.Context, spec cloud.Spec) (*blueprint, erro
 	if err != nil {
 		return nil, err
 	}
-	if spec.Constraints.AllocatePublicIP != constraints.Unsaid && len(t.data.SecurityGroupIds)+len(t.data.SecurityGroups) > 0 {
+	templateHasGroups := len(t.data.SecurityGroupIds) > 0 || len(t.data.SecurityGroups) > 0
+	if spec.Constraints.AllocatePublicIP != constraints.Unsaid && templateHasGroups {
 		return nil, cloud.Invalidf(constraints.AllocatePublicIP,
-			"allocate-public-ip needs a network interface, which EC2 refuses beside a launch template's instance-level security groups; "+
+			"allocate-public-ip needs a network interface, "+
+				"which EC2 refuses beside a launch template's instance-level security groups; "+
 				"move the groups to the template's network interface, or to security_group_ids")
 	}
 	b := &blueprint{spec: spec, template: t}
-	return b, together(
-		func() (err error) {
-			if b.image, b.types, err = d.resolveHardware(ctx, hardwareOf(spec, t)); err == nil && b.image.ImageId != nil {
-				b.volumes, err = rootVolume(spec, t, b.image)
-			}
-			return err
-		},
-		func() (err error) {
-			if b.network, err = d.network(ctx, spec, t); err != nil || len(b.network.subnets) == 0 {
-				return err
-			}
-			return d.checkSecurityGroups(ctx, settingsOf(spec).SecurityGroupIDs, b.network.subnets[0].vpc)
-		},
+	err = together(
+		func() error { return d.fillHardware(ctx, b) },
+		func() error { return d.fillNetwork(ctx, b) },
 		func() error { return d.checkKeyPair(ctx, settingsOf(spec).KeyName) },
 	)
+	return b, err
+}
+
+// fillHardware gives the blueprint its image, instance types and root volume.
+func (d *Driver) fillHardware(ctx context.Context, b *blueprint) (err error) {
+	b.image, b.types, err = d.resolveHardware(ctx, hardwareOf(b.spec, b.template))
+	if err != nil || b.image.ImageId == nil {
+		return err
+	}
+	b.volumes, err = rootVolume(b.spec, b.template, b.image)
+	return err
+}
+
+// fillNetwork gives the blueprint its subnets, and checks the security groups against their VPC.
+func (d *Driver) fillNetwork(ctx context.Context, b *blueprint) (err error) {
+	b.network, err = d.network(ctx, b.spec, b.template)
+	if err != nil || len(b.network.subnets) == 0 {
+		return err
+	}
+	return d.checkSecurityGroups(ctx, settingsOf(b.spec).SecurityGroupIDs, b.network.subnets[0].vpc)
 }
 
 // together runs independent look-ups at once. It returns the error of the first
@@ -90,7 +103,8 @@ func (d *Driver) checkKeyPair(ctx context.Context, name string) error {
 			names[i] = sdk.ToString(pair.KeyName)
 		}
 		if !slices.Contains(names, name) {
-			err = missingf(FieldKeyName, "the account has no key pair %q in %s; it has %s", name, d.region, cloud.Choices(names))
+			err = missingf(FieldKeyName,
+				"the account has no key pair %q in %s; it has %s", name, d.region, cloud.Choices(names))
 		}
 		return struct{}{}, err
 	})

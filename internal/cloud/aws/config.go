@@ -44,7 +44,8 @@ func (c Config) validate() error {
 	case role.Duration != 0 && (role.Duration < 15*time.Minute || role.Duration > 12*time.Hour):
 		return invalid("assume_role", "the duration of assume_role must be from 15m to 12h")
 	case c.Endpoint != "" && !isHTTPURL(c.Endpoint):
-		return invalid("endpoint", "the endpoint must be an http or https URL with no user name, such as https://aws.example.com")
+		return invalid("endpoint",
+			"the endpoint must be an http or https URL with no user name, such as https://aws.example.com")
 	}
 	return nil
 }
@@ -65,9 +66,11 @@ func (c Config) credentialsField() cloud.Field {
 func loadError(err error) error {
 	if missing, ok := errors.AsType[config.SharedConfigProfileNotExistError](err); ok {
 		return cloud.Invalidf(cloud.ProviderField("profile"),
-			"the AWS configuration and credentials files have no profile %q; add it, or correct profile or AWS_PROFILE", missing.Profile)
+			"the AWS configuration and credentials files have no profile %q; "+
+				"add it, or correct profile or AWS_PROFILE", missing.Profile)
 	}
-	return cloud.Invalidf(cloud.ProviderField("profile"), "cannot load the AWS configuration from the environment and the shared files: %w", err)
+	return cloud.Invalidf(cloud.ProviderField("profile"),
+		"cannot load the AWS configuration from the environment and the shared files: %w", err)
 }
 
 func (r AssumeRole) sessionName() string { return cmp.Or(r.SessionName, "terraform-provider-zoned") }

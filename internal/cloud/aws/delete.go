@@ -8,8 +8,8 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
-// Delete implements cloud.Driver. EC2 never reuses an ID, so the marks need no
-// second look. Each zone has its own requests, so that one in trouble holds up
+// Delete implements cloud.Driver. EC2 never reuses an ID, so the marks are not
+// checked again. Each zone has its own requests, so that one in trouble holds up
 // no other. Termination protection is reported and left in place.
 func (d *Driver) Delete(ctx context.Context, machines []cloud.Machine, _ cloud.Settings) []error {
 	zoneOf := func(m cloud.Machine) string { return m.Zone }

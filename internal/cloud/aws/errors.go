@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
-	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
@@ -31,6 +29,7 @@ type unsent struct{ error }
 
 func (u unsent) Unwrap() error { return u.error }
 
+// interrupted is the error of a call whose context ended before it was sent.
 func interrupted(err error) *cloud.Error {
 	return cloud.Errorf(cloud.Transient, "the call to AWS was not begun: %w", unsent{err})
 }
@@ -113,15 +112,18 @@ func (r *refusal) kind(status int) cloud.ErrorKind {
 
 // classify turns the error of an SDK call into ours.
 func (s *session) classify(err error) *cloud.Error {
-	action, status := "a call", 0
+	action := "a call"
 	if op, ok := errors.AsType[*smithy.OperationError](err); ok {
-		action, err = op.OperationName, op.Err
+		action = op.OperationName
+		err = op.Err
 	}
+	status := 0
 	if response, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
-		status, err = response.HTTPStatusCode(), response.Err
+		status = response.HTTPStatusCode()
+		err = response.Err
 	}
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
-		return s.refused(&refusal{action, api.ErrorCode(), gist(api.ErrorMessage())}, status)
+		return s.refused(&refusal{action, api.ErrorCode(), safeMessage(api.ErrorMessage())}, status)
 	}
 	if status >= http.StatusMultipleChoices {
 		return s.refused(&refusal{action, fmt.Sprintf("HTTP %d", status), "the answer is not in AWS's format"}, status)
@@ -129,7 +131,8 @@ func (s *session) classify(err error) *cloud.Error {
 	_, sendFailed := errors.AsType[*smithyhttp.RequestSendError](err)
 	switch {
 	case cannotConnect(err) && !s.reached.Load():
-		return cloud.Invalidf(s.addressField(), "cannot connect to AWS for %s: %w; check the region, the endpoint and the network", action, unsent{err})
+		return cloud.Invalidf(s.addressField(),
+			"cannot connect to AWS for %s: %w; check the region, the endpoint and the network", action, unsent{err})
 	case cannotConnect(err):
 		return cloud.Errorf(cloud.Transient, "cannot connect to AWS for %s: %w", action, unsent{err})
 	case sendFailed, status != 0, isContextError(err):
@@ -139,6 +142,12 @@ func (s *session) classify(err error) *cloud.Error {
 	}
 }
 
+// credentialCodes are the refusals that blame the credentials or the signature.
+var credentialCodes = []string{
+	"AuthFailure", "ExpiredToken", "InvalidClientTokenId", "RequestExpired", "SignatureDoesNotMatch",
+}
+
+// refused makes our error of a refusal, with the setting at fault and advice where there is any.
 func (s *session) refused(r *refusal, status int) *cloud.Error {
 	family, _, _ := strings.Cut(r.code, ".")
 	e := &cloud.Error{Kind: r.kind(status), Field: fields[family], Err: r}
@@ -148,15 +157,16 @@ func (s *session) refused(r *refusal, status int) *cloud.Error {
 		e.Err = fmt.Errorf("%w; ask AWS to raise the quota, or build fewer or smaller machines", r)
 	case r.code == "UnauthorizedOperation":
 		e.Err = fmt.Errorf("%w; grant the permissions that the provider's AWS guide lists", r)
-	case slices.Contains([]string{"AuthFailure", "ExpiredToken", "InvalidClientTokenId", "RequestExpired", "SignatureDoesNotMatch"}, r.code):
-		e.Field, e.Err = s.config.credentialsField(), fmt.Errorf("%w; check the credentials, the region and this computer's clock", r)
+	case slices.Contains(credentialCodes, r.code):
+		e.Field = s.config.credentialsField()
+		e.Err = fmt.Errorf("%w; check the credentials, the region and this computer's clock", r)
 	}
 	return e
 }
 
-// gist keeps the first line of a message, since the rest can quote the signed
+// safeMessage keeps the first line of a message, since the rest can quote the signed
 // headers and so the session token.
-func gist(message string) string {
+func safeMessage(message string) string {
 	message, _, _ = strings.Cut(message, "\n")
 	message, _, _ = strings.Cut(message, "Encoded authorization failure message")
 	return strings.TrimRight(message, ". ")
@@ -167,63 +177,20 @@ func cannotConnect(err error) bool {
 	_, isDNS := errors.AsType[*net.DNSError](err)
 	_, isCertificate := errors.AsType[*tls.CertificateVerificationError](err)
 	_, isNotTLS := errors.AsType[tls.RecordHeaderError](err)
-	return isDNS || isCertificate || isNotTLS || errors.Is(err, http.ErrSchemeMismatch) ||
-		isOp && (op.Op == "dial" || op.Op == "proxyconnect")
+	isDial := isOp && (op.Op == "dial" || op.Op == "proxyconnect")
+	return isDial || isDNS || isCertificate || isNotTLS || errors.Is(err, http.ErrSchemeMismatch)
 }
 
 func isContextError(err error) bool {
 	return errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
 }
 
+// addressField is the argument to point at when AWS cannot be reached.
 func (s *session) addressField() cloud.Field {
 	if s.config.Endpoint != "" {
 		return cloud.ProviderField("endpoint")
 	}
 	return cloud.ProviderField("region")
-}
-
-// credentialsError classifies a failure to get credentials.
-func (s *session) credentialsError(err error) *cloud.Error {
-	denied := func(format string, args ...any) *cloud.Error {
-		return &cloud.Error{Kind: cloud.Denied, Field: s.config.credentialsField(), Err: fmt.Errorf(format, args...)}
-	}
-	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
-		// The SDK's text can quote what the process printed.
-		return denied("the profile's credential_process gave no usable credentials; run it by hand to see why")
-	}
-	op := innermostOperation(err)
-	switch {
-	case op == nil && isContextError(err):
-		return interrupted(err)
-	case op == nil:
-		return denied("cannot get AWS credentials: %w", err)
-	case op.ServiceID == imds.ServiceID && s.reached.Load():
-		return cloud.Errorf(cloud.Transient, "cannot renew the instance role's credentials: %w", unsent{op})
-	case op.ServiceID == imds.ServiceID:
-		return denied("found no AWS credentials in the provider block, the environment, the shared files or an instance role; " +
-			"set profile, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
-	}
-	e := s.classify(op)
-	if e.Field == "" && (e.Kind == cloud.Invalid || e.Kind == cloud.Denied) {
-		e.Kind, e.Field = cloud.Denied, s.config.credentialsField()
-		if op.OperationName == "AssumeRole" && s.config.AssumeRole.RoleARN != "" {
-			e.Field = cloud.ProviderField("assume_role")
-		}
-	}
-	e.Err = fmt.Errorf("cannot get AWS credentials: %w", unsent{e.Err})
-	return e
-}
-
-// innermostOperation returns the call that failed first, where assuming a role
-// needed credentials from another.
-func innermostOperation(err error) (innermost *smithy.OperationError) {
-	for {
-		op, ok := errors.AsType[*smithy.OperationError](err)
-		if !ok {
-			return innermost
-		}
-		innermost, err = op, op.Err
-	}
 }
 
 // missingf makes an Invalid error about something that may be about to exist.

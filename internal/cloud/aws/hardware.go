@@ -38,18 +38,24 @@ type hardware struct {
 }
 
 func hardwareOf(spec cloud.Spec, t template) hardware {
-	h := hardware{spec.Constraints, cloud.Field(constraints.InstanceType), settingsOf(spec).FallbackInstanceTypes, spec.ZonesOnly}
+	h := hardware{
+		Value:     spec.Constraints,
+		typeField: cloud.Field(constraints.InstanceType),
+		fallbacks: settingsOf(spec).FallbackInstanceTypes,
+		zonesOnly: spec.ZonesOnly,
+	}
 	h.ImageID = cmp.Or(h.ImageID, sdk.ToString(t.data.ImageId))
 	if h.InstanceType == "" && !h.sized() && t.data.InstanceType != "" {
-		h.InstanceType, h.typeField = string(t.data.InstanceType), FieldLaunchTemplate
+		h.InstanceType = string(t.data.InstanceType)
+		h.typeField = FieldLaunchTemplate
 	}
 	return h
 }
 
 func (h hardware) sized() bool { return h.Cores > 0 || h.MemMiB > 0 }
 
-// untyped says that the type is up to whatever builds the machines, so that our
-// default does not come into it.
+// untyped reports whether the spec only chooses zones and says nothing of the type.
+// Something else then builds the machines, so our default type does not apply.
 func (h hardware) untyped() bool { return h.zonesOnly && h.InstanceType == "" && !h.sized() }
 
 func (h hardware) checkValues() error {
@@ -57,7 +63,8 @@ func (h hardware) checkValues() error {
 		return cloud.Invalidf(constraints.Arch, "EC2 has no %s machines; it has amd64, arm64 and i386", h.Arch)
 	}
 	if _, ok := virtTypes[h.VirtType]; !ok && h.VirtType != "" {
-		return cloud.Invalidf(constraints.VirtType, "EC2 has no virt-type %q; it has hvm, paravirtual and %s", h.VirtType, cloud.VirtualMachine)
+		return cloud.Invalidf(constraints.VirtType,
+			"EC2 has no virt-type %q; it has hvm, paravirtual and %s", h.VirtType, cloud.VirtualMachine)
 	}
 	return nil
 }
@@ -78,12 +85,15 @@ func (d *Driver) typeNames(ctx context.Context, h hardware) ([]string, error) {
 	return names, nil
 }
 
+// firstType returns the type that is named, else the smallest of the size asked for, else a default.
 func (d *Driver) firstType(ctx context.Context, h hardware) (string, error) {
 	if h.InstanceType != "" {
 		return h.InstanceType, nil
 	}
 	arch := cmp.Or(architectures[h.Arch], types.ArchitectureTypeX8664)
-	if _, isRelease := cloud.UbuntuRelease(h.ImageID); h.Arch == "" && h.ImageID != "" && !isRelease {
+	// An Ubuntu release comes in every architecture. Any other image has just one.
+	_, isRelease := cloud.UbuntuRelease(h.ImageID)
+	if h.Arch == "" && h.ImageID != "" && !isRelease {
 		image, err := d.image(ctx, h.ImageID, "")
 		if err != nil {
 			return "", err
@@ -124,18 +134,20 @@ func (d *Driver) resolveHardware(ctx context.Context, h hardware) (types.Image, 
 		if err != nil {
 			return image, nil, err
 		}
-		if lack := h.lackOf(t, image); lack != "" {
-			return image, nil, cloud.Invalidf(field, "instance type %s %s; choose another", name, lack)
+		if reason := h.whyUnsuitable(t, image); reason != "" {
+			return image, nil, cloud.Invalidf(field, "instance type %s %s; choose another", name, reason)
 		}
 		field = FieldFallbackInstanceTypes
 	}
 	return image, names, nil
 }
 
+// checkWithoutImage checks a spec that has no image, which only one that chooses zones may lack.
 func (d *Driver) checkWithoutImage(ctx context.Context, h hardware) error {
 	if !h.zonesOnly {
 		return cloud.Invalidf(constraints.ImageID,
-			"EC2 needs an image; set image to an Ubuntu release such as noble, an image name or an AMI ID, or use a launch template that gives one")
+			"EC2 needs an image; set image to an Ubuntu release such as noble, an image name or an AMI ID, "+
+				"or use a launch template that gives one")
 	}
 	if h.untyped() {
 		return nil
@@ -162,23 +174,28 @@ func (d *Driver) imageFor(ctx context.Context, h hardware, typeName string) (typ
 		arch = "arm64"
 	}
 	image, err := d.image(ctx, h.ImageID, cmp.Or(h.Arch, arch))
-	switch virt := virtTypes[h.VirtType]; {
-	case err != nil:
+	if err != nil {
 		return image, err
+	}
+	virt := virtTypes[h.VirtType]
+	switch {
 	case h.Arch != "" && string(architectures[h.Arch]) != string(image.Architecture):
-		return image, cloud.Invalidf(constraints.Arch, "image %s is built for %s, not arch=%s; change one of them", h.ImageID, image.Architecture, h.Arch)
+		return image, cloud.Invalidf(constraints.Arch,
+			"image %s is built for %s, not arch=%s; change one of them", h.ImageID, image.Architecture, h.Arch)
 	case virt != "" && virt != image.VirtualizationType:
-		return image, cloud.Invalidf(constraints.VirtType, "image %s is %s, not virt-type=%s; change one of them", h.ImageID, image.VirtualizationType, h.VirtType)
+		return image, cloud.Invalidf(constraints.VirtType,
+			"image %s is %s, not virt-type=%s; change one of them", h.ImageID, image.VirtualizationType, h.VirtType)
 	}
 	return image, nil
 }
 
-func (h hardware) lackOf(t instanceType, image types.Image) string {
+// whyUnsuitable says why the type does not suit the image and the constraints. It is empty if it does.
+func (h hardware) whyUnsuitable(t instanceType, image types.Image) string {
 	switch {
 	case !slices.Contains(t.virtTypes, image.VirtualizationType):
 		return "does not run " + string(image.VirtualizationType) + " images"
 	case t.metal && h.VirtType == cloud.VirtualMachine:
 		return "is bare metal, not a virtual machine"
 	}
-	return t.lack(size{types.ArchitectureType(image.Architecture), h.Cores, h.MemMiB})
+	return t.whyNot(size{types.ArchitectureType(image.Architecture), h.Cores, h.MemMiB})
 }

@@ -38,12 +38,13 @@ func (d *Driver) image(ctx context.Context, image, arch string) (types.Image, er
 		if err != nil && !hasCode(err, "InvalidAMIID.NotFound", "InvalidAMIID.Unavailable") {
 			return types.Image{}, blame(cloud.Field(constraints.ImageID), err)
 		}
-		found = slices.DeleteFunc(found, func(im types.Image) bool { return im.State != types.ImageStateAvailable })
+		found = cloud.Keep(found, func(im types.Image) bool { return im.State == types.ImageStateAvailable })
 		if len(found) == 0 {
 			return types.Image{}, absent
 		}
 		best := slices.MaxFunc(found, compareImages)
-		tflog.Debug(ctx, "chose an image", map[string]any{"image": image, "id": sdk.ToString(best.ImageId), "name": sdk.ToString(best.Name)})
+		tflog.Debug(ctx, "chose an image",
+			map[string]any{"image": image, "id": sdk.ToString(best.ImageId), "name": sdk.ToString(best.Name)})
 		return best, nil
 	})
 }
@@ -52,19 +53,25 @@ func (d *Driver) image(ctx context.Context, image, arch string) (types.Image, er
 // Anyone can publish an image under any name, so names are bound to owners.
 func (d *Driver) imageSearch(query imageQuery) (in *ec2.DescribeImagesInput, absent error) {
 	if amiPattern.MatchString(query.image) {
-		return &ec2.DescribeImagesInput{ImageIds: []string{query.image}},
-			cloud.Invalidf(constraints.ImageID, "the account has no available image %s in %s; an AMI ID is valid in one region only", query.image, d.region)
+		in = &ec2.DescribeImagesInput{ImageIds: []string{query.image}}
+		return in, cloud.Invalidf(constraints.ImageID,
+			"the account has no available image %s in %s; an AMI ID is valid in one region only", query.image, d.region)
 	}
 	in = &ec2.DescribeImagesInput{Owners: []string{canonicalAccount(d.region)}, IncludeDeprecated: sdk.Bool(true)}
 	if release, ok := cloud.UbuntuRelease(query.image); ok {
-		pattern := fmt.Sprintf("ubuntu/images/hvm-ssd*/ubuntu-%s-%s-%s-server-*", release.Series, release.Version, query.arch)
+		pattern := fmt.Sprintf("ubuntu/images/hvm-ssd*/ubuntu-%s-%s-%s-server-*",
+			release.Series, release.Version, query.arch)
 		in.Filters = []types.Filter{matches("name", pattern)}
-		return in, cloud.Invalidf(constraints.ImageID, "Canonical has no %s image of Ubuntu %s in %s; choose another release or give an AMI ID",
+		return in, cloud.Invalidf(constraints.ImageID,
+			"Canonical has no %s image of Ubuntu %s in %s; choose another release or give an AMI ID",
 			query.arch, release.Series, d.region)
 	}
-	in.Owners, in.Filters = append(in.Owners, "self", "amazon"), []types.Filter{equals("name", query.image)}
-	return in, cloud.Invalidf(constraints.ImageID, "neither this account, Amazon nor Canonical has an available image named %q in %s; "+
-		"give an exact name, an Ubuntu release such as noble, or an AMI ID, which also reaches other owners' images", query.image, d.region)
+	in.Owners = append(in.Owners, "self", "amazon")
+	in.Filters = []types.Filter{equals("name", query.image)}
+	return in, cloud.Invalidf(constraints.ImageID,
+		"neither this account, Amazon nor Canonical has an available image named %q in %s; "+
+			"give an exact name, an Ubuntu release such as noble, or an AMI ID, "+
+			"which also reaches other owners' images", query.image, d.region)
 }
 
 // compareImages ranks the account's private images above public ones, then the newer.
@@ -81,7 +88,7 @@ func compareImages(a, b types.Image) int {
 	)
 }
 
-// canonicalAccount publishes Ubuntu in the region's partition.
+// canonicalAccount returns the account that publishes Ubuntu in the region's partition.
 func canonicalAccount(region string) string {
 	switch {
 	case strings.HasPrefix(region, "cn-"):

@@ -30,9 +30,14 @@ type instanceType struct {
 }
 
 func toInstanceType(info *types.InstanceTypeInfo) instanceType {
-	t := instanceType{name: string(info.InstanceType), virtTypes: info.SupportedVirtualizationTypes, metal: sdk.ToBool(info.BareMetal)}
+	t := instanceType{
+		name:      string(info.InstanceType),
+		virtTypes: info.SupportedVirtualizationTypes,
+		metal:     sdk.ToBool(info.BareMetal),
+	}
 	if info.VCpuInfo != nil && info.MemoryInfo != nil && info.ProcessorInfo != nil {
-		t.vcpus, t.memMiB = int64(sdk.ToInt32(info.VCpuInfo.DefaultVCpus)), sdk.ToInt64(info.MemoryInfo.SizeInMiB)
+		t.vcpus = int64(sdk.ToInt32(info.VCpuInfo.DefaultVCpus))
+		t.memMiB = sdk.ToInt64(info.MemoryInfo.SizeInMiB)
 		t.arches = info.ProcessorInfo.SupportedArchitectures
 	}
 	return t
@@ -44,33 +49,37 @@ type size struct {
 	vcpus, memMiB int64
 }
 
-// lack says why the type is not of that size. It is empty if it is.
-func (t instanceType) lack(want size) string {
+// whyNot says why the type is not of that size. It is empty if it is.
+func (t instanceType) whyNot(want size) string {
 	switch {
 	case !slices.Contains(t.arches, want.arch):
 		return fmt.Sprintf("does not run %s images", want.arch)
 	case t.vcpus < want.vcpus:
 		return fmt.Sprintf("has %d vCPUs, fewer than cores=%d", t.vcpus, want.vcpus)
 	case t.memMiB < want.memMiB:
-		return fmt.Sprintf("has %s of memory, less than mem=%s", constraints.FormatSize(t.memMiB), constraints.FormatSize(want.memMiB))
+		return fmt.Sprintf("has %s of memory, less than mem=%s",
+			constraints.FormatSize(t.memMiB), constraints.FormatSize(want.memMiB))
 	}
 	return ""
 }
 
-func (d *Driver) describeTypes(ctx context.Context, in *ec2.DescribeInstanceTypesInput) (found []instanceType, err error) {
-	err = describeAll(ctx, d, d.ec2.DescribeInstanceTypes, in, &in.NextToken, func(out *ec2.DescribeInstanceTypesOutput) *string {
+func (d *Driver) describeTypes(ctx context.Context, in *ec2.DescribeInstanceTypesInput) ([]instanceType, error) {
+	var found []instanceType
+	addPage := func(out *ec2.DescribeInstanceTypesOutput) *string {
 		for i := range out.InstanceTypes {
 			found = append(found, toInstanceType(&out.InstanceTypes[i]))
 		}
 		return out.NextToken
-	})
+	}
+	err := describeAll(ctx, d, d.ec2.DescribeInstanceTypes, in, &in.NextToken, addPage)
 	return found, err
 }
 
-// namedType blames the field if the region has no such type.
+// namedType looks up a type. If the region has none of that name, the error is about field.
 func (d *Driver) namedType(ctx context.Context, name string, field cloud.Field) (instanceType, error) {
 	return d.namedTypes.Get(ctx, name, func() (instanceType, error) {
-		found, err := d.describeTypes(ctx, &ec2.DescribeInstanceTypesInput{InstanceTypes: []types.InstanceType{types.InstanceType(name)}})
+		in := &ec2.DescribeInstanceTypesInput{InstanceTypes: []types.InstanceType{types.InstanceType(name)}}
+		found, err := d.describeTypes(ctx, in)
 		switch {
 		case err != nil && !hasCode(err, "InvalidInstanceType"):
 			return instanceType{}, blame(field, err)
@@ -81,13 +90,15 @@ func (d *Driver) namedType(ctx context.Context, name string, field cloud.Field) 
 	})
 }
 
+// unknownType makes the error for a name that the region lacks, and offers the others of its family.
 func (d *Driver) unknownType(ctx context.Context, name string, field cloud.Field) error {
 	family, _, _ := strings.Cut(name, ".")
 	siblings, err := d.describeTypes(ctx, &ec2.DescribeInstanceTypesInput{
 		Filters: []types.Filter{matches("instance-type", wildcards.Replace(family)+".*")},
 	})
 	if err != nil || len(siblings) == 0 {
-		return cloud.Invalidf(field, "%s has no instance type %q; name one such as t3.micro, or give cores and mem instead", d.region, name)
+		return cloud.Invalidf(field,
+			"%s has no instance type %q; name one such as t3.micro, or give cores and mem instead", d.region, name)
 	}
 	names := make([]string, len(siblings))
 	for i, t := range siblings {
@@ -119,14 +130,16 @@ func (d *Driver) smallestType(ctx context.Context, want size) (instanceType, err
 	})
 }
 
+// rememberType saves namedType a request.
 func (d *Driver) rememberType(ctx context.Context, t instanceType) {
 	_, _ = d.namedTypes.Get(ctx, t.name, func() (instanceType, error) { return t, nil })
 }
 
-// likelyVCPUs narrows a search, since EC2 filters on equality only and the whole
-// list is megabytes long. It spans the counts from the least wanted to the first
-// power of two that has the memory, at the usual 4 GiB each, so whatever fits
-// among them beats all the rest.
+// likelyVCPUs returns a filter for the vCPU counts that the smallest fitting type
+// probably has, since EC2 filters on equality only and the whole list is megabytes
+// long. The counts run from the least wanted up to the first power of two that has
+// enough memory at the usual 4 GiB per vCPU. Any fitting type outside them has more
+// vCPUs, so one found among them is the smallest of all.
 func likelyVCPUs(want size) []types.Filter {
 	const most = 128
 	upper := int64(2)
@@ -143,15 +156,18 @@ func likelyVCPUs(want size) []types.Filter {
 	return []types.Filter{equals("vcpu-info.default-vcpus", counts...)}
 }
 
+// fittingTypes returns the current general-purpose virtual types of that size that pass the filters.
 func (d *Driver) fittingTypes(ctx context.Context, want size, filters ...types.Filter) ([]instanceType, error) {
-	found, err := d.describeTypes(ctx, &ec2.DescribeInstanceTypesInput{Filters: append(filters,
+	filters = append(filters,
 		matches("instance-type", "m*", "t*"),
 		equals("current-generation", "true"),
 		equals("processor-info.supported-architecture", string(want.arch)),
-	)})
-	return slices.DeleteFunc(found, func(t instanceType) bool {
-		return t.metal || !generalPurpose.MatchString(t.name) || t.lack(want) != ""
-	}), err
+	)
+	found, err := d.describeTypes(ctx, &ec2.DescribeInstanceTypesInput{Filters: filters})
+	fits := func(t instanceType) bool {
+		return !t.metal && generalPurpose.MatchString(t.name) && t.whyNot(want) == ""
+	}
+	return cloud.Keep(found, fits), err
 }
 
 func (d *Driver) noTypeFits(want size) error {
@@ -159,7 +175,9 @@ func (d *Driver) noTypeFits(want size) error {
 	if want.vcpus == 0 {
 		field = constraints.Mem
 	}
-	return cloud.Invalidf(field, "no current general-purpose %s instance type in %s meets %s; ask for less, or name a type with instance-type",
+	return cloud.Invalidf(field,
+		"no current general-purpose %s instance type in %s meets %s; "+
+			"ask for less, or name a type with instance-type",
 		want.arch, d.region, constraints.Value{Cores: want.vcpus, MemMiB: want.memMiB})
 }
 
@@ -173,12 +191,13 @@ func (d *Driver) offered(ctx context.Context, names []string) (map[offering]bool
 			LocationType: types.LocationTypeAvailabilityZone,
 			Filters:      []types.Filter{equals("instance-type", names...)},
 		}
-		err := describeAll(ctx, d, d.ec2.DescribeInstanceTypeOfferings, in, &in.NextToken, func(out *ec2.DescribeInstanceTypeOfferingsOutput) *string {
+		addPage := func(out *ec2.DescribeInstanceTypeOfferingsOutput) *string {
 			for _, o := range out.InstanceTypeOfferings {
 				offered[offering{string(o.InstanceType), sdk.ToString(o.Location)}] = true
 			}
 			return out.NextToken
-		})
+		}
+		err := describeAll(ctx, d, d.ec2.DescribeInstanceTypeOfferings, in, &in.NextToken, addPage)
 		return offered, blame(FieldFallbackInstanceTypes, err)
 	})
 }

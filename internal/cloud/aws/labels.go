@@ -21,23 +21,26 @@ const (
 	maxLabels = 50 - 3 - maxKeysTags - 1
 
 	nameTag = "Name"
-	// nameIsLabelTag tells a Name that the user chose from the same one of ours.
+	// nameIsLabelTag says that the Name tag is one of the user's labels, even if it equals our default.
 	nameIsLabelTag = markPrefix + "name-is-label"
 )
 
 // CheckLabels implements cloud.Driver.
 func (d *Driver) CheckLabels(labels cloud.Labels) error {
 	if len(labels) > maxLabels {
-		return cloud.Invalidf(cloud.FieldLabels, "there are %d labels, and EC2's 50 tags leave room for %d beside the group's marks", len(labels), maxLabels)
+		return cloud.Invalidf(cloud.FieldLabels,
+			"there are %d labels, and EC2's 50 tags leave room for %d beside the group's marks", len(labels), maxLabels)
 	}
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		switch {
 		case key == "" || utf8.RuneCountInString(key) > maxTagKey:
 			return cloud.Invalidf(cloud.FieldLabels, "the name of label %q must be 1 to %d characters long", key, maxTagKey)
 		case isReserved(key):
-			return cloud.Invalidf(cloud.FieldLabels, "label %q has a reserved name; choose one that starts with neither aws: nor %s", key, markPrefix)
+			return cloud.Invalidf(cloud.FieldLabels,
+				"label %q has a reserved name; choose one that starts with neither aws: nor %s", key, markPrefix)
 		case utf8.RuneCountInString(labels[key]) > maxTagValue:
-			return cloud.Invalidf(cloud.FieldLabels, "the value of label %q is longer than EC2's limit of %d characters", key, maxTagValue)
+			return cloud.Invalidf(cloud.FieldLabels,
+				"the value of label %q is longer than EC2's limit of %d characters", key, maxTagValue)
 		}
 	}
 	return nil
@@ -61,11 +64,21 @@ func labelTags(labels cloud.Labels, name string) map[string]string {
 	return tags
 }
 
+// hasDefaultName reports whether the Name tag is the one that we give when no label does.
+func hasDefaultName(tags map[string]string, marks cloud.Marks) bool {
+	name := tags[nameTag]
+	if name == "" || tags[nameIsLabelTag] != "" {
+		return false
+	}
+	return name == marks.Group || name == marks.Key
+}
+
+// labelsOf returns the user's labels among an instance's tags.
 func labelsOf(tags map[string]string, marks cloud.Marks) cloud.Labels {
 	labels := cloud.Labels{}
 	for key, value := range tags {
-		ours := key == nameTag && tags[nameIsLabelTag] == "" && value != "" && (value == marks.Group || value == marks.Key)
-		if !ours && !isReserved(key) {
+		isDefaultName := key == nameTag && hasDefaultName(tags, marks)
+		if !isDefaultName && !isReserved(key) {
 			labels[key] = value
 		}
 	}
@@ -101,8 +114,8 @@ func (d *Driver) Relabel(ctx context.Context, machines []cloud.Machine, set clou
 			return failAll(ids, err)
 		}
 		change := newTagChange(set, remove, group.Group)
-		// Volumes go first: the caller sees only an instance's labels, and comes
-		// back for as long as those are wrong.
+		// Volumes go first. The caller sees only an instance's labels, so it would not
+		// try again if those were right and the volumes' were not.
 		return d.changeInstances(ctx, ids, func(ids []string) error {
 			var volumeIDs []string
 			for _, id := range ids {
@@ -116,6 +129,7 @@ func (d *Driver) Relabel(ctx context.Context, machines []cloud.Machine, set clou
 	})
 }
 
+// tagChange is the tags to set and to remove on each resource.
 type tagChange struct{ set, remove []types.Tag }
 
 func newTagChange(set cloud.Labels, remove []string, group string) tagChange {
@@ -127,7 +141,9 @@ func newTagChange(set cloud.Labels, remove []string, group string) tagChange {
 		}
 		change.remove = append(change.remove, types.Tag{Key: &key})
 		if key == nameTag {
-			name, change.remove = group, append(change.remove, types.Tag{Key: sdk.String(nameIsLabelTag)})
+			// The instance goes back to our default name.
+			name = group
+			change.remove = append(change.remove, types.Tag{Key: sdk.String(nameIsLabelTag)})
 		}
 	}
 	change.set = toTags(labelTags(set, name))
@@ -139,12 +155,14 @@ func (d *Driver) retag(ctx context.Context, resources []string, change tagChange
 	for ids := range slices.Chunk(resources, maxBatchIDs) {
 		// DeleteTags with no tags would delete them all, the marks included.
 		if len(change.remove) > 0 {
-			if _, err := call(ctx, d, d.limits.tag, d.ec2.DeleteTags, &ec2.DeleteTagsInput{Resources: ids, Tags: change.remove}); err != nil {
+			in := &ec2.DeleteTagsInput{Resources: ids, Tags: change.remove}
+			if _, err := call(ctx, d, d.limits.tag, d.ec2.DeleteTags, in); err != nil {
 				return err
 			}
 		}
 		if len(change.set) > 0 {
-			if _, err := call(ctx, d, d.limits.tag, d.ec2.CreateTags, &ec2.CreateTagsInput{Resources: ids, Tags: change.set}); err != nil {
+			in := &ec2.CreateTagsInput{Resources: ids, Tags: change.set}
+			if _, err := call(ctx, d, d.limits.tag, d.ec2.CreateTags, in); err != nil {
 				return err
 			}
 		}
@@ -159,8 +177,11 @@ func (d *Driver) launchedVolumes(ctx context.Context, groupID string) (map[strin
 	if groupID == "" {
 		return volumes, nil
 	}
-	in := &ec2.DescribeVolumesInput{Filters: []types.Filter{equals("tag:"+groupIDTag, groupID)}, MaxResults: sdk.Int32(500)}
-	err := describeAll(ctx, d, d.ec2.DescribeVolumes, in, &in.NextToken, func(out *ec2.DescribeVolumesOutput) *string {
+	in := &ec2.DescribeVolumesInput{
+		Filters:    []types.Filter{equals("tag:"+groupIDTag, groupID)},
+		MaxResults: sdk.Int32(500),
+	}
+	addPage := func(out *ec2.DescribeVolumesOutput) *string {
 		for _, volume := range out.Volumes {
 			for _, attachment := range volume.Attachments {
 				id := sdk.ToString(attachment.InstanceId)
@@ -168,6 +189,7 @@ func (d *Driver) launchedVolumes(ctx context.Context, groupID string) (map[strin
 			}
 		}
 		return out.NextToken
-	})
+	}
+	err := describeAll(ctx, d, d.ec2.DescribeVolumes, in, &in.NextToken, addPage)
 	return volumes, err
 }

@@ -25,8 +25,12 @@ func newLimits() limits {
 		return bucket{tokens: rate.NewLimiter(refill, capacity), spareMu: new(sync.Mutex)}
 	}
 	return limits{
-		describe: sized(100, 20), run: sized(5, 2), terminate: sized(100, 5), tag: sized(100, 10),
-		launched: sized(1000, 2), terminated: sized(1000, 20),
+		describe:   sized(100, 20),
+		run:        sized(5, 2),
+		terminate:  sized(100, 5),
+		tag:        sized(100, 10),
+		launched:   sized(1000, 2),
+		terminated: sized(1000, 20),
 	}
 }
 
@@ -78,4 +82,5 @@ func (b bucket) await(ctx context.Context, n int) error {
 	return cloud.Sleep(ctx, time.Duration(seconds*float64(time.Second)))
 }
 
+// spend takes n tokens without waiting.
 func (b bucket) spend(n int) { b.tokens.ReserveN(time.Now(), n) }

@@ -13,6 +13,7 @@ import (
 // tokenPrefix starts every client token of ours.
 const tokenPrefix = "zoned-"
 
+// states translates EC2's states. Any other counts as Stopped.
 var states = map[types.InstanceStateName]cloud.State{
 	types.InstanceStateNamePending:      cloud.Building,
 	types.InstanceStateNameRunning:      cloud.Running,
@@ -21,7 +22,7 @@ var states = map[types.InstanceStateName]cloud.State{
 }
 
 func toMachine(in *types.Instance) cloud.Machine {
-	tags, index := fromTags(in.Tags), int(sdk.ToInt32(in.AmiLaunchIndex))
+	tags := fromTags(in.Tags)
 	m := cloud.Machine{
 		ID:        sdk.ToString(in.InstanceId),
 		Serial:    sdk.ToString(in.ClientToken),
@@ -33,7 +34,7 @@ func toMachine(in *types.Instance) cloud.Machine {
 		PublicIP:  sdk.ToString(in.PublicIpAddress),
 	}
 	if !isCopy(in) {
-		m.Marks = decodeMarks(tags, index)
+		m.Marks = decodeMarks(tags, int(sdk.ToInt32(in.AmiLaunchIndex)))
 	}
 	m.Labels = labelsOf(tags, m.Marks)
 	if in.Placement != nil {
@@ -52,8 +53,8 @@ func isEnding(m cloud.Machine) bool { return m.State == cloud.Dying || m.State =
 
 // isCopy recognises an instance that someone else launched, whatever its tags:
 // the console's "Launch more like this" and a restored backup copy the marks.
-// AWS does not say that a Spot Instance shows its request's token, so those are
-// taken at their tags.
+// AWS does not promise that a Spot Instance shows its request's token, so the
+// tags of those are trusted.
 func isCopy(in *types.Instance) bool {
 	token := sdk.ToString(in.ClientToken)
 	return token != "" && !strings.HasPrefix(token, tokenPrefix) && in.InstanceLifecycle != types.InstanceLifecycleTypeSpot
@@ -61,18 +62,22 @@ func isCopy(in *types.Instance) bool {
 
 // faultOf reads an instance's StateReason. It is nil for a termination that someone asked for.
 func faultOf(code, message string) *cloud.Error {
-	kind, advice := cloud.BootFailed, ""
+	kind := cloud.BootFailed
+	advice := ""
 	switch {
 	case code == "", code == "Client.UserInitiatedShutdown":
 		return nil
 	case code == "Server.InsufficientInstanceCapacity":
 		kind = cloud.NoCapacity
 	case code == "Client.VolumeLimitExceeded":
-		kind, advice = cloud.Quota, "; ask AWS to raise the EBS quota, or use smaller volumes"
+		kind = cloud.Quota
+		advice = "; ask AWS to raise the EBS quota, or use smaller volumes"
 	case code == "Client.InternalError", strings.HasPrefix(code, "Client.InvalidKMSKey"):
-		kind, advice = cloud.Invalid, "; check that the volumes' KMS key is enabled and that the credentials may use it"
+		kind = cloud.Invalid
+		advice = "; check that the volumes' KMS key is enabled and that the credentials may use it"
 	case code == "Client.InvalidSnapshot.NotFound":
-		kind, advice = cloud.Invalid, "; choose another image"
+		kind = cloud.Invalid
+		advice = "; choose another image"
 	}
-	return cloud.Errorf(kind, "the instance was terminated: %s%s", cmp.Or(gist(message), code), advice)
+	return cloud.Errorf(kind, "the instance was terminated: %s%s", cmp.Or(safeMessage(message), code), advice)
 }

@@ -50,34 +50,39 @@ func encodeMarks(batch []cloud.Marks) (tags map[string]string, n int) {
 	return tags, n
 }
 
+// encodeKeys returns the value of one keys tag, which holds the first n of the batch.
 func encodeKeys(batch []cloud.Marks) (value string, n int) {
-	value, n = withTrigger(batch[0].Key, batch[0]), 1
+	value = withTrigger(batch[0].Key, batch[0])
+	n = 1
 	for n < len(batch) {
 		entry, count := nextEntry(batch[n-1].Key, batch[n:])
 		if len(value)+1+len(entry) > maxTagValue {
 			break
 		}
-		value, n = value+" "+entry, n+count
+		value += " " + entry
+		n += count
 	}
 	return value, n
 }
 
-// nextEntry returns the entry for the first so many of the rest.
+// nextEntry returns the entry that follows the previous key, and how many of the rest it stands for.
 func nextEntry(previous string, rest []cloud.Marks) (entry string, count int) {
-	m := rest[0]
-	s, number := splitKey(m.Key)
+	next := rest[0]
+	stem, number := splitKey(next.Key)
 	previousStem, previousNumber := splitKey(previous)
+
 	step := atoi(number) - atoi(previousNumber)
 	for count < len(rest) && rest[count].Trigger == "" && rest[count].Key == raise(previous, step*(count+1)) {
 		count++
 	}
-	if series := fmt.Sprintf("+%dx%d", step, count); count > 2 && seriesPattern.MatchString(series) {
+	series := fmt.Sprintf("+%dx%d", step, count)
+	if count > 2 && seriesPattern.MatchString(series) {
 		return series, count
 	}
-	if s != "" && number != "" && s == previousStem {
-		return withTrigger("@"+number, m), 1
+	if stem != "" && number != "" && stem == previousStem {
+		return withTrigger("@"+number, next), 1
 	}
-	return withTrigger(m.Key, m), 1
+	return withTrigger(next.Key, next), 1
 }
 
 func withTrigger(entry string, m cloud.Marks) string {
@@ -115,31 +120,50 @@ func decodeMarks(tags map[string]string, index int) cloud.Marks {
 		GroupID: cloud.GroupIDPattern.FindString(tags[groupIDTag]),
 		Spec:    specPattern.FindString(tags[specTag]),
 	}
-	first, value := -1, ""
-	for name := range tags {
-		if number, ok := strings.CutPrefix(name, keysTag); ok {
-			if n, err := strconv.Atoi(number); err == nil && first < n && n <= index && number == strconv.Itoa(n) {
-				first, value = n, tags[name]
-			}
-		}
-	}
-	if key, trigger := decodeKey(value, index-first); cloud.KeyPattern.MatchString(key) && triggerPattern.MatchString(trigger) {
-		marks.Key, marks.Trigger = key, trigger
+	first, value := keysTagFor(tags, index)
+	key, trigger := decodeKey(value, index-first)
+	if cloud.KeyPattern.MatchString(key) && triggerPattern.MatchString(trigger) {
+		marks.Key = key
+		marks.Trigger = trigger
 	}
 	return marks
 }
 
-func decodeKey(value string, position int) (key, trigger string) {
-	for entry := range strings.SplitSeq(value, " ") {
-		previous, count := key, 1
-		key, trigger, _ = strings.Cut(entry, "=")
-		if series := seriesPattern.FindStringSubmatch(entry); series != nil {
-			count = min(atoi(series[2]), position+1)
-			key = raise(previous, atoi(series[1])*count)
-		} else if stem, _ := splitKey(previous); stem != "" && strings.HasPrefix(key, "@") {
-			key = stem + key[1:]
+// keysTagFor finds the last keys tag that starts at or before the launch index. It
+// returns the launch index of the tag's first entry, or -1 if there is no such tag.
+func keysTagFor(tags map[string]string, index int) (first int, value string) {
+	first = -1
+	for name := range tags {
+		number, isKeysTag := strings.CutPrefix(name, keysTag)
+		start := atoi(number)
+		wellFormed := isKeysTag && number == strconv.Itoa(start)
+		if wellFormed && first < start && start <= index {
+			first = start
+			value = tags[name]
 		}
-		if position -= count; position == -1 {
+	}
+	return first, value
+}
+
+// decodeKey returns the key at a position, counted from 0, in the value of a keys
+// tag. It is empty if the tag ends before that.
+func decodeKey(value string, position int) (key, trigger string) {
+	remaining := position + 1 // the keys still to be read, the wanted one included
+	for entry := range strings.SplitSeq(value, " ") {
+		previous := key
+		previousStem, _ := splitKey(previous)
+		key, trigger, _ = strings.Cut(entry, "=")
+
+		count := 1
+		if series := seriesPattern.FindStringSubmatch(entry); series != nil {
+			step := atoi(series[1])
+			count = min(atoi(series[2]), remaining)
+			key = raise(previous, step*count)
+		} else if previousStem != "" && strings.HasPrefix(key, "@") {
+			key = previousStem + key[1:]
+		}
+		remaining -= count
+		if remaining == 0 {
 			return key, trigger
 		}
 	}

@@ -17,8 +17,8 @@ type subnet struct{ id, zone, vpc string }
 // network is the subnets that machines may go in. The zero value limits nothing.
 type network struct {
 	subnets []subnet
-	// absence is why a zone with none of them takes no machines.
-	absence string
+	// whyNoSubnet is the reason to give for a zone that has none of them.
+	whyNoSubnet string
 }
 
 // in returns the IDs of the zone's subnets, in the order given.
@@ -34,16 +34,20 @@ func (n network) in(zone string) (ids []string) {
 // network returns the spec's subnets, else the launch template's, else the
 // default ones. Beside an error in the spec, it returns those that exist.
 func (d *Driver) network(ctx context.Context, spec cloud.Spec, t template) (n network, err error) {
-	ids, field := settingsOf(spec).SubnetIDs, FieldSubnetIDs
-	switch id := t.primaryInterface().SubnetId; {
+	ids := settingsOf(spec).SubnetIDs
+	field := FieldSubnetIDs
+	templateSubnet := t.primaryInterface().SubnetId
+	switch {
 	case len(ids) > 0:
-		n.absence = "none of subnet_ids is in this zone"
-	case id != nil:
-		ids, field, n.absence = []string{*id}, FieldLaunchTemplate, "the launch template's subnet is in another zone; set subnet_ids"
+		n.whyNoSubnet = "none of subnet_ids is in this zone"
+	case templateSubnet != nil:
+		ids = []string{*templateSubnet}
+		field = FieldLaunchTemplate
+		n.whyNoSubnet = "the launch template's subnet is in another zone; set subnet_ids"
 	case spec.ZonesOnly:
 		return n, nil
 	default:
-		n.absence = "the zone has no default subnet; set subnet_ids"
+		n.whyNoSubnet = "the zone has no default subnet; set subnet_ids"
 	}
 	n.subnets, err = d.subnets.Get(ctx, strings.Join(ids, " "), func() ([]subnet, error) {
 		if len(ids) > 0 {
@@ -71,7 +75,8 @@ func (d *Driver) namedSubnets(ctx context.Context, ids []string, field cloud.Fie
 	}
 	for _, s := range found {
 		if first := found[0]; s.vpc != first.vpc {
-			return found, cloud.Invalidf(field, "subnet %s is in %s and subnet %s in %s; choose subnets of one VPC", first.id, first.vpc, s.id, s.vpc)
+			return found, cloud.Invalidf(field,
+				"subnet %s is in %s and subnet %s in %s; choose subnets of one VPC", first.id, first.vpc, s.id, s.vpc)
 		}
 	}
 	return found, nil
@@ -95,21 +100,25 @@ func (d *Driver) checkSecurityGroups(ctx context.Context, ids []string, vpc stri
 	_, err := d.securityGroups.Get(ctx, vpc+" "+strings.Join(ids, " "), func() (struct{}, error) {
 		vpcs := map[string]string{}
 		in := &ec2.DescribeSecurityGroupsInput{Filters: []types.Filter{equals("group-id", ids...)}}
-		err := describeAll(ctx, d, d.ec2.DescribeSecurityGroups, in, &in.NextToken, func(out *ec2.DescribeSecurityGroupsOutput) *string {
+		addPage := func(out *ec2.DescribeSecurityGroupsOutput) *string {
 			for _, group := range out.SecurityGroups {
 				vpcs[sdk.ToString(group.GroupId)] = sdk.ToString(group.VpcId)
 			}
 			return out.NextToken
-		})
+		}
+		err := describeAll(ctx, d, d.ec2.DescribeSecurityGroups, in, &in.NextToken, addPage)
 		if err != nil {
 			return struct{}{}, blame(FieldSecurityGroupIDs, err)
 		}
 		for _, id := range ids {
-			if home, ok := vpcs[id]; !ok {
-				return struct{}{}, cloud.Invalidf(FieldSecurityGroupIDs, "the account has no security group %q in %s; give its ID, not its name", id, d.region)
-			} else if home != vpc {
+			groupVPC, ok := vpcs[id]
+			if !ok {
 				return struct{}{}, cloud.Invalidf(FieldSecurityGroupIDs,
-					"security group %s is in %s and the subnets are in %s; set subnet_ids to subnets of its VPC", id, home, vpc)
+					"the account has no security group %q in %s; give its ID, not its name", id, d.region)
+			}
+			if groupVPC != vpc {
+				return struct{}{}, cloud.Invalidf(FieldSecurityGroupIDs,
+					"security group %s is in %s and the subnets are in %s; set subnet_ids to subnets of its VPC", id, groupVPC, vpc)
 			}
 		}
 		return struct{}{}, nil

@@ -84,7 +84,7 @@ type request func(context.Context) error
 // retrySearch repeats one request of a search. It waits out failures as
 // cloud.Retry does, but gives up early, with a zoneOutageError, if only searches fail.
 func (d *Driver) retrySearch(ctx context.Context, search request) error {
-	err := d.tellZoneOutage(ctx, search)
+	err := d.diagnoseSearch(ctx, search)
 	if err == nil {
 		d.outage.end()
 	} else if isZoneOutage(err) {
@@ -93,7 +93,8 @@ func (d *Driver) retrySearch(ctx context.Context, search request) error {
 	return err
 }
 
-func (d *Driver) tellZoneOutage(ctx context.Context, search request) error {
+// diagnoseSearch is retrySearch without the recording of what it finds out.
+func (d *Driver) diagnoseSearch(ctx context.Context, search request) error {
 	if !d.outage.isOngoing() {
 		err := retryFor(ctx, longPatience, search)
 		if !isOutage(ctx, err) {
@@ -108,7 +109,7 @@ func (d *Driver) tellZoneOutage(ctx context.Context, search request) error {
 	if !isOutage(ctx, err) {
 		return err
 	}
-	// It may also have gone down since.
+	// The whole API may also have gone down since it last answered.
 	if pingErr := retryFor(ctx, shortPatience, d.pingAPI); pingErr != nil {
 		return cloud.Retry(ctx, func() error { return search(ctx) })
 	}

@@ -39,8 +39,9 @@ func (r *rig) within(limit time.Duration, do func()) {
 	}
 }
 
-// wantPartial checks that List leaves exactly the zone's machines unread, and returns all the others.
-func (r *rig) wantPartial(machines []cloud.Machine, poll bool, zone string) {
+// wantPartial checks that List leaves exactly the machines of z3 unread, and returns all the others.
+func (r *rig) wantPartial(machines []cloud.Machine, poll bool) {
+	const zone = "z3"
 	r.Helper()
 	unread := idsOf(cloud.Keep(machines, func(m cloud.Machine) bool { return m.Zone == zone }))
 	read := idsOf(cloud.Keep(machines, func(m cloud.Machine) bool { return m.Zone != zone }))
@@ -90,9 +91,9 @@ func TestAZoneOutageGivesAPartialListing(t *testing.T) {
 		machines := r.launch(web(g.size, jammy(), g.zones...))
 		r.front.SetOutage("z3", true)
 		r.driver = r.connect(Config{})
-		r.within(firstFallback, func() { r.wantPartial(machines, g.poll, "z3") })
+		r.within(firstFallback, func() { r.wantPartial(machines, g.poll) })
 		time.Sleep(20 * time.Minute)
-		r.within(laterFallback, func() { r.wantPartial(machines, g.poll, "z3") })
+		r.within(laterFallback, func() { r.wantPartial(machines, g.poll) })
 
 		r.front.SetOutage("z3", false)
 		if listed := r.list(queryFor(machines, g.poll)); len(listed) != g.size {
@@ -141,8 +142,8 @@ func TestAZoneThatStallsListingsGivesAPartialListing(t *testing.T) {
 			}
 			return sim.None
 		})
-		r.within(70*time.Second, func() { r.wantPartial(machines, false, "z3") })
-		r.within(25*time.Second, func() { r.wantPartial(machines, false, "z3") })
+		r.within(70*time.Second, func() { r.wantPartial(machines, false) })
+		r.within(25*time.Second, func() { r.wantPartial(machines, false) })
 	})
 }
 
@@ -161,7 +162,7 @@ func TestAnOutageOfTheWholeAPIIsNotPartial(t *testing.T) {
 		wantFailure()
 
 		r.front.SetOutage("z3", true)
-		r.wantPartial(machines, poll, "z3")
+		r.wantPartial(machines, poll)
 		wantFailure()
 	})
 }
@@ -182,7 +183,7 @@ func TestAnInterruptedListingIsNotPartial(t *testing.T) {
 	simulate(t, func(r *rig) {
 		machines := r.launch(web(2, jammy(), "z1", "z3"))
 		r.front.SetOutage("z3", true)
-		r.wantPartial(machines, false, "z3")
+		r.wantPartial(machines, false)
 		for _, timeout := range []time.Duration{time.Second, 2 * time.Second} {
 			ctx, cancel := context.WithTimeout(r.Context(), timeout)
 			listed, err := r.driver.List(ctx, queryFor(machines, false))
@@ -213,7 +214,7 @@ func TestDeleteDoesNotWaitOnAZoneKnownToBeDown(t *testing.T) {
 	simulate(t, func(r *rig) {
 		machines := r.launch(web(2, jammy(), "z1", "z3"))
 		r.front.SetOutage("z3", true)
-		r.wantPartial(machines, false, "z3")
+		r.wantPartial(machines, false)
 		r.within(laterFallback, func() {
 			errs := r.driver.Delete(r.Context(), machines, nil)
 			r.succeed(errs[0])

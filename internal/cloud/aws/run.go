@@ -25,9 +25,9 @@ const settleTime = 2 * time.Second
 type attempt struct {
 	d  *Driver
 	in *ec2.RunInstancesInput
-	// doubt is the last failure that may have launched instances, at doubtAt.
-	doubt   error
-	doubtAt time.Time
+	// unanswered is the last failure after which instances may exist, and unansweredAt its time.
+	unanswered   error
+	unansweredAt time.Time
 
 	instances []types.Instance
 }
@@ -42,27 +42,14 @@ func (d *Driver) run(ctx context.Context, in *ec2.RunInstancesInput) ([]types.In
 	defer cancel()
 
 	a := &attempt{d: d, in: in}
-	err := cloud.Retry(ctx, func() error {
-		if err := a.awaitTurn(ctx); err != nil {
-			return interrupted(err)
-		}
-		return a.try(graced)
-	})
-	if a.doubt != nil && ctx.Err() != nil && mayPass(err) {
-		err = cloud.Retry(graced, func() error {
-			if err := d.limits.run.take(graced); err != nil {
-				return interrupted(err)
-			}
-			return a.try(graced)
-		})
-	}
+	err := a.repeat(ctx, graced)
 	switch {
 	case err == nil:
 		d.limits.launched.spend(len(a.instances))
 		return a.instances, nil
 	case hasCode(err, "IdempotentInstanceTerminated", "IdempotentParameterMismatch"):
 		return a.findEarlier(graced, err)
-	case a.doubt != nil && !settles(err):
+	case a.unanswered != nil && !provesNothingLaunched(err):
 		return nil, a.unsettled(err)
 	}
 	if field := newReference(err); field != "" {
@@ -71,16 +58,37 @@ func (d *Driver) run(ctx context.Context, in *ec2.RunInstancesInput) ([]types.In
 	return nil, err
 }
 
+// repeat sends the request until it succeeds or waiting cannot help. Once ctx has
+// ended it goes on, until graced ends, only to learn what became of an unanswered try.
+func (a *attempt) repeat(ctx, graced context.Context) error {
+	err := cloud.Retry(ctx, func() error {
+		if err := a.awaitTurn(ctx); err != nil {
+			return interrupted(err)
+		}
+		return a.try(graced)
+	})
+	cutShort := ctx.Err() != nil && mayPass(err)
+	if !cutShort || a.unanswered == nil {
+		return err
+	}
+	return cloud.Retry(graced, func() error {
+		if err := a.d.limits.run.take(graced); err != nil {
+			return interrupted(err)
+		}
+		return a.try(graced)
+	})
+}
+
 // awaitTurn waits until the rate limit allows the request. The repeats of an
 // unanswered request give way to others, so that a failing zone cannot use up the limit.
 func (a *attempt) awaitTurn(ctx context.Context) error {
-	if a.doubt != nil {
+	if a.unanswered != nil {
 		return a.d.limits.run.takeSpare(ctx)
 	}
 	return a.d.limits.run.take(ctx)
 }
 
-// try sends the request once.
+// try sends the request once. A refusal that is worth repeating comes back as Transient.
 func (a *attempt) try(ctx context.Context) error {
 	sent := time.Now()
 	out, err := send(ctx, a.d.session, a.d.ec2.RunInstances, a.in)
@@ -88,29 +96,34 @@ func (a *attempt) try(ctx context.Context) error {
 		err = cloud.Errorf(cloud.Transient, "the answer to RunInstances lists no instances")
 	}
 	_, neverLeft := errors.AsType[unsent](err)
-	switch early := settleTime - sent.Sub(a.doubtAt); {
+	untilSettled := settleTime - sent.Sub(a.unansweredAt)
+	earlierTryMayArrive := a.unanswered != nil && untilSettled > 0
+	switch {
 	case err == nil:
 		a.instances = out.Instances
 	case cloud.KindOf(err) == cloud.Transient && !neverLeft:
-		tflog.Debug(ctx, "a launch may have taken effect; repeating it", map[string]any{"token": *a.in.ClientToken, "error": err.Error()})
-		a.doubt, a.doubtAt = err, time.Now()
+		tflog.Debug(ctx, "a launch may have taken effect; repeating it",
+			map[string]any{"token": *a.in.ClientToken, "error": err.Error()})
+		a.unanswered = err
+		a.unansweredAt = time.Now()
 	case newReference(err) != "":
 		return &cloud.Error{Kind: cloud.Transient, Err: err}
-	case a.doubt != nil && early > 0 && settles(err):
-		return &cloud.Error{Kind: cloud.Transient, RetryAfter: early, Err: err}
+	case earlierTryMayArrive && provesNothingLaunched(err):
+		return &cloud.Error{Kind: cloud.Transient, RetryAfter: untilSettled, Err: err}
 	}
 	return err
 }
 
+// mayPass reports whether waiting may cure the failure.
 func mayPass(err error) bool {
 	kind := cloud.KindOf(err)
 	return kind == cloud.Transient || kind == cloud.Throttled
 }
 
-// settles reports whether a refusal shows that the token launched nothing. EC2
-// must have looked the token up to get as far as counting room; it may check
-// credentials and parameters first.
-func settles(err error) bool {
+// provesNothingLaunched reports whether a refusal shows that no earlier try with the
+// token launched anything. EC2 looks the token up before it counts room, but it may
+// refuse credentials and parameters without looking.
+func provesNothingLaunched(err error) bool {
 	kind := cloud.KindOf(err)
 	return kind == cloud.NoCapacity || kind == cloud.Quota
 }
@@ -118,13 +131,15 @@ func settles(err error) bool {
 // newReference returns the setting that names something EC2 does not find, if
 // that could be because it was made moments ago.
 func newReference(err error) cloud.Field {
-	switch r := refusalOf(err); {
+	r := refusalOf(err)
+	blamesProfile := strings.Contains(r.message, "Invalid IAM Instance Profile") ||
+		strings.Contains(r.message, "has no associated IAM Roles")
+	switch {
 	case r.code == "InvalidGroup.NotFound":
 		return FieldSecurityGroupIDs
 	case r.code == "InvalidKeyPair.NotFound":
 		return FieldKeyName
-	case r.code == "InvalidParameterValue" &&
-		(strings.Contains(r.message, "Invalid IAM Instance Profile") || strings.Contains(r.message, "has no associated IAM Roles")):
+	case r.code == "InvalidParameterValue" && blamesProfile:
 		return cloud.Field(constraints.InstanceRole)
 	}
 	return ""
@@ -158,9 +173,13 @@ func (a *attempt) findEarlier(ctx context.Context, refusal error) ([]types.Insta
 	return instances, nil
 }
 
+// unsettled makes the error for a launch whose outcome could not be learnt.
 func (a *attempt) unsettled(last error) error {
-	if _, neverLeft := errors.AsType[unsent](last); neverLeft && isContextError(last) && a.doubt != nil {
-		last = a.doubt
+	// The failure of an earlier try says more than that time ran out before the next.
+	_, neverLeft := errors.AsType[unsent](last)
+	if neverLeft && isContextError(last) && a.unanswered != nil {
+		last = a.unanswered
 	}
-	return cloud.Errorf(cloud.Unsettled, "cannot tell whether EC2 launched the machine: %w; if it did, the next refresh finds it by its tags", last)
+	return cloud.Errorf(cloud.Unsettled,
+		"cannot tell whether EC2 launched the machine: %w; if it did, the next refresh finds it by its tags", last)
 }

@@ -42,6 +42,7 @@ func newSession(ctx context.Context, c Config) (*session, error) {
 	if err := c.validate(); err != nil {
 		return nil, err
 	}
+	// Loading needs routeSTS, which reads cfg only later, when a client is built or called.
 	var cfg sdk.Config
 	routeSTS := func(o *sts.Options) { o.BaseEndpoint, o.HTTPClient = c.route(cfg, o.BaseEndpoint, o.HTTPClient) }
 	routeEC2 := func(o *ec2.Options) { o.BaseEndpoint, o.HTTPClient = c.route(cfg, o.BaseEndpoint, o.HTTPClient) }
@@ -50,11 +51,15 @@ func newSession(ctx context.Context, c Config) (*session, error) {
 		return nil, loadError(err)
 	}
 	if cfg.Region == "" {
-		return nil, cloud.Invalidf(cloud.ProviderField("region"), "no AWS region is set; set region, AWS_REGION, or the region of the profile")
+		return nil, cloud.Invalidf(cloud.ProviderField("region"),
+			"no AWS region is set; set region, AWS_REGION, or the region of the profile")
 	}
 	if role := c.AssumeRole; role.RoleARN != "" {
-		provider := stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg, routeSTS), role.RoleARN, func(o *stscreds.AssumeRoleOptions) {
-			o.RoleSessionName, o.ExternalID, o.Duration = role.sessionName(), optional(role.ExternalID), role.Duration
+		client := sts.NewFromConfig(cfg, routeSTS)
+		provider := stscreds.NewAssumeRoleProvider(client, role.RoleARN, func(o *stscreds.AssumeRoleOptions) {
+			o.RoleSessionName = role.sessionName()
+			o.ExternalID = optional(role.ExternalID)
+			o.Duration = role.Duration
 		})
 		cfg.Credentials = sdk.NewCredentialsCache(provider)
 	}
@@ -88,13 +93,15 @@ func (c Config) loadOptions(routeSTS func(*sts.Options)) []func(*config.LoadOpti
 			}
 		}),
 	}
-	// Given as it loads, so that the credential chain's own clients send it too.
+	// The user agent is a load option, so that the credential chain's own clients send it too.
 	for product := range strings.FieldsSeq(c.UserAgent) {
 		name, version, _ := strings.Cut(product, "/")
-		options = append(options, config.WithAPIOptions([]func(*middleware.Stack) error{awsmiddleware.AddUserAgentKeyValue(name, version)}))
+		addProduct := awsmiddleware.AddUserAgentKeyValue(name, version)
+		options = append(options, config.WithAPIOptions([]func(*middleware.Stack) error{addProduct}))
 	}
 	if c.AccessKey != "" {
-		options = append(options, config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(c.AccessKey, c.SecretKey, c.Token)))
+		keys := credentials.NewStaticCredentialsProvider(c.AccessKey, c.SecretKey, c.Token)
+		options = append(options, config.WithCredentialsProvider(keys))
 	}
 	return options
 }
@@ -115,7 +122,9 @@ type chainSTS struct {
 	route  func(*sts.Options)
 }
 
-func (c chainSTS) AssumeRole(ctx context.Context, in *sts.AssumeRoleInput, options ...func(*sts.Options)) (*sts.AssumeRoleOutput, error) {
+func (c chainSTS) AssumeRole(
+	ctx context.Context, in *sts.AssumeRoleInput, options ...func(*sts.Options),
+) (*sts.AssumeRoleOutput, error) {
 	return c.client.AssumeRole(ctx, in, append(options, c.route)...)
 }
 

@@ -18,14 +18,14 @@ import (
 // Survey implements cloud.Driver.
 func (d *Driver) Survey(ctx context.Context, req cloud.SurveyRequest) (cloud.Survey, error) {
 	var survey cloud.Survey
-	var reaches []reach
+	var specLimits []zoneLimits
 	err := together(
 		func() (err error) {
 			survey.Zones, err = d.zones(ctx)
 			return err
 		},
 		func() (err error) {
-			reaches, err = d.reaches(ctx, req.Specs)
+			specLimits, err = d.zoneLimitsOfAll(ctx, req.Specs)
 			return err
 		},
 		func() (err error) {
@@ -38,10 +38,10 @@ func (d *Driver) Survey(ctx context.Context, req cloud.SurveyRequest) (cloud.Sur
 	if err != nil {
 		return cloud.Survey{}, err
 	}
-	for _, r := range reaches {
+	for _, l := range specLimits {
 		unfit := map[string]string{}
 		for _, zone := range survey.Zones {
-			if reason := r.unfit(zone.Name); reason != "" {
+			if reason := l.whyUnfit(zone.Name); reason != "" {
 				unfit[zone.Name] = reason
 			}
 		}
@@ -94,53 +94,60 @@ func (d *Driver) census(ctx context.Context) (map[string]string, error) {
 	return census, nil
 }
 
-// reach is what limits the zones of a spec. A part that a fault in the spec keeps
-// us from learning is zero, and limits nothing.
-type reach struct {
+// zoneLimits is what limits the zones that can serve a spec. A part that cannot be
+// learnt, because the spec is wrong, is left zero and limits nothing.
+type zoneLimits struct {
 	network network
 	types   []string
 	offered map[offering]bool
 }
 
-func (r reach) unfit(zone string) string {
-	switch {
-	case r.network.absence != "" && r.network.in(zone) == nil:
-		return r.network.absence
-	case r.offered != nil && !slices.ContainsFunc(r.types, func(name string) bool { return r.offered[offering{name, zone}] }):
-		return "the zone does not offer instance type " + strings.Join(r.types, " or ")
+// whyUnfit says why the zone can never serve the spec. It is empty if it can.
+func (l zoneLimits) whyUnfit(zone string) string {
+	if l.network.whyNoSubnet != "" && l.network.in(zone) == nil {
+		return l.network.whyNoSubnet
+	}
+	isOffered := func(name string) bool { return l.offered[offering{name, zone}] }
+	if l.offered != nil && !slices.ContainsFunc(l.types, isOffered) {
+		return "the zone does not offer instance type " + strings.Join(l.types, " or ")
 	}
 	return ""
 }
 
 // likeness is equal for specs that make the same request.
 func likeness(spec cloud.Spec) string {
-	return fmt.Sprintf("%s %t %q %q", spec.Hash(), spec.ZonesOnly, settingsOf(spec).SubnetIDs, settingsOf(spec).FallbackInstanceTypes)
+	settings := settingsOf(spec)
+	return fmt.Sprintf("%s %t %q %q", spec.Hash(), spec.ZonesOnly, settings.SubnetIDs, settings.FallbackInstanceTypes)
 }
 
-func (d *Driver) reaches(ctx context.Context, specs []cloud.Spec) ([]reach, error) {
-	// The driver does not remember a miss, which a thousand members would each repeat.
-	var known cloud.Memo[string, reach]
-	reaches := make([]reach, len(specs))
+// zoneLimitsOfAll returns the limits of each spec, in order.
+func (d *Driver) zoneLimitsOfAll(ctx context.Context, specs []cloud.Spec) ([]zoneLimits, error) {
+	// The driver's own caches keep no failed look-up. Without this one, a thousand
+	// members with the same wrong spec would each repeat it.
+	var known cloud.Memo[string, zoneLimits]
+	all := make([]zoneLimits, len(specs))
 	workers, ctx := errgroup.WithContext(ctx)
 	workers.SetLimit(concurrency)
 	for i, spec := range specs {
 		workers.Go(func() (err error) {
-			spec.UserData = ""
-			reaches[i], err = known.Get(ctx, likeness(spec), func() (reach, error) { return d.reach(ctx, spec) })
+			spec.UserData = "" // it limits no zone, and may differ for every member
+			all[i], err = known.Get(ctx, likeness(spec), func() (zoneLimits, error) { return d.zoneLimitsOf(ctx, spec) })
 			return err
 		})
 	}
-	return reaches, workers.Wait()
+	err := workers.Wait()
+	return all, err
 }
 
-func (d *Driver) reach(ctx context.Context, spec cloud.Spec) (r reach, err error) {
+func (d *Driver) zoneLimitsOf(ctx context.Context, spec cloud.Spec) (zoneLimits, error) {
 	t, err := d.template(ctx, settingsOf(spec).LaunchTemplate)
 	if unlessBadSpec(err) != nil {
-		return r, err
+		return zoneLimits{}, err
 	}
+	var l zoneLimits
 	err = together(
 		func() (err error) {
-			r.network, err = d.network(ctx, spec, t)
+			l.network, err = d.network(ctx, spec, t)
 			return unlessBadSpec(err)
 		},
 		func() (err error) {
@@ -148,15 +155,18 @@ func (d *Driver) reach(ctx context.Context, spec cloud.Spec) (r reach, err error
 			if h.untyped() {
 				return nil
 			}
-			if r.types, err = d.typeNames(ctx, h); err == nil {
-				r.offered, err = d.offered(ctx, r.types)
+			l.types, err = d.typeNames(ctx, h)
+			if err != nil {
+				return unlessBadSpec(err)
 			}
+			l.offered, err = d.offered(ctx, l.types)
 			return unlessBadSpec(err)
 		},
 	)
-	return r, err
+	return l, err
 }
 
+// unlessBadSpec drops an error in the spec, which is for Check to report.
 func unlessBadSpec(err error) error {
 	if isBadSpec(err) {
 		return nil

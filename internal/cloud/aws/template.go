@@ -34,36 +34,51 @@ func (d *Driver) template(ctx context.Context, ref LaunchTemplate) (template, er
 	if (ref.ID == "") == (ref.Name == "") {
 		return template{}, cloud.Invalidf(FieldLaunchTemplate, "a launch template needs exactly one of id and name")
 	}
-	return d.templates.Get(ctx, ref, func() (template, error) {
-		version := cmp.Or(ref.Version, "$Default")
-		out, err := call(ctx, d, d.limits.describe, d.ec2.DescribeLaunchTemplateVersions, &ec2.DescribeLaunchTemplateVersionsInput{
-			LaunchTemplateId:   optional(ref.ID),
-			LaunchTemplateName: optional(ref.Name),
-			Versions:           []string{version},
-			ResolveAlias:       sdk.Bool(true),
-		})
-		if err != nil {
-			return template{}, blame(FieldLaunchTemplate, err)
-		}
-		if len(out.LaunchTemplateVersions) == 0 || out.LaunchTemplateVersions[0].LaunchTemplateData == nil {
-			return template{}, missingf(FieldLaunchTemplate, "launch template %q has no version %s", ref.ID+ref.Name, version)
-		}
-		found := out.LaunchTemplateVersions[0]
-		number := strconv.FormatInt(sdk.ToInt64(found.VersionNumber), 10)
-		t := template{&types.LaunchTemplateSpecification{LaunchTemplateId: found.LaunchTemplateId, Version: &number}, *found.LaunchTemplateData}
-		return t, t.check()
-	})
+	return d.templates.Get(ctx, ref, func() (template, error) { return d.describeTemplate(ctx, ref) })
 }
 
+func (d *Driver) describeTemplate(ctx context.Context, ref LaunchTemplate) (template, error) {
+	version := cmp.Or(ref.Version, "$Default")
+	in := &ec2.DescribeLaunchTemplateVersionsInput{
+		LaunchTemplateId:   optional(ref.ID),
+		LaunchTemplateName: optional(ref.Name),
+		Versions:           []string{version},
+		ResolveAlias:       sdk.Bool(true),
+	}
+	out, err := call(ctx, d, d.limits.describe, d.ec2.DescribeLaunchTemplateVersions, in)
+	if err != nil {
+		return template{}, blame(FieldLaunchTemplate, err)
+	}
+	if len(out.LaunchTemplateVersions) == 0 || out.LaunchTemplateVersions[0].LaunchTemplateData == nil {
+		return template{}, missingf(FieldLaunchTemplate,
+			"launch template %q has no version %s", cmp.Or(ref.ID, ref.Name), version)
+	}
+	found := out.LaunchTemplateVersions[0]
+	number := strconv.FormatInt(sdk.ToInt64(found.VersionNumber), 10)
+	t := template{
+		ref:  &types.LaunchTemplateSpecification{LaunchTemplateId: found.LaunchTemplateId, Version: &number},
+		data: *found.LaunchTemplateData,
+	}
+	return t, t.check()
+}
+
+// check refuses a template that a group cannot launch from.
 func (t template) check() error {
-	nic, market := t.primaryInterface(), t.data.InstanceMarketOptions
-	switch {
-	case market != nil && market.SpotOptions != nil && market.SpotOptions.SpotInstanceType == types.SpotInstanceTypePersistent:
+	market := t.data.InstanceMarketOptions
+	isSpot := market != nil && market.SpotOptions != nil
+	if isSpot && market.SpotOptions.SpotInstanceType == types.SpotInstanceTypePersistent {
 		return cloud.Invalidf(FieldLaunchTemplate,
-			"the launch template makes a persistent Spot request, which would replace every instance that the group terminates; make it one-time")
-	case len(t.data.NetworkInterfaces) > 1, nic.NetworkInterfaceId != nil, nic.PrivateIpAddress != nil, sdk.ToInt32(nic.DeviceIndex) != 0:
+			"the launch template makes a persistent Spot request, "+
+				"which would replace every instance that the group terminates; make it one-time")
+	}
+
+	nic := t.primaryInterface()
+	hasSecondary := len(t.data.NetworkInterfaces) > 1 || sdk.ToInt32(nic.DeviceIndex) != 0
+	isFixed := nic.NetworkInterfaceId != nil || nic.PrivateIpAddress != nil
+	if hasSecondary || isFixed {
 		return cloud.Invalidf(FieldLaunchTemplate,
-			"the launch template's network interfaces cannot follow a machine from zone to zone; describe only a new primary interface, with no fixed address")
+			"the launch template's network interfaces cannot follow a machine from zone to zone; "+
+				"describe only a new primary interface, with no fixed address")
 	}
 	return nil
 }

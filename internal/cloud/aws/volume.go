@@ -19,23 +19,33 @@ var bootVolumeTypes = []string{"gp2", "gp3", "io1", "io2", "standard"}
 // rootVolume returns the mapping for the image's root device, or nil if EC2's
 // defaults will do. The spec overrides the template, and the template the image.
 func rootVolume(spec cloud.Spec, t template, image types.Image) ([]types.BlockDeviceMapping, error) {
-	c, settings := spec.Constraints, settingsOf(spec).RootVolume
+	c := spec.Constraints
+	settings := settingsOf(spec).RootVolume
 	asked := c.RootDiskMiB > 0 || c.RootDiskSource != "" || settings != RootVolume{}
 	base := imageRoot(image)
 	if base == nil && asked {
-		return nil, cloud.Invalidf(FieldRootVolume, "image %s has no EBS root volume to configure; choose another", sdk.ToString(image.ImageId))
+		return nil, cloud.Invalidf(FieldRootVolume,
+			"image %s has no EBS root volume to configure; choose another", sdk.ToString(image.ImageId))
+	}
+	if base == nil {
+		return nil, nil
 	}
 	// An image can ask that its root volume outlive the instance, which would leak it.
-	if base == nil || !asked && sdk.ToBool(base.DeleteOnTermination) {
+	// That is overridden even if the spec asks for nothing.
+	if !asked && sdk.ToBool(base.DeleteOnTermination) {
 		return nil, nil
 	}
 	if c.RootDiskMiB > maxVolumeMiB {
-		return nil, cloud.Invalidf(constraints.RootDisk, "an EBS volume holds at most %s", constraints.FormatSize(maxVolumeMiB))
+		return nil, cloud.Invalidf(constraints.RootDisk,
+			"an EBS volume holds at most %s", constraints.FormatSize(maxVolumeMiB))
 	}
 
 	ebs := templateRoot(t, image)
 	if kind := types.VolumeType(c.RootDiskSource); kind != "" && kind != ebs.VolumeType {
-		ebs.VolumeType, ebs.Iops, ebs.Throughput = kind, nil, nil
+		// The template's performance settings were meant for its own type.
+		ebs.VolumeType = kind
+		ebs.Iops = nil
+		ebs.Throughput = nil
 	}
 	gib := cmp.Or(toInt32((c.RootDiskMiB+1023)/1024), sdk.ToInt32(ebs.VolumeSize))
 	ebs.VolumeSize = optional(max(gib, sdk.ToInt32(base.VolumeSize)))
@@ -56,13 +66,19 @@ func imageRoot(image types.Image) *types.EbsBlockDevice {
 	return nil
 }
 
-// templateRoot is repeated in the request, whose mapping replaces the template's.
+// templateRoot returns the template's settings for the root volume. The request must
+// repeat them, since its mapping replaces the template's.
 func templateRoot(t template, image types.Image) types.EbsBlockDevice {
 	for _, mapping := range t.data.BlockDeviceMappings {
 		if e := mapping.Ebs; e != nil && sdk.ToString(mapping.DeviceName) == sdk.ToString(image.RootDeviceName) {
 			return types.EbsBlockDevice{
-				DeleteOnTermination: e.DeleteOnTermination, Encrypted: e.Encrypted, KmsKeyId: e.KmsKeyId,
-				VolumeSize: e.VolumeSize, VolumeType: e.VolumeType, Iops: e.Iops, Throughput: e.Throughput,
+				DeleteOnTermination:      e.DeleteOnTermination,
+				Encrypted:                e.Encrypted,
+				KmsKeyId:                 e.KmsKeyId,
+				VolumeSize:               e.VolumeSize,
+				VolumeType:               e.VolumeType,
+				Iops:                     e.Iops,
+				Throughput:               e.Throughput,
 				VolumeInitializationRate: e.VolumeInitializationRate,
 			}
 		}
@@ -75,7 +91,8 @@ func checkVolume(ebs types.EbsBlockDevice, base *types.EbsBlockDevice) error {
 	provisioned := kind == types.VolumeTypeIo1 || kind == types.VolumeTypeIo2
 	switch {
 	case !slices.Contains(bootVolumeTypes, string(kind)):
-		return cloud.Invalidf(constraints.RootDiskSource, "EC2 cannot boot from a volume of type %q; it can from %s", kind, cloud.Choices(bootVolumeTypes))
+		return cloud.Invalidf(constraints.RootDiskSource,
+			"EC2 cannot boot from a volume of type %q; it can from %s", kind, cloud.Choices(bootVolumeTypes))
 	case ebs.Iops != nil && !provisioned && kind != types.VolumeTypeGp3:
 		return cloud.Invalidf(FieldRootVolume, "a %s volume takes no iops; set type to gp3, io1 or io2", kind)
 	case ebs.Iops == nil && provisioned && kind != base.VolumeType:
@@ -87,4 +104,6 @@ func checkVolume(ebs types.EbsBlockDevice, base *types.EbsBlockDevice) error {
 }
 
 // toInt32 saturates, so that EC2 refuses a number that is too large.
-func toInt32(n int64) int32 { return int32(max(math.MinInt32, min(n, math.MaxInt32))) } //nolint:gosec // It is clamped.
+func toInt32(n int64) int32 {
+	return int32(max(math.MinInt32, min(n, math.MaxInt32))) //nolint:gosec // It is clamped.
+}

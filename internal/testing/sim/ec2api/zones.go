@@ -13,7 +13,7 @@ func ZoneID(index int) string { return "use1-az" + strconv.Itoa(index+1) }
 // MakeLocal turns one of the fleet's zones into a Local Zone that is opted in to.
 func (s *Server) MakeLocal(zone string) { s.do(func(*sim.World) { s.localZones[zone] = true }) }
 
-// SetOutage starts or ends a disruption of the zone. It fails every call about
+// SetOutage starts or ends a disruption of the zone. It fails every launch there, every call about
 // an instance there, and every DescribeInstances that gives no instance IDs.
 func (s *Server) SetOutage(zone string, down bool) {
 	s.do(func(*sim.World) {

@@ -1,0 +1,58 @@
+package aws
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
+	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	"github.com/aws/smithy-go"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+)
+
+// credentialsError classifies a failure to get credentials.
+func (s *session) credentialsError(err error) *cloud.Error {
+	denied := func(format string, args ...any) *cloud.Error {
+		return &cloud.Error{Kind: cloud.Denied, Field: s.config.credentialsField(), Err: fmt.Errorf(format, args...)}
+	}
+	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
+		// The SDK's text can quote what the process printed.
+		return denied("the profile's credential_process gave no usable credentials; run it by hand to see why")
+	}
+	op := innermostOperation(err)
+	switch {
+	case op == nil && isContextError(err):
+		return interrupted(err)
+	case op == nil:
+		return denied("cannot get AWS credentials: %w", err)
+	case op.ServiceID == imds.ServiceID && s.reached.Load():
+		return cloud.Errorf(cloud.Transient, "cannot renew the instance role's credentials: %w", unsent{op})
+	case op.ServiceID == imds.ServiceID:
+		return denied("found no AWS credentials in the provider block, the environment, " +
+			"the shared files or an instance role; set profile, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+	}
+	e := s.classify(op)
+	if e.Field == "" && (e.Kind == cloud.Invalid || e.Kind == cloud.Denied) {
+		e.Kind = cloud.Denied
+		e.Field = s.config.credentialsField()
+		if op.OperationName == "AssumeRole" && s.config.AssumeRole.RoleARN != "" {
+			e.Field = cloud.ProviderField("assume_role")
+		}
+	}
+	e.Err = fmt.Errorf("cannot get AWS credentials: %w", unsent{e.Err})
+	return e
+}
+
+// innermostOperation returns the call that failed first, where assuming a role
+// needed credentials from another.
+func innermostOperation(err error) (innermost *smithy.OperationError) {
+	for {
+		op, ok := errors.AsType[*smithy.OperationError](err)
+		if !ok {
+			return innermost
+		}
+		innermost = op
+		err = op.Err
+	}
+}
