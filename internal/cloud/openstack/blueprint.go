@@ -20,9 +20,22 @@ const (
 // maxUserData is Nova's limit on user data in base64.
 const maxUserData = 65535
 
+var honouredConstraints = []constraints.Key{
+	constraints.AllocatePublicIP,
+	constraints.Arch,
+	constraints.Cores,
+	constraints.ImageID,
+	constraints.InstanceType,
+	constraints.Mem,
+	constraints.RootDisk,
+	constraints.RootDiskSource,
+	constraints.VirtType,
+}
+
 // blueprint is a spec whose references are resolved to IDs.
 type blueprint struct {
-	image, flavor   string
+	image           string
+	flavor          string
 	volumeGiB       int64 // 0 boots from the flavor's own disk
 	volumeType      string
 	networks        []string
@@ -38,7 +51,8 @@ func (d *Driver) Check(ctx context.Context, spec cloud.Spec) error {
 	return err
 }
 
-// resolve leaves for last what may be Missing, so that such an error hides no other.
+// resolve looks up all that the spec refers to. What another resource of the apply
+// may yet create comes last, so that a Missing error cannot hide a real mistake.
 func (d *Driver) resolve(ctx context.Context, spec cloud.Spec) (b blueprint, err error) {
 	if err := checkSpec(spec); err != nil {
 		return b, err
@@ -53,28 +67,31 @@ func (d *Driver) resolve(ctx context.Context, spec cloud.Spec) (b blueprint, err
 	if err := d.resolveNetworks(ctx, s, spec, &b); err != nil {
 		return b, err
 	}
-	return b, d.resolveAccess(ctx, settingsOf(spec), &b)
+	err = d.resolveAccess(ctx, settingsOf(spec), &b)
+	return b, err
 }
 
 // checkSpec reports what is wrong whatever the cloud has.
 func checkSpec(spec cloud.Spec) error {
-	v, settings := spec.Constraints, settingsOf(spec)
-	if err := cloud.RefuseOtherKeys("OpenStack", v,
-		constraints.AllocatePublicIP, constraints.Arch, constraints.Cores, constraints.ImageID, constraints.InstanceType,
-		constraints.Mem, constraints.RootDisk, constraints.RootDiskSource, constraints.VirtType,
-	); err != nil {
+	v := spec.Constraints
+	settings := settingsOf(spec)
+	if err := cloud.RefuseOtherKeys("OpenStack", v, honouredConstraints...); err != nil {
 		return err
 	}
 	switch {
 	case !slices.Contains([]string{"", localDisk, volumeDisk}, v.RootDiskSource):
 		return cloud.Invalidf(constraints.RootDiskSource,
-			"root-disk-source is local or volume on OpenStack, not %q; name a kind of volume with volume_type", v.RootDiskSource)
+			"root-disk-source is local or volume on OpenStack, not %q; name a kind of volume with volume_type",
+			v.RootDiskSource)
 	case v.RootDiskSource == localDisk && settings.VolumeType != "":
-		return cloud.Invalidf(FieldVolumeType, "volume_type boots from a volume, which root-disk-source=local forbids; remove one of them")
+		return cloud.Invalidf(FieldVolumeType,
+			"volume_type boots from a volume, which root-disk-source=local forbids; remove one of them")
 	case v.AllocatePublicIP == constraints.No && settings.FloatingIPNetwork != "":
-		return cloud.Invalidf(FieldFloatingIPNetwork, "floating_ip_network gives a public IP, which allocate-public-ip=false forbids; remove one of them")
+		return cloud.Invalidf(FieldFloatingIPNetwork,
+			"floating_ip_network gives a public IP, which allocate-public-ip=false forbids; remove one of them")
 	case base64.StdEncoding.EncodedLen(len(spec.UserData)) > maxUserData:
-		return cloud.Invalidf(cloud.FieldUserData, "the user data is %d bytes and Nova takes %d; shorten it, or fetch the rest with #include",
+		return cloud.Invalidf(cloud.FieldUserData,
+			"the user data is %d bytes and Nova takes %d; shorten it, or fetch the rest with #include",
 			len(spec.UserData), base64.StdEncoding.DecodedLen(maxUserData))
 	}
 	return nil
@@ -82,51 +99,66 @@ func checkSpec(spec cloud.Spec) error {
 
 func (d *Driver) resolveHardware(ctx context.Context, s *session, spec cloud.Spec, b *blueprint) (err error) {
 	volumeType := settingsOf(spec).VolumeType
-	need := sizing{Value: spec.Constraints, onVolume: spec.Constraints.RootDiskSource == volumeDisk || volumeType != ""}
+	need := sizing{
+		Value:    spec.Constraints,
+		onVolume: spec.Constraints.RootDiskSource == volumeDisk || volumeType != "",
+	}
 	if need.onVolume && s.endpoints[cinder] == "" {
 		field := cloud.Field(constraints.RootDiskSource)
 		if volumeType != "" {
 			field = FieldVolumeType
 		}
-		return cloud.Invalidf(field, "the cloud's catalog has no block storage to boot from; remove volume_type and root-disk-source=volume")
+		return cloud.Invalidf(field,
+			"the cloud's catalog has no block storage to boot from; remove volume_type and root-disk-source=volume")
 	}
 	if spec.ZonesOnly && need.ImageID == "" {
-		// Whoever builds the machines may boot a flavor without a disk from a volume.
+		// Only zones are asked for, and something else builds the machines. It may
+		// boot them from volumes, so a flavor without a disk is acceptable.
 		need.onVolume = need.RootDiskSource != localDisk
-	} else if need.image, err = d.image(ctx, spec.Constraints); err != nil {
-		return err
+	} else {
+		need.image, err = d.image(ctx, spec.Constraints)
+		if err != nil {
+			return err
+		}
 	}
 	f, err := d.flavors.Choose(ctx, need.pick)
 	if err != nil {
 		return err
 	}
-	tflog.Debug(ctx, "chose a flavor and an image", map[string]any{"constraints": spec.Constraints.String(), "flavor": f.Name, "image": need.image.ID})
-	b.image, b.flavor = need.image.ID, f.ID
+	tflog.Debug(ctx, "chose a flavor and an image",
+		map[string]any{"constraints": spec.Constraints.String(), "flavor": f.Name, "image": need.image.ID})
+	b.image = need.image.ID
+	b.flavor = f.ID
 	if need.onVolume {
 		b.volumeGiB = need.volumeGiB(f)
 	}
-	b.volumeType, err = optionalID(ctx, d.volumeTypes, reference{FieldVolumeType, "volume type", volumeType, false})
+	b.volumeType, err = optionalID(ctx, d.volumeTypes,
+		reference{field: FieldVolumeType, noun: "volume type", text: volumeType})
 	return err
 }
 
 func (d *Driver) resolveNetworks(ctx context.Context, s *session, spec cloud.Spec, b *blueprint) (err error) {
-	if len(settingsOf(spec).Networks) > 0 || !spec.ZonesOnly {
-		if b.networks, err = d.serverNetworks(ctx, s, settingsOf(spec).Networks); err != nil {
+	settings := settingsOf(spec)
+	if len(settings.Networks) > 0 || !spec.ZonesOnly {
+		b.networks, err = d.serverNetworks(ctx, s, settings.Networks)
+		if err != nil {
 			return err
 		}
 	}
-	asked := settingsOf(spec).FloatingIPNetwork
-	if asked == "" && (spec.ZonesOnly || spec.Constraints.AllocatePublicIP != constraints.Yes) {
+	needsFloatingIP := !spec.ZonesOnly && spec.Constraints.AllocatePublicIP == constraints.Yes
+	if settings.FloatingIPNetwork == "" && !needsFloatingIP {
 		return nil
 	}
-	n, err := d.networks.Choose(ctx, func(all []network) (network, error) { return floatingNetwork(all, asked) })
+	n, err := d.networks.Choose(ctx, func(all []network) (network, error) {
+		return floatingNetwork(all, settings.FloatingIPNetwork)
+	})
 	b.floatingNetwork = n.ID
 	return err
 }
 
 func (d *Driver) resolveAccess(ctx context.Context, settings Settings, b *blueprint) (err error) {
 	for _, text := range settings.SecurityGroups {
-		group, err := lookUp(ctx, d.securityGroups, reference{FieldSecurityGroups, "security group", text, true})
+		group, err := lookUp(ctx, d.securityGroups, awaitable(FieldSecurityGroups, "security group", text))
 		if err != nil {
 			return err
 		}
@@ -134,17 +166,20 @@ func (d *Driver) resolveAccess(ctx context.Context, settings Settings, b *bluepr
 			b.securityGroups = append(b.securityGroups, group.ID)
 		}
 	}
-	if b.keyPair, err = optionalID(ctx, d.keyPairs, reference{FieldKeyPair, "key pair", settings.KeyPair, true}); err != nil {
+	b.keyPair, err = optionalID(ctx, d.keyPairs, awaitable(FieldKeyPair, "key pair", settings.KeyPair))
+	if err != nil {
 		return err
 	}
-	b.serverGroup, err = optionalID(ctx, d.serverGroups, reference{FieldServerGroup, "server group", settings.ServerGroup, true})
+	b.serverGroup, err = optionalID(ctx, d.serverGroups,
+		awaitable(FieldServerGroup, "server group", settings.ServerGroup))
 	return err
 }
 
-func optionalID(ctx context.Context, l *cloud.Catalog[resource], r reference) (string, error) {
+// optionalID returns "" for a setting that is not set.
+func optionalID(ctx context.Context, catalog *cloud.Catalog[resource], r reference) (string, error) {
 	if r.text == "" {
 		return "", nil
 	}
-	found, err := lookUp(ctx, l, r)
+	found, err := lookUp(ctx, catalog, r)
 	return found.ID, err
 }

@@ -37,40 +37,46 @@ const (
 
 // client sends requests as one user. Every error it returns is a *cloud.Error.
 type client struct {
-	settings  settings
-	transport http.RoundTripper
-	userAgent string
-	slots     *semaphore.Weighted
-	reached   atomic.Bool // some call has succeeded
+	connection connection
+	transport  http.RoundTripper
+	userAgent  string
+	slots      *semaphore.Weighted // one for each request in flight
+	reached    atomic.Bool         // a login has succeeded, so auth_url is right
 
 	loginTurn *semaphore.Weighted // guards the rest
 	current   *session
-	refused   error
+	refused   error // set once Keystone has refused the credentials
 }
 
-func newClient(s settings, userAgent string, transport http.RoundTripper) (*client, error) {
-	config, err := cloud.TLSConfig(s.caCert, s.insecure)
+func newClient(conn connection, userAgent string, transport http.RoundTripper) (*client, error) {
+	config, err := cloud.TLSConfig(conn.caCert, conn.insecure)
 	if err != nil {
-		return nil, cloud.Invalidf(cloud.ProviderField("ca_cert"), "%w; check the provider's openstack block and %s", err, s.origin)
+		return nil, cloud.Invalidf(cloud.ProviderField("ca_cert"),
+			"%w; check the provider's openstack block and %s", err, conn.origin)
 	}
-	if s.clientCert != "" {
-		pair, err := tls.LoadX509KeyPair(s.clientCert, cmp.Or(s.clientKey, s.clientCert))
+	if conn.clientCert != "" {
+		pair, err := tls.LoadX509KeyPair(conn.clientCert, cmp.Or(conn.clientKey, conn.clientCert))
 		if err != nil {
-			return nil, cloud.Invalidf(cloudField, "cannot load the client certificate named in %s: %w", s.origin, err)
+			return nil, cloud.Invalidf(cloudField,
+				"cannot load the client certificate named in %s: %w", conn.origin, err)
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}
 	if transport == nil {
 		network := http.DefaultTransport.(*http.Transport).Clone()
-		network.TLSClientConfig, network.MaxIdleConnsPerHost = config, maxRequests
-		// A create sent on a connection that the server is closing has to be settled,
-		// so hang up before Apache's default of five seconds.
+		network.TLSClientConfig = config
+		network.MaxIdleConnsPerHost = maxRequests
+		// A create sent on a connection that the server is closing gets no reply, and its
+		// server must then be looked for. So hang up before Apache's default of five seconds.
 		network.IdleConnTimeout = 4 * time.Second
 		transport = network
 	}
 	return &client{
-		settings: s, transport: transport, userAgent: userAgent,
-		slots: semaphore.NewWeighted(maxRequests), loginTurn: semaphore.NewWeighted(1),
+		connection: conn,
+		transport:  transport,
+		userAgent:  userAgent,
+		slots:      semaphore.NewWeighted(maxRequests),
+		loginTurn:  semaphore.NewWeighted(1),
 	}, nil
 }
 
@@ -86,11 +92,13 @@ func (c *client) serviceClient(kind service, endpoint, token string) *gopherclou
 type request struct {
 	what         string // for messages, as in "list servers"
 	service      service
-	method, path string
+	method       string
+	path         string // below the service's endpoint
 	query        url.Values
 	microversion string // Nova's; empty is baseMicroversion
-	body, reply  any
-	leasesSlot   bool // it gives its slot back after slotLease, even if still unanswered
+	body         any    // a struct to send as JSON, or nil
+	reply        any    // a pointer to decode the answer into, or nil
+	leasesSlot   bool   // it gives its slot back after slotLease, even if still unanswered
 }
 
 // do sends a request that is safe to repeat, until it succeeds or should not be repeated.
@@ -98,8 +106,9 @@ func (c *client) do(ctx context.Context, r request) error {
 	return cloud.Retry(ctx, func() error { return c.once(ctx, ctx, r) })
 }
 
-// once sends a request that takes effect at most once: it is repeated only after a
-// 401. It is not begun once ctx has ended, and is abandoned when underWay ends.
+// once sends a request so that it takes effect at most once: it repeats it only
+// after a 401, with a new token. The request is not begun once ctx has ended. Once
+// begun, it is abandoned only when underWay ends.
 func (c *client) once(ctx, underWay context.Context, r request) error {
 	err := c.slots.Acquire(ctx, 1)
 	if err != nil {
@@ -111,14 +120,18 @@ func (c *client) once(ctx, underWay context.Context, r request) error {
 		lease := time.AfterFunc(slotLease, releaseSlot)
 		defer lease.Stop()
 	}
-	var s *session
+
+	var rejected *session
 	for range maxLogins {
-		if s, err = c.session(ctx, s); err != nil {
-			return unsent(err)
+		login, loginErr := c.session(ctx, rejected)
+		if loginErr != nil {
+			return withoutCause(loginErr)
 		}
-		if err = c.send(underWay, s, r); refusalOf(err).status != http.StatusUnauthorized {
+		err = c.send(underWay, login, r)
+		if refusalOf(err).status != http.StatusUnauthorized {
 			break
 		}
+		rejected = login
 	}
 	return err
 }
@@ -126,8 +139,9 @@ func (c *client) once(ctx, underWay context.Context, r request) error {
 func (c *client) send(ctx context.Context, s *session, r request) error {
 	endpoint := s.endpoints[r.service]
 	if endpoint == "" {
-		return cloud.Invalidf(cloud.ProviderField("region"), "cannot %s: the catalog has no %s endpoint for %s in the region %q",
-			r.what, c.settings.visibility, r.service, s.region)
+		return cloud.Invalidf(cloud.ProviderField("region"),
+			"cannot %s: the catalog has no %s endpoint for %s in the region %q",
+			r.what, c.connection.endpointInterface, r.service, s.region)
 	}
 	target := endpoint + r.path
 	if len(r.query) > 0 {
@@ -139,10 +153,12 @@ func (c *client) send(ctx context.Context, s *session, r request) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	_, err := api.Request(ctx, r.method, target, &gophercloud.RequestOpts{ //nolint:bodyclose // gophercloud closes it.
-		JSONBody: r.body, JSONResponse: r.reply,
-		OkCodes: []int{http.StatusOK, http.StatusCreated, http.StatusAccepted, http.StatusNoContent},
-	})
+	options := &gophercloud.RequestOpts{
+		JSONBody:     r.body,
+		JSONResponse: r.reply,
+		OkCodes:      []int{http.StatusOK, http.StatusCreated, http.StatusAccepted, http.StatusNoContent},
+	}
+	_, err := api.Request(ctx, r.method, target, options) //nolint:bodyclose // gophercloud closes it.
 	if err != nil {
 		return c.classify(r.what, err)
 	}

@@ -15,6 +15,10 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
+// This file reads clouds.yaml itself, although gophercloud has clouds.Parse. That
+// panics on an entry with no auth: section, and its YAML errors quote the start of
+// the offending value, which may be a password.
+
 var cloudField = cloud.ProviderField("cloud")
 
 // cloudEntry is one cloud of clouds.yaml. Scalars are read as text, so that a
@@ -65,46 +69,55 @@ type cloudsFile struct {
 	Profiles map[string]yaml.Node `yaml:"public-clouds"`
 }
 
-func fromCloudsFile(name string) (settings, error) {
+// fromCloudsFile merges the entries of that name in clouds.yaml and secure.yaml, and their profile.
+func fromCloudsFile(name string) (connection, error) {
 	dirs := configDirs()
 	clouds, err := readFirst(os.Getenv("OS_CLIENT_CONFIG_FILE"), dirs, "clouds")
 	if err != nil {
-		return settings{}, err
+		return connection{}, err
 	}
 	if clouds.path == "" {
-		return settings{}, cloud.Invalidf(cloudField,
-			"found no clouds.yaml for the cloud %q in %s; put it there or set OS_CLIENT_CONFIG_FILE", name, strings.Join(dirs, ", "))
+		return connection{}, cloud.Invalidf(cloudField,
+			"found no clouds.yaml for the cloud %q in %s; put it there or set OS_CLIENT_CONFIG_FILE",
+			name, strings.Join(dirs, ", "))
 	}
 	dirs = slices.Insert(dirs, 0, filepath.Dir(clouds.path))
 	secure, err := readFirst(os.Getenv("OS_CLIENT_SECURE_FILE"), dirs, "secure")
 	if err != nil {
-		return settings{}, err
+		return connection{}, err
 	}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(clouds.Clouds)), maps.Keys(secure.Clouds))
 	if !slices.Contains(names, name) {
-		return settings{}, cloud.Invalidf(cloudField, "%s has no cloud %q under clouds:; it has %s", clouds.path, name, cloud.Choices(names))
+		return connection{}, cloud.Invalidf(cloudField, "%s has no cloud %q under clouds:; it has %s",
+			clouds.path, name, cloud.Choices(names))
 	}
 
 	origin := fmt.Sprintf("the cloud %q of %s", name, clouds.path)
-	layers := []layer{{clouds.path, clouds.Clouds[name]}, {secure.path, secure.Clouds[name]}}
+	layers := []layer{
+		{path: clouds.path, node: clouds.Clouds[name]},
+		{path: secure.path, node: secure.Clouds[name]},
+	}
 	entry, err := merge(name, layers)
 	if err != nil {
-		return settings{}, err
+		return connection{}, err
 	}
 	if profile := cmp.Or(entry.Profile, entry.Cloud); profile != "" {
 		public, err := readFirst("", dirs, "clouds-public")
 		if err != nil {
-			return settings{}, err
+			return connection{}, err
 		}
 		node, found := public.Profiles[profile]
 		if !found {
 			origin += fmt.Sprintf(" (its profile %q is in no clouds-public.yaml)", profile)
 		}
-		if entry, err = merge(name, slices.Insert(layers, 0, layer{public.path, node})); err != nil {
-			return settings{}, err
+		// The profile goes first, so that the other files override it.
+		layers = slices.Insert(layers, 0, layer{path: public.path, node: node})
+		entry, err = merge(name, layers)
+		if err != nil {
+			return connection{}, err
 		}
 	}
-	return entry.settings(origin)
+	return entry.connection(origin)
 }
 
 // configDirs lists where the OpenStack SDK looks, in its order.
@@ -143,7 +156,8 @@ func readCloudsFile(path string) (cloudsFile, error) {
 	}
 	if err := yaml.Unmarshal(text, &file); err != nil {
 		return file, cloud.Invalidf(cloudField,
-			"%s is not valid YAML with a clouds: mapping%s; save it as UTF-8, indent with spaces, repeat no key, and quote passwords", path, lineOf(err))
+			"%s is not valid YAML with a clouds: mapping%s; "+
+				"save it as UTF-8, indent with spaces, repeat no key, and quote passwords", path, lineOf(err))
 	}
 	return file, nil
 }
@@ -162,7 +176,8 @@ func merge(name string, layers []layer) (entry cloudEntry, err error) {
 		}
 		if err := l.node.Decode(&entry); err != nil {
 			return entry, cloud.Invalidf(cloudField,
-				"the cloud %q of %s has a repeated key or a value of the wrong shape%s; check its indentation, and quote passwords", name, l.path, lineOf(err))
+				"the cloud %q of %s has a repeated key or a value of the wrong shape%s; "+
+					"check its indentation, and quote passwords", name, l.path, lineOf(err))
 		}
 	}
 	return entry, nil
@@ -170,7 +185,7 @@ func merge(name string, layers []layer) (entry cloudEntry, err error) {
 
 var yamlLine = regexp.MustCompile(`^yaml: (?:unmarshal errors:\s+)?(line \d+):`)
 
-// lineOf is all that is safe to repeat of a YAML error, whose text can quote a password.
+// lineOf returns only the line number of a YAML error, since its text can quote a password.
 func lineOf(err error) string {
 	if match := yamlLine.FindStringSubmatch(err.Error()); match != nil {
 		return " (near " + match[1] + ")"
@@ -178,50 +193,63 @@ func lineOf(err error) string {
 	return ""
 }
 
-func (e cloudEntry) settings(origin string) (settings, error) {
+func (e cloudEntry) connection(origin string) (connection, error) {
 	if e.Auth == (authEntry{}) {
 		origin += ", which has no auth: section"
 	}
-	in, out := e.Auth.settings(), e.Outside.settings()
-	s := settings{
-		origin: origin, authType: e.AuthType, region: cmp.Or(e.Region, e.firstRegion()),
-		visibility: cmp.Or(e.EndpointType, e.Interface),
-		caCert:     expandHome(e.CACert), clientCert: expandHome(e.Cert), clientKey: expandHome(e.Key),
+	inside := e.Auth.connection()
+	outside := e.Outside.connection()
+	conn := connection{
+		origin:            origin,
+		authType:          e.AuthType,
+		region:            cmp.Or(e.Region, e.firstRegion()),
+		endpointInterface: cmp.Or(e.EndpointType, e.Interface),
+		caCert:            expandHome(e.CACert),
+		clientCert:        expandHome(e.Cert),
+		clientKey:         expandHome(e.Key),
 
-		user: cmp.Or(in.user, out.user), userDomain: cmp.Or(in.userDomain, out.userDomain),
-		project: cmp.Or(in.project, out.project), projectDomain: cmp.Or(in.projectDomain, out.projectDomain),
-		credential: cmp.Or(in.credential, out.credential), secret: cmp.Or(in.secret, out.secret),
-		password: cmp.Or(in.password, out.password), authURL: cmp.Or(in.authURL, out.authURL),
+		authURL:       cmp.Or(inside.authURL, outside.authURL),
+		user:          cmp.Or(inside.user, outside.user),
+		userDomain:    cmp.Or(inside.userDomain, outside.userDomain),
+		password:      cmp.Or(inside.password, outside.password),
+		project:       cmp.Or(inside.project, outside.project),
+		projectDomain: cmp.Or(inside.projectDomain, outside.projectDomain),
+		credential:    cmp.Or(inside.credential, outside.credential),
+		secret:        cmp.Or(inside.secret, outside.secret),
 	}
 	verify, validVerify := parseSwitch(e.Verify, true)
 	insecure, validInsecure := parseSwitch(e.Insecure, false)
 	if !validVerify || !validInsecure {
-		return s, cloud.Invalidf(cloudField, "verify and insecure must be true or false in %s; name a CA file with cacert", origin)
+		return conn, cloud.Invalidf(cloudField,
+			"verify and insecure must be true or false in %s; name a CA file with cacert", origin)
 	}
-	s.insecure = insecure || !verify
-	return s, nil
+	conn.insecure = insecure || !verify
+	return conn, nil
 }
 
-// firstRegion is the default among regions, each a name or a mapping with one.
+// firstRegion returns the default region. Each item of regions is a name, or a mapping with a name.
 func (e cloudEntry) firstRegion() string {
 	if len(e.Regions) == 0 {
 		return ""
 	}
 	var region struct{ Name string }
-	if e.Regions[0].Decode(&region) == nil {
+	if err := e.Regions[0].Decode(&region); err == nil {
 		return region.Name
 	}
 	return e.Regions[0].Value
 }
 
-func (a authEntry) settings() settings {
+func (a authEntry) connection() connection {
 	domain := cmp.Or(ref{a.DomainID, a.DomainName}, ref{id: a.DefaultDomain})
-	return settings{
-		authURL: a.URL, user: ref{a.UserID, a.UserName}, password: a.Password,
-		project:       cmp.Or(ref{a.ProjectID, a.ProjectName}, ref{a.TenantID, a.TenantName}),
+	return connection{
+		authURL:       a.URL,
+		user:          ref{a.UserID, a.UserName},
 		userDomain:    cmp.Or(ref{a.UserDomainID, a.UserDomainName}, domain),
+		password:      a.Password,
+		project:       cmp.Or(ref{a.ProjectID, a.ProjectName}, ref{a.TenantID, a.TenantName}),
 		projectDomain: cmp.Or(ref{a.ProjectDomainID, a.ProjectDomainName}, domain),
-		credential:    ref{a.CredentialID, a.CredentialName}, secret: a.CredentialSecret,
+		credential:    ref{a.CredentialID, a.CredentialName},
+		secret:        a.CredentialSecret,
 	}
 }
 

@@ -14,11 +14,12 @@ import (
 // accepted for deletion, so that a locked server keeps its address.
 func (d *Driver) Delete(ctx context.Context, machines []cloud.Machine, _ cloud.Settings) []error {
 	errs := cloud.Each(machines, batchWidth, func(m cloud.Machine) error { return d.deleteServer(ctx, m.ID) })
-	var holders []cloud.Machine
-	var positions []int
+	var holders []cloud.Machine // deleted, and may have a floating IP
+	var positions []int         // of each holder in machines
 	for i, m := range machines {
 		if errs[i] == nil && !d.notes.get(m.ID).withoutFloatingIP {
-			holders, positions = append(holders, m), append(positions, i)
+			holders = append(holders, m)
+			positions = append(positions, i)
 		}
 	}
 	for i, err := range d.releaseFloatingIPs(ctx, holders) {
@@ -27,24 +28,34 @@ func (d *Driver) Delete(ctx context.Context, machines []cloud.Machine, _ cloud.S
 	return errs
 }
 
+// forceDeleteBody is the body of the action that ends a soft-deleted server.
+type forceDeleteBody struct {
+	ForceDelete *struct{} `json:"forceDelete"` // always null
+}
+
 func (d *Driver) deleteServer(ctx context.Context, id string) error {
 	r := request{what: "delete server " + id, service: nova, method: http.MethodDelete, path: serverPath(id)}
 	force := d.notes.get(id).softDeleted
 	if force {
-		tflog.Debug(ctx, "forcing the delete of a soft-deleted server, which still holds its ports and volumes", map[string]any{"id": id})
-		r.method, r.path, r.body = http.MethodPost, serverPath(id, "action"), map[string]any{"forceDelete": nil}
+		tflog.Debug(ctx, "forcing the delete of a soft-deleted server, which still holds its ports and volumes",
+			map[string]any{"id": id})
+		r.method = http.MethodPost
+		r.path = serverPath(id, "action")
+		r.body = forceDeleteBody{}
 	}
 	sent := time.Now()
 	err := d.doOnServer(ctx, id, r)
-	forbidden := force && refusalOf(err).status == http.StatusForbidden
+	forceForbidden := force && refusalOf(err).status == http.StatusForbidden
 	switch {
-	case forbidden:
-		tflog.Warn(ctx, "leaving a soft-deleted server for the cloud to reclaim, as its policy forbids forcing that", map[string]any{"id": id})
+	case forceForbidden:
+		tflog.Warn(ctx, "leaving a soft-deleted server for the cloud to reclaim, as its policy forbids forcing that",
+			map[string]any{"id": id})
 	case err != nil && !serverNotFound(err):
 		return err
 	}
 	d.notes.update(id, func(n *note) {
-		if n.leftToCloud = forbidden; !n.deleted() {
+		n.leftToCloud = forceForbidden
+		if !n.deleted() {
 			n.deletedAt = sent
 		}
 	})

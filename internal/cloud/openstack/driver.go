@@ -1,8 +1,8 @@
 // Package openstack is the cloud.Driver for Keystone v3, Nova, Glance and Neutron.
 //
-// It sends its requests through gophercloud but decodes only the fields it uses,
-// and keeps logging in, paging and repeating to itself: gophercloud would repeat
-// a create, and spends calls on discovering versions.
+// It sends its requests through gophercloud, but decodes only the fields it uses.
+// It renews logins, reads pages and repeats requests itself, because gophercloud
+// would repeat a create, and spends calls on discovering versions.
 package openstack
 
 import (
@@ -17,7 +17,7 @@ import (
 const (
 	// maxRequests bounds the requests in flight for the whole driver, but see slotLease.
 	maxRequests = 16
-	// batchWidth bounds those of one batch, which leaves room for polls.
+	// batchWidth bounds those of one call of the driver, which leaves room for polls.
 	batchWidth = 10
 )
 
@@ -61,11 +61,11 @@ var _ cloud.Driver = (*Driver)(nil)
 
 // New reads the configuration, its files and the environment. It sends no request.
 func New(config Config) (*Driver, error) {
-	s, err := loadSettings(config)
+	conn, err := loadConnection(config)
 	if err != nil {
 		return nil, err
 	}
-	api, err := newClient(s, config.UserAgent, config.Transport)
+	api, err := newClient(conn, config.UserAgent, config.Transport)
 	if err != nil {
 		return nil, err
 	}

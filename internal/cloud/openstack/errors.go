@@ -46,12 +46,13 @@ func refusalOf(err error) refusal {
 func parseRefusal(status int, body []byte) *refusal {
 	r := &refusal{status: status}
 	var wrapped map[string]struct{ Type, Message string }
-	if json.Unmarshal(body, &wrapped) != nil || len(wrapped) != 1 {
+	if err := json.Unmarshal(body, &wrapped); err != nil || len(wrapped) != 1 {
 		return r
 	}
 	for name, detail := range wrapped {
 		message, _, _ := strings.Cut(detail.Message, " Value: ")
-		r.name, r.message = cmp.Or(detail.Type, name), tidy(message)
+		r.name = cmp.Or(detail.Type, name)
+		r.message = tidy(message)
 	}
 	return r
 }
@@ -61,6 +62,7 @@ func tidy(message string) string {
 	return strings.TrimSuffix(strings.Join(strings.Fields(message), " "), ".")
 }
 
+// says reports whether the message contains text, which must be in lower case.
 func (r refusal) says(text string) bool {
 	return strings.Contains(strings.ToLower(r.message), text)
 }
@@ -69,6 +71,7 @@ func (r refusal) overQuota() bool {
 	return r.name == "OverQuota" || r.says("quota exceeded") || r.says("maximum number of")
 }
 
+// kind classifies the refusal. The advice, if any, is to be appended to its message.
 func (r refusal) kind() (kind cloud.ErrorKind, advice string) {
 	switch {
 	case r.status >= 500 || r.status == http.StatusRequestTimeout:
@@ -110,9 +113,11 @@ func (c *client) classify(what string, err error) error {
 	_, notJSON := errors.AsType[*json.SyntaxError](err)
 	switch {
 	case untrusted(err):
-		return cloud.Invalidf(cloud.ProviderField("ca_cert"), "cannot %s: %w; set ca_cert to the certificate of the cloud's CA", what, err)
+		return cloud.Invalidf(cloud.ProviderField("ca_cert"),
+			"cannot %s: %w; set ca_cert to the certificate of the cloud's CA", what, err)
 	case !c.reached.Load() && (unreachable(err) || notJSON):
-		return cloud.Invalidf(cloud.ProviderField("auth_url"), "cannot %s: %w; check auth_url, and that the cloud can be reached from here", what, err)
+		return cloud.Invalidf(cloud.ProviderField("auth_url"),
+			"cannot %s: %w; check auth_url, and that the cloud can be reached from here", what, err)
 	case unreachable(err):
 		return cloud.Errorf(cloud.Transient, "cannot %s: %w", what, err)
 	default:
@@ -139,9 +144,10 @@ type noReply struct{ error }
 
 func (e noReply) Unwrap() error { return e.error }
 
-// unsent hides the cause of a failed login, so that it cannot be taken for the
-// answer to the request that was waiting on it.
-func unsent(err error) error {
+// withoutCause keeps an error's kind and text, and drops the errors that it wraps.
+// The refusal of one request, such as a login, then cannot be mistaken for the
+// answer to another.
+func withoutCause(err error) error {
 	e, ok := errors.AsType[*cloud.Error](err)
 	if !ok {
 		return err
@@ -162,8 +168,8 @@ func timedOut(err error) bool {
 	return errors.Is(err, context.DeadlineExceeded) || refusalOf(err).status == http.StatusGatewayTimeout
 }
 
-// serverNotFound is Nova's own word that there is no such server. A 404 from a
-// proxy or a wrong endpoint proves nothing.
+// serverNotFound reports whether Nova itself said that there is no such server. A 404
+// from a proxy or a wrong endpoint proves nothing.
 func serverNotFound(err error) bool {
 	r := refusalOf(err)
 	return r.status == http.StatusNotFound && r.name == "itemNotFound"

@@ -21,16 +21,19 @@ type flavor struct {
 }
 
 func (d *Driver) fetchFlavors(ctx context.Context) ([]flavor, error) {
-	flavors, err := listAll[flavor](ctx, d.api, request{what: "list flavors", service: nova, path: "flavors/detail"}, "flavors")
+	r := request{what: "list flavors", service: nova, path: "flavors/detail"}
+	flavors, err := listAll[flavor](ctx, d.api, r, "flavors")
 	return cloud.Keep(flavors, func(f flavor) bool { return !f.Disabled }), err
 }
 
-// generalPurpose leaves out flavors that claim a GPU, another device or a bare-metal node.
+// generalPurpose is false for a flavor that claims a GPU, another device or a bare-metal node.
 func (f flavor) generalPurpose() bool {
 	for key, value := range f.ExtraSpecs {
 		scope, name, _ := strings.Cut(key, ":")
 		ordinary := slices.Contains([]string{"VCPU", "PCPU", "MEMORY_MB", "DISK_GB"}, name)
-		if scope == "pci_passthrough" || scope == "accel" || strings.HasPrefix(scope, "resources") && !ordinary && value != "0" {
+		claimsDevice := scope == "pci_passthrough" || scope == "accel"
+		claimsSpecialResource := strings.HasPrefix(scope, "resources") && !ordinary && value != "0"
+		if claimsDevice || claimsSpecialResource {
 			return false
 		}
 	}
@@ -53,15 +56,18 @@ func (s sizing) shortfall(f flavor) (constraints.Key, string) {
 	case f.MemMiB < s.MemMiB:
 		return constraints.Mem, fmt.Sprintf("has %s of the %s of memory wanted", size(f.MemMiB), size(s.MemMiB))
 	case f.MemMiB < s.image.MinMemMiB:
-		return constraints.ImageID, fmt.Sprintf("has %s of the %s of memory that the image needs", size(f.MemMiB), size(s.image.MinMemMiB))
+		return constraints.ImageID, fmt.Sprintf("has %s of the %s of memory that the image needs",
+			size(f.MemMiB), size(s.image.MinMemMiB))
 	case s.onVolume:
 		return "", ""
 	case f.DiskGiB == 0:
 		return constraints.RootDiskSource, "has no disk of its own, and needs root-disk-source=volume"
 	case f.DiskGiB*mibPerGiB < s.RootDiskMiB:
-		return constraints.RootDisk, fmt.Sprintf("has %dG of the %s of root disk wanted, unless root-disk-source=volume", f.DiskGiB, size(s.RootDiskMiB))
+		return constraints.RootDisk, fmt.Sprintf("has %dG of the %s of root disk wanted, unless root-disk-source=volume",
+			f.DiskGiB, size(s.RootDiskMiB))
 	case f.DiskGiB < s.image.diskGiB():
-		return constraints.ImageID, fmt.Sprintf("has %dG of the %dG of root disk that the image needs", f.DiskGiB, s.image.diskGiB())
+		return constraints.ImageID, fmt.Sprintf("has %dG of the %dG of root disk that the image needs",
+			f.DiskGiB, s.image.diskGiB())
 	default:
 		return "", ""
 	}
@@ -72,16 +78,19 @@ func (s sizing) fits(f flavor) bool {
 	return key == ""
 }
 
+// pick returns the flavor that instance-type names, or else the smallest that fits.
 func (s sizing) pick(flavors []flavor) (flavor, error) {
 	if s.InstanceType == "" {
 		return s.smallest(cloud.Keep(flavors, flavor.generalPurpose))
 	}
-	f, err := byNameOrID(flavors, reference{field: cloud.Field(constraints.InstanceType), noun: "flavor", text: s.InstanceType})
+	asked := reference{field: cloud.Field(constraints.InstanceType), noun: "flavor", text: s.InstanceType}
+	f, err := byNameOrID(flavors, asked)
 	if err != nil {
 		return f, err
 	}
 	if _, lack := s.shortfall(f); lack != "" {
-		return f, cloud.Invalidf(constraints.InstanceType, "the flavor %s %s; flavors that fit: %s", f.Name, lack, namesOf(cloud.Keep(flavors, s.fits)))
+		return f, cloud.Invalidf(constraints.InstanceType, "the flavor %s %s; flavors that fit: %s",
+			f.Name, lack, namesOf(cloud.Keep(flavors, s.fits)))
 	}
 	return f, nil
 }
@@ -91,25 +100,34 @@ func (s sizing) smallest(flavors []flavor) (flavor, error) {
 		return slices.MinFunc(fitting, compareFlavors), nil
 	}
 	if len(flavors) == 0 {
-		return flavor{}, cloud.Invalidf(constraints.InstanceType, "the project has no general-purpose flavor; name a flavor with instance-type")
+		return flavor{}, cloud.Invalidf(constraints.InstanceType,
+			"the project has no general-purpose flavor; name a flavor with instance-type")
 	}
 	largest := slices.MaxFunc(flavors, compareFlavors)
 	key, lack := s.shortfall(largest)
 	offered := make([]string, len(flavors))
 	for i, f := range flavors {
-		offered[i] = fmt.Sprintf("%s (cores=%d mem=%s root-disk=%dG)", f.Name, f.VCPUs, constraints.FormatSize(f.MemMiB), f.DiskGiB)
+		offered[i] = fmt.Sprintf("%s (cores=%d mem=%s root-disk=%dG)",
+			f.Name, f.VCPUs, constraints.FormatSize(f.MemMiB), f.DiskGiB)
 	}
-	return flavor{}, cloud.Invalidf(key, "no general-purpose flavor fits: the largest, %s, %s; the project has %s", largest.Name, lack, cloud.Choices(offered))
+	return flavor{}, cloud.Invalidf(key, "no general-purpose flavor fits: the largest, %s, %s; the project has %s",
+		largest.Name, lack, cloud.Choices(offered))
 }
 
 func compareFlavors(a, b flavor) int {
-	return cmp.Or(cmp.Compare(a.VCPUs, b.VCPUs), cmp.Compare(a.MemMiB, b.MemMiB), cmp.Compare(a.DiskGiB, b.DiskGiB),
-		cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
+	return cmp.Or(
+		cmp.Compare(a.VCPUs, b.VCPUs),
+		cmp.Compare(a.MemMiB, b.MemMiB),
+		cmp.Compare(a.DiskGiB, b.DiskGiB),
+		cmp.Compare(a.Name, b.Name),
+		cmp.Compare(a.ID, b.ID),
+	)
 }
 
 // defaultVolumeGiB is the root volume where neither root-disk nor the flavor gives a size.
 const defaultVolumeGiB = 10
 
 func (s sizing) volumeGiB(f flavor) int64 {
-	return max(cmp.Or(divideUp(s.RootDiskMiB, mibPerGiB), f.DiskGiB, defaultVolumeGiB), s.image.diskGiB())
+	wanted := cmp.Or(divideUp(s.RootDiskMiB, mibPerGiB), f.DiskGiB, defaultVolumeGiB)
+	return max(wanted, s.image.diskGiB())
 }

@@ -24,8 +24,29 @@ type floatingIP struct {
 	} `json:"port_details"`
 }
 
-// attachment is a place for a floating IP: an IPv4 address of a port.
-type attachment struct{ portID, address string }
+// portAddress is an IPv4 address of a port, to which a floating IP can be bound.
+type portAddress struct{ portID, address string }
+
+// port is the part of Neutron's view that the driver uses.
+type port struct {
+	ID       string `json:"id"`
+	DeviceID string `json:"device_id"`
+	FixedIPs []struct {
+		Address netip.Addr `json:"ip_address"`
+	} `json:"fixed_ips"`
+}
+
+// floatingIPBody is the body of POST /floatingips.
+type floatingIPBody struct {
+	FloatingIP newFloatingIP `json:"floatingip"`
+}
+
+type newFloatingIP struct {
+	NetworkID    string `json:"floating_network_id"`
+	PortID       string `json:"port_id"`
+	FixedAddress string `json:"fixed_ip_address"`
+	Description  string `json:"description"`
+}
 
 // Attach implements cloud.Driver. It gives the server the floating IP that it
 // is owed, even if someone has stopped it since it was listed.
@@ -39,7 +60,8 @@ func (d *Driver) Attach(ctx context.Context, m cloud.Machine) (cloud.Machine, er
 	}
 	current := d.machine(s)
 	if !slices.Contains([]cloud.State{cloud.Booted, cloud.Running, cloud.Stopped}, current.State) {
-		return current, cloud.Errorf(cloud.BootFailed, "server %s is %s, so it cannot be given a floating IP", m.ID, current.State)
+		return current, cloud.Errorf(cloud.BootFailed,
+			"server %s is %s, so it cannot be given a floating IP", m.ID, current.State)
 	}
 	if !s.owedFloatingIP() || current.PublicIP != "" {
 		return current, nil
@@ -51,7 +73,8 @@ func (d *Driver) Attach(ctx context.Context, m cloud.Machine) (cloud.Machine, er
 	d.notes.update(s.ID, func(n *note) { n.floatingIP = address })
 	if err := d.setMetadata(ctx, s.ID, map[string]string{markFloatingIP: address}); err != nil {
 		// The server is complete without the mark, for as long as it keeps the address.
-		tflog.Warn(ctx, "could not record a floating IP on its server", map[string]any{"id": s.ID, "error": err.Error()})
+		tflog.Warn(ctx, "could not record a floating IP on its server",
+			map[string]any{"id": s.ID, "error": err.Error()})
 	}
 	return d.machine(s), nil
 }
@@ -61,7 +84,10 @@ func (d *Driver) Attach(ctx context.Context, m cloud.Machine) (cloud.Machine, er
 func (d *Driver) confirmFloatingIPs(ctx context.Context, servers []server) error {
 	doubtful := map[string]bool{}
 	for _, s := range servers {
-		if n := d.notes.get(s.ID); s.Metadata[markFloatingIP] != "" && s.Addresses.first("floating") == "" && n.floatingIP == "" && !n.deleted() {
+		n := d.notes.get(s.ID)
+		given := s.Metadata[markFloatingIP] != ""
+		shown := s.Addresses.first(floatingAddress) != "" || n.floatingIP != ""
+		if given && !shown && !n.deleted() {
 			doubtful[s.ID] = true
 		}
 	}
@@ -79,14 +105,15 @@ func (d *Driver) confirmFloatingIPs(ctx context.Context, servers []server) error
 
 // attachFloatingIP uses the first interface that a router joins to the external network.
 func (d *Driver) attachFloatingIP(ctx context.Context, s server) (string, error) {
-	places, err := d.attachments(ctx, s)
+	targets, err := d.portAddresses(ctx, s)
 	if err != nil {
 		return "", err
 	}
-	for _, place := range places {
-		address, err := d.allocate(ctx, s, place)
+	for _, target := range targets {
+		address, err := d.allocate(ctx, s, target)
 		switch refusalOf(err).name {
 		case "ExternalGatewayForFloatingIPNotFound":
+			// No router joins this subnet, so try the next address.
 		case "PortNotFound":
 			return "", cloud.Errorf(cloud.BootFailed, "%w", err)
 		default:
@@ -94,62 +121,76 @@ func (d *Driver) attachFloatingIP(ctx context.Context, s server) (string, error)
 		}
 	}
 	return "", cloud.Invalidf(FieldFloatingIPNetwork,
-		"server %s has no IPv4 address on a subnet that a router joins to the external network %s; add such a router or choose other networks",
+		"server %s has no IPv4 address on a subnet that a router joins to the external network %s; "+
+			"add such a router or choose other networks",
 		s.Name, s.Metadata[markFloatingNetwork])
 }
 
-// attachments are in the order of the server's interfaces.
-func (d *Driver) attachments(ctx context.Context, s server) ([]attachment, error) {
-	ports, err := listAll[struct {
-		ID       string
-		DeviceID string `json:"device_id"`
-		FixedIPs []struct {
-			Address netip.Addr `json:"ip_address"`
-		} `json:"fixed_ips"`
-	}](ctx, d.api, request{what: "list the ports of server " + s.ID, service: neutron, path: "ports", query: url.Values{"device_id": {s.ID}}}, "ports")
-	var places []attachment
-	for _, port := range ports {
-		for _, fixed := range port.FixedIPs {
-			if port.DeviceID == s.ID && fixed.Address.Is4() {
-				places = append(places, attachment{port.ID, fixed.Address.String()})
+// portAddresses returns the server's IPv4 addresses, in the order of its interfaces.
+func (d *Driver) portAddresses(ctx context.Context, s server) ([]portAddress, error) {
+	r := request{
+		what:    "list the ports of server " + s.ID,
+		service: neutron,
+		path:    "ports",
+		query:   url.Values{"device_id": {s.ID}},
+	}
+	ports, err := listAll[port](ctx, d.api, r, "ports")
+	if err != nil {
+		return nil, err
+	}
+	var found []portAddress
+	for _, p := range ports {
+		for _, fixed := range p.FixedIPs {
+			if p.DeviceID == s.ID && fixed.Address.Is4() {
+				found = append(found, portAddress{portID: p.ID, address: fixed.Address.String()})
 			}
 		}
 	}
-	position := func(p attachment) int {
+	position := func(p portAddress) int {
 		return slices.IndexFunc(s.Addresses, func(a address) bool { return a.IP == p.address })
 	}
-	slices.SortStableFunc(places, func(a, b attachment) int { return cmp.Compare(position(a), position(b)) })
-	return places, err
+	slices.SortStableFunc(found, func(a, b portAddress) int { return cmp.Compare(position(a), position(b)) })
+	return found, nil
 }
 
 // allocate creates, marks and attaches the address in one call. Neutron refuses a
-// second one in the same place, so a create whose reply was lost cannot be doubled.
-func (d *Driver) allocate(ctx context.Context, s server, place attachment) (string, error) {
+// second one on the same port address, so a create whose reply was lost cannot be doubled.
+func (d *Driver) allocate(ctx context.Context, s server, target portAddress) (string, error) {
 	var reply struct{ FloatingIP floatingIP }
 	err := d.api.do(ctx, request{
-		what: "give server " + s.Name + " a floating IP", service: neutron, method: http.MethodPost, path: "floatingips", reply: &reply,
-		body: map[string]any{"floatingip": map[string]string{
-			"floating_network_id": s.Metadata[markFloatingNetwork], "port_id": place.portID, "fixed_ip_address": place.address,
-			"description": floatingIPMark(s.Metadata[markGroupID], s.ID),
+		what:    "give server " + s.Name + " a floating IP",
+		service: neutron,
+		method:  http.MethodPost,
+		path:    "floatingips",
+		body: floatingIPBody{FloatingIP: newFloatingIP{
+			NetworkID:    s.Metadata[markFloatingNetwork],
+			PortID:       target.portID,
+			FixedAddress: target.address,
+			Description:  floatingIPMark(s.Metadata[markGroupID], s.ID),
 		}},
+		reply: &reply,
 	})
 	answer := refusalOf(err)
 	exhausted := answer.name == "IpAddressGenerationFailure" || answer.name == "ExternalIpAddressExhausted"
 	if answer.status != http.StatusConflict && !exhausted {
 		return reply.FloatingIP.Address, err
 	}
-	// An earlier try may hold the place, or the last of the quota or of the addresses.
-	attached, listErr := d.listFloatingIPs(ctx, url.Values{"port_id": {place.portID}})
-	switch at := slices.IndexFunc(attached, func(ip floatingIP) bool { return ip.PortID == place.portID }); {
-	case listErr != nil:
+
+	// The refusal may be due to an earlier try whose reply was lost. Its floating IP
+	// would be on the port, and may have been the last of the quota or of the network.
+	attached, listErr := d.listFloatingIPs(ctx, url.Values{"port_id": {target.portID}})
+	if listErr != nil {
 		return "", listErr
-	case at >= 0:
-		return attached[at].Address, nil
-	case exhausted:
-		return "", cloud.Errorf(cloud.Quota, "%w; release some floating IPs or choose another floating_ip_network", err)
-	default:
-		return "", err
 	}
+	for _, ip := range attached {
+		if ip.PortID == target.portID {
+			return ip.Address, nil
+		}
+	}
+	if exhausted {
+		return "", cloud.Errorf(cloud.Quota, "%w; release some floating IPs or choose another floating_ip_network", err)
+	}
+	return "", err
 }
 
 // listFloatingIPs finds none on a cloud without routers, which has no such path.
@@ -159,7 +200,8 @@ func (d *Driver) listFloatingIPs(ctx context.Context, filter url.Values) ([]floa
 		return nil, err
 	}
 	filter.Set("project_id", s.projectID)
-	ips, err := listAll[floatingIP](ctx, d.api, request{what: "list floating IPs", service: neutron, path: "floatingips", query: filter}, "floatingips")
+	r := request{what: "list floating IPs", service: neutron, path: "floatingips", query: filter}
+	ips, err := listAll[floatingIP](ctx, d.api, r, "floatingips")
 	if answer := refusalOf(err); answer.status == http.StatusNotFound && answer.name != "" {
 		return nil, nil
 	}
@@ -173,14 +215,19 @@ func (d *Driver) releaseFloatingIPs(ctx context.Context, machines []cloud.Machin
 		return nil
 	}
 	ips, listErr := d.listFloatingIPs(ctx, url.Values{})
-	held := map[string][]floatingIP{}
+	held := map[string][]floatingIP{} // by server ID
 	for _, ip := range ips {
-		if _, serverID := decodeFloatingIPMark(ip.Description); serverID != "" && (ip.PortID == "" || ip.PortDetails.DeviceID == serverID) {
+		_, serverID := decodeFloatingIPMark(ip.Description)
+		movedElsewhere := ip.PortID != "" && ip.PortDetails.DeviceID != serverID
+		if serverID != "" && !movedElsewhere {
 			held[serverID] = append(held[serverID], ip)
 		}
 	}
 	return cloud.Each(machines, batchWidth, func(m cloud.Machine) error {
-		return cmp.Or(listErr, d.release(ctx, held[m.ID]))
+		if listErr != nil {
+			return listErr
+		}
+		return d.release(ctx, held[m.ID])
 	})
 }
 
@@ -188,7 +235,10 @@ func (d *Driver) release(ctx context.Context, ips []floatingIP) error {
 	for _, ip := range ips {
 		tflog.Debug(ctx, "releasing a floating IP", map[string]any{"address": ip.Address, "mark": ip.Description})
 		err := d.api.do(ctx, request{
-			what: "release floating IP " + ip.Address, service: neutron, method: http.MethodDelete, path: "floatingips/" + url.PathEscape(ip.ID),
+			what:    "release floating IP " + ip.Address,
+			service: neutron,
+			method:  http.MethodDelete,
+			path:    "floatingips/" + url.PathEscape(ip.ID),
 		})
 		if err != nil && refusalOf(err).name != "FloatingIPNotFound" {
 			return err
@@ -197,33 +247,46 @@ func (d *Driver) release(ctx context.Context, ips []floatingIP) error {
 	return nil
 }
 
-// Release implements cloud.Driver. An address that is attached to anything is in use and stays.
+// Release implements cloud.Driver. It keeps an address that is attached to anything,
+// and one whose server is in a cell that is down and so may still exist.
 func (d *Driver) Release(ctx context.Context, groupID string) error {
 	ips, err := d.listFloatingIPs(ctx, url.Values{})
 	if refusalOf(err).status == http.StatusForbidden {
 		tflog.Debug(ctx, "not looking for floating IPs to release, as the user may not list any")
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	loose := map[string][]floatingIP{}
+	unattached := map[string][]floatingIP{} // by the ID of the server that each was made for
 	var owners []cloud.Machine
 	for _, ip := range ips {
-		if group, serverID := decodeFloatingIPMark(ip.Description); serverID != "" && group == groupID && ip.PortID == "" {
-			if loose[serverID] = append(loose[serverID], ip); len(loose[serverID]) == 1 {
-				owners = append(owners, cloud.Machine{ID: serverID})
-			}
+		markedGroupID, serverID := decodeFloatingIPMark(ip.Description)
+		if serverID == "" || markedGroupID != groupID || ip.PortID != "" {
+			continue
 		}
+		if len(unattached[serverID]) == 0 {
+			owners = append(owners, cloud.Machine{ID: serverID})
+		}
+		unattached[serverID] = append(unattached[serverID], ip)
 	}
-	return cmp.Or(cloud.Each(owners, batchWidth, func(m cloud.Machine) error {
-		s, err := d.getServer(ctx, m.ID)
-		if errors.Is(err, errCellDown) {
-			tflog.Warn(ctx, "keeping the floating IP of a server that cannot be read", map[string]any{"id": m.ID})
-			return nil
-		}
-		if err != nil || s.state(d.notes.get(m.ID)) != cloud.Gone {
-			return err
-		}
-		return d.release(ctx, loose[m.ID])
-	})...)
+	errs := cloud.Each(owners, batchWidth, func(m cloud.Machine) error {
+		return d.releaseIfGone(ctx, m.ID, unattached[m.ID])
+	})
+	return cmp.Or(errs...)
+}
+
+func (d *Driver) releaseIfGone(ctx context.Context, serverID string, ips []floatingIP) error {
+	s, err := d.getServer(ctx, serverID)
+	switch {
+	case errors.Is(err, errCellDown):
+		tflog.Warn(ctx, "keeping the floating IP of a server that cannot be read", map[string]any{"id": serverID})
+		return nil
+	case err != nil:
+		return err
+	case s.state(d.notes.get(serverID)) != cloud.Gone:
+		return nil
+	default:
+		return d.release(ctx, ips)
+	}
 }

@@ -140,7 +140,7 @@ func TestServerWhoseAddressWasTakenAwayKeepsRunning(t *testing.T) {
 func TestAddressMovedToAnotherServerIsLeftAlone(t *testing.T) {
 	run(t, func(r *rig) {
 		m, other := r.finish(r.start(member(0, withFloatingIP))), r.start(member(1))
-		places, err := r.attachments(r.Context(), server{ID: other.ID})
+		places, err := r.portAddresses(r.Context(), server{ID: other.ID})
 		r.ok(err)
 		r.moveFloatingIP(r.floatingIPs()[0], places[0].portID)
 		r.remove(m)

@@ -42,13 +42,14 @@ type image struct {
 // that outlives it.
 func (i image) leaksVolumes() bool {
 	var devices []struct {
-		Destination string `json:"destination_type"`
-		Snapshot    string `json:"snapshot_id"`
-		Deleted     bool   `json:"delete_on_termination"`
+		Destination         string `json:"destination_type"`
+		Snapshot            string `json:"snapshot_id"`
+		DeleteOnTermination bool   `json:"delete_on_termination"`
 	}
 	_ = json.Unmarshal([]byte(i.Devices), &devices) // Most images have none.
 	for _, device := range devices {
-		if (device.Destination == "volume" || device.Snapshot != "") && !device.Deleted {
+		isVolume := device.Destination == "volume" || device.Snapshot != ""
+		if isVolume && !device.DeleteOnTermination {
 			return true
 		}
 	}
@@ -78,7 +79,8 @@ func (i image) hypervisor() string { return strings.ToLower(cmp.Or(i.Hypervisor,
 // runsAs reports whether the image ties its servers to that kind of hypervisor.
 // Nova's word for KVM is qemu.
 func (i image) runsAs(virtType string) bool {
-	switch stated := i.hypervisor(); virtType {
+	stated := i.hypervisor()
+	switch virtType {
 	case "kvm", "qemu":
 		return stated == "kvm" || stated == "qemu"
 	case cloud.VirtualMachine:
@@ -91,7 +93,7 @@ func (i image) runsAs(virtType string) bool {
 type imageQuery struct{ text, arch, virtType string }
 
 func (d *Driver) image(ctx context.Context, v constraints.Value) (image, error) {
-	query := imageQuery{v.ImageID, v.Arch, v.VirtType}
+	query := imageQuery{text: v.ImageID, arch: v.Arch, virtType: v.VirtType}
 	found, err := d.images.Get(ctx, query, func() (image, error) {
 		candidates, err := d.findImages(ctx, query.text)
 		if err != nil {
@@ -114,16 +116,25 @@ func (d *Driver) findImages(ctx context.Context, text string) ([]image, error) {
 	}
 	if uuidPattern.MatchString(text) {
 		var found image
-		err := d.api.do(ctx, request{what: "read image " + text, service: glance, method: http.MethodGet, path: "images/" + text, reply: &found})
+		err := d.api.do(ctx, request{
+			what:    "read image " + text,
+			service: glance,
+			method:  http.MethodGet,
+			path:    "images/" + text,
+			reply:   &found,
+		})
 		if refusalOf(err).status != http.StatusNotFound {
 			return []image{found}, err
 		}
 	}
 	release, ubuntu := cloud.UbuntuRelease(text)
 	for _, name := range slices.Compact([]string{cloud.CanonicalImage(text), text}) {
-		// Without the operator, Glance would take what precedes a colon for one. It ignores case.
+		// Without "eq:", Glance would read the part of a name before a colon as an operator.
 		found, err := d.listImages(ctx, url.Values{"name": {"eq:" + name}})
-		found = cloud.Keep(found, func(i image) bool { return i.Name == name || ubuntu && strings.EqualFold(i.Name, name) })
+		// Glance ignores case, which is wanted only for an Ubuntu release.
+		found = cloud.Keep(found, func(i image) bool {
+			return i.Name == name || (ubuntu && strings.EqualFold(i.Name, name))
+		})
 		if err != nil || len(found) > 0 {
 			return found, err
 		}
@@ -136,7 +147,8 @@ func (d *Driver) findImages(ctx context.Context, text string) ([]image, error) {
 
 func (d *Driver) listImages(ctx context.Context, query url.Values) ([]image, error) {
 	query.Set("limit", "1000") // Glance's default is 25.
-	return listAll[image](ctx, d.api, request{what: "list images", service: glance, path: "images", query: query}, "images")
+	r := request{what: "list images", service: glance, path: "images", query: query}
+	return listAll[image](ctx, d.api, r, "images")
 }
 
 func (d *Driver) noSuchImage(ctx context.Context, text string) error {
@@ -157,28 +169,34 @@ func (i image) active() bool { return i.Status == "active" }
 func (q imageQuery) pick(candidates []image) (image, error) {
 	active := cloud.Keep(candidates, image.active)
 	if len(active) == 0 {
-		return image{}, cloud.Invalidf(constraints.ImageID, "the image %q is %s, not active; wait for it or choose another", q.text, candidates[0].Status)
+		return image{}, cloud.Invalidf(constraints.ImageID,
+			"the image %q is %s, not active; wait for it or choose another", q.text, candidates[0].Status)
 	}
 	fitting := cloud.Keep(active, func(i image) bool { return q.arch == "" || i.arch() == q.arch })
 	if len(fitting) == 0 {
 		return image{}, cloud.Invalidf(constraints.Arch,
-			"the image %q is for %s, not %s; choose another, or correct its architecture property", q.text, active[0].arch(), q.arch)
+			"the image %q is for %s, not %s; choose another, or correct its architecture property",
+			q.text, active[0].arch(), q.arch)
 	}
 	runnable := cloud.Keep(fitting, func(i image) bool { return q.virtType == "" || i.runsAs(q.virtType) })
 	if len(runnable) == 0 {
 		return image{}, cloud.Invalidf(constraints.VirtType,
-			"the hypervisor_type property of the image %q is %s, so it cannot ensure virt-type=%s; set the property or drop the constraint",
+			"the hypervisor_type property of the image %q is %s, so it cannot ensure virt-type=%s; "+
+				"set the property or drop the constraint",
 			q.text, cmp.Or(fitting[0].hypervisor(), "not set"), q.virtType)
 	}
-	if usual := cloud.Keep(runnable, func(i image) bool { return i.arch() == defaultArch }); len(usual) > 0 {
-		runnable = usual
+	ofDefaultArch := cloud.Keep(runnable, func(i image) bool { return i.arch() == defaultArch })
+	if len(ofDefaultArch) > 0 {
+		runnable = ofDefaultArch
 	}
 	if len(runnable) > 1 {
-		return image{}, cloud.Invalidf(constraints.ImageID, "more than one image matches %q; use one of the IDs %s", q.text, idsOf(runnable))
+		return image{}, cloud.Invalidf(constraints.ImageID,
+			"more than one image matches %q; use one of the IDs %s", q.text, idsOf(runnable))
 	}
 	if runnable[0].leaksVolumes() {
-		return image{}, cloud.Invalidf(constraints.ImageID, "the image %q gives each server a volume that would outlive it; "+
-			"set delete_on_termination to true in its block_device_mapping property, or choose another", q.text)
+		return image{}, cloud.Invalidf(constraints.ImageID,
+			"the image %q gives each server a volume that would outlive it; "+
+				"set delete_on_termination to true in its block_device_mapping property, or choose another", q.text)
 	}
 	return runnable[0], nil
 }

@@ -23,22 +23,25 @@ var validLabelKey = regexp.MustCompile(`^[a-zA-Z0-9_:. -]{1,255}$`)
 // CheckLabels implements cloud.Driver.
 func (d *Driver) CheckLabels(labels cloud.Labels) error {
 	if len(labels) > maxLabels {
-		return cloud.Invalidf(cloud.FieldLabels, "there are %d labels, and a server has room for %d beside its marks", len(labels), maxLabels)
+		return cloud.Invalidf(cloud.FieldLabels,
+			"there are %d labels, and a server has room for %d beside its marks", len(labels), maxLabels)
 	}
-	spellings := map[string]string{}
+	spellings := map[string]string{} // by the key as Nova's database compares it
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		if problem := labelProblem(key, labels[key]); problem != "" {
 			return cloud.Invalidf(cloud.FieldLabels, "the label %q %s", key, problem)
 		}
 		folded := strings.TrimRight(strings.ToLower(key), " ")
 		if other, taken := spellings[folded]; taken {
-			return cloud.Invalidf(cloud.FieldLabels, "Nova's database cannot tell the labels %q and %q apart; rename one", other, key)
+			return cloud.Invalidf(cloud.FieldLabels,
+				"Nova's database cannot tell the labels %q and %q apart; rename one", other, key)
 		}
 		spellings[folded] = key
 	}
 	return nil
 }
 
+// labelProblem says what is wrong with a label, or returns "".
 func labelProblem(key, value string) string {
 	switch {
 	case !validLabelKey.MatchString(key):
@@ -73,14 +76,18 @@ func (d *Driver) Relabel(ctx context.Context, machines []cloud.Machine, set clou
 	})
 }
 
-// relabel removes first, because Nova removes a key in every case at once.
+// relabel removes before it sets. Nova ignores case when it removes a key, so
+// removing "Team" would also remove a "team" that had just been set.
 func (d *Driver) relabel(ctx context.Context, m cloud.Machine, set cloud.Labels, remove []string) error {
 	for _, key := range remove {
 		if _, present := m.Labels[key]; !present || labelProblem(key, "") != "" {
 			continue
 		}
 		err := d.doOnServer(ctx, m.ID, request{
-			what: "remove a label from server " + m.ID, service: nova, method: http.MethodDelete, path: serverPath(m.ID, "metadata", key),
+			what:    "remove a label from server " + m.ID,
+			service: nova,
+			method:  http.MethodDelete,
+			path:    serverPath(m.ID, "metadata", key),
 		})
 		if err != nil && !serverNotFound(err) {
 			return err
@@ -89,16 +96,24 @@ func (d *Driver) relabel(ctx context.Context, m cloud.Machine, set cloud.Labels,
 	if len(set) == 0 {
 		return nil
 	}
-	if err := d.setMetadata(ctx, m.ID, set); !serverNotFound(err) {
-		return err
+	err := d.setMetadata(ctx, m.ID, set)
+	if serverNotFound(err) {
+		return nil
 	}
-	return nil
+	return err
+}
+
+type metadataBody struct {
+	Metadata map[string]string `json:"metadata"`
 }
 
 // setMetadata leaves the server's other items as they are.
 func (d *Driver) setMetadata(ctx context.Context, id string, items map[string]string) error {
 	return d.doOnServer(ctx, id, request{
-		what: "label server " + id, service: nova, method: http.MethodPost, path: serverPath(id, "metadata"),
-		body: map[string]any{"metadata": items},
+		what:    "label server " + id,
+		service: nova,
+		method:  http.MethodPost,
+		path:    serverPath(id, "metadata"),
+		body:    metadataBody{Metadata: items},
 	})
 }

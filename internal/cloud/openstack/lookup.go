@@ -24,10 +24,15 @@ type named interface{ base() resource }
 // reference is one setting's mention of a resource.
 type reference struct {
 	field cloud.Field
-	noun  string
-	text  string
+	noun  string // for messages, as in "key pair"
+	text  string // the name or ID
 	// awaitable says that another resource of the same apply may yet create it.
 	awaitable bool
+}
+
+// awaitable makes a reference to something that the same apply may yet create.
+func awaitable(field cloud.Field, noun, text string) reference {
+	return reference{field: field, noun: noun, text: text, awaitable: true}
 }
 
 // byNameOrID returns the item of that ID, or else the only one of that name.
@@ -45,12 +50,13 @@ func byNameOrID[T named](items []T, r reference) (T, error) {
 		err.Missing = r.awaitable
 		return none, err
 	default:
-		return none, cloud.Invalidf(r.field, "more than one %s is named %q; use one of the IDs %s", r.noun, r.text, idsOf(matches))
+		return none, cloud.Invalidf(r.field, "more than one %s is named %q; use one of the IDs %s",
+			r.noun, r.text, idsOf(matches))
 	}
 }
 
-func lookUp[T named](ctx context.Context, l *cloud.Catalog[T], r reference) (T, error) {
-	return l.Choose(ctx, func(items []T) (T, error) { return byNameOrID(items, r) })
+func lookUp[T named](ctx context.Context, catalog *cloud.Catalog[T], r reference) (T, error) {
+	return catalog.Choose(ctx, func(items []T) (T, error) { return byNameOrID(items, r) })
 }
 
 func namesOf[T named](items []T) string {
@@ -81,16 +87,21 @@ func (d *Driver) fetchSecurityGroups(ctx context.Context) ([]resource, error) {
 	if err != nil {
 		return nil, err
 	}
-	groups, err := listAll[resource](ctx, d.api, request{
-		what: "list security groups", service: neutron, path: "security-groups",
-		query: url.Values{"fields": {"id", "name", "project_id"}},
-	}, "security_groups")
-	own := map[string]bool{}
+	r := request{
+		what:    "list security groups",
+		service: neutron,
+		path:    "security-groups",
+		query:   url.Values{"fields": {"id", "name", "project_id"}},
+	}
+	groups, err := listAll[resource](ctx, d.api, r, "security_groups")
+	ownNames := map[string]bool{}
 	for _, g := range groups {
-		own[g.Name] = own[g.Name] || g.Project == s.projectID
+		if g.Project == s.projectID {
+			ownNames[g.Name] = true
+		}
 	}
 	for i, g := range groups {
-		if own[g.Name] && g.Project != s.projectID {
+		if ownNames[g.Name] && g.Project != s.projectID {
 			groups[i].Name = ""
 		}
 	}
@@ -98,8 +109,11 @@ func (d *Driver) fetchSecurityGroups(ctx context.Context) ([]resource, error) {
 }
 
 func (d *Driver) fetchKeyPairs(ctx context.Context) ([]resource, error) {
-	entries, err := listAll[struct{ KeyPair struct{ Name string } }](ctx, d.api,
-		request{what: "list key pairs", service: nova, path: "os-keypairs"}, "keypairs")
+	type keyPairEntry struct {
+		KeyPair struct{ Name string }
+	}
+	r := request{what: "list key pairs", service: nova, path: "os-keypairs"}
+	entries, err := listAll[keyPairEntry](ctx, d.api, r, "keypairs")
 	pairs := make([]resource, len(entries))
 	for i, entry := range entries {
 		pairs[i] = resource{ID: entry.KeyPair.Name, Name: entry.KeyPair.Name}
@@ -114,8 +128,12 @@ func (d *Driver) fetchServerGroups(ctx context.Context) (groups []resource, err 
 			Groups []resource `json:"server_groups"`
 		}
 		err := d.api.do(ctx, request{
-			what: "list server groups", service: nova, method: http.MethodGet, path: "os-server-groups",
-			query: url.Values{"offset": {strconv.Itoa(len(groups))}}, reply: &page,
+			what:    "list server groups",
+			service: nova,
+			method:  http.MethodGet,
+			path:    "os-server-groups",
+			query:   url.Values{"offset": {strconv.Itoa(len(groups))}},
+			reply:   &page,
 		})
 		if err != nil {
 			return nil, err
@@ -128,5 +146,6 @@ func (d *Driver) fetchServerGroups(ctx context.Context) (groups []resource, err 
 }
 
 func (d *Driver) fetchVolumeTypes(ctx context.Context) ([]resource, error) {
-	return listAll[resource](ctx, d.api, request{what: "list volume types", service: cinder, path: "types"}, "volume_types")
+	r := request{what: "list volume types", service: cinder, path: "types"}
+	return listAll[resource](ctx, d.api, r, "volume_types")
 }

@@ -23,9 +23,10 @@ const (
 	markSerial  = markPrefix + "serial"
 	// markZone is the zone asked for, which Nova forgets when a build fails.
 	markZone = markPrefix + "zone"
-	// markFloatingNetwork is the ID of the network that owes the server a floating IP.
+	// markFloatingNetwork is the ID of the network from which the server is to get a floating IP.
 	markFloatingNetwork = markPrefix + "floating_network"
-	// markFloatingIP says that it got one, so that it is not Booted again if a user takes it away.
+	// markFloatingIP is the address that it got. With this mark, a server whose
+	// address a user takes away stays Running, and is not given another.
 	markFloatingIP = markPrefix + "floating_ip"
 
 	maxMarks = 9
@@ -51,9 +52,14 @@ func serverName(marks cloud.Marks) string {
 // encodeMetadata returns a new server's marks and labels.
 func encodeMetadata(req cloud.Request, serial, floatingNetwork string) map[string]string {
 	metadata := map[string]string{
-		markGroup: req.Marks.Group, markGroupID: req.Marks.GroupID, markKey: req.Marks.Key,
-		markSpec: req.Marks.Spec, markTrigger: req.Marks.Trigger,
-		markSerial: serial, markZone: req.Zone, markFloatingNetwork: floatingNetwork,
+		markGroup:           req.Marks.Group,
+		markGroupID:         req.Marks.GroupID,
+		markKey:             req.Marks.Key,
+		markSpec:            req.Marks.Spec,
+		markTrigger:         req.Marks.Trigger,
+		markSerial:          serial,
+		markZone:            req.Zone,
+		markFloatingNetwork: floatingNetwork,
 	}
 	maps.DeleteFunc(metadata, func(_, value string) bool { return value == "" })
 	maps.Copy(metadata, req.Labels)
@@ -64,10 +70,16 @@ func encodeMetadata(req cloud.Request, serial, floatingNetwork string) map[strin
 // well formed, so that a server that someone has edited is left alone.
 func decodeMarks(metadata map[string]string) cloud.Marks {
 	marks := cloud.Marks{
-		Group: metadata[markGroup], GroupID: metadata[markGroupID], Key: metadata[markKey],
-		Spec: metadata[markSpec], Trigger: metadata[markTrigger],
+		Group:   metadata[markGroup],
+		GroupID: metadata[markGroupID],
+		Key:     metadata[markKey],
+		Spec:    metadata[markSpec],
+		Trigger: metadata[markTrigger],
 	}
-	if !cloud.GroupPattern.MatchString(marks.Group) || !cloud.GroupIDPattern.MatchString(marks.GroupID) || !cloud.KeyPattern.MatchString(marks.Key) {
+	wellFormed := cloud.GroupPattern.MatchString(marks.Group) &&
+		cloud.GroupIDPattern.MatchString(marks.GroupID) &&
+		cloud.KeyPattern.MatchString(marks.Key)
+	if !wellFormed {
 		return cloud.Marks{}
 	}
 	return marks

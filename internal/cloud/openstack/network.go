@@ -16,13 +16,16 @@ type network struct {
 }
 
 func (d *Driver) fetchNetworks(ctx context.Context) ([]network, error) {
-	return listAll[network](ctx, d.api, request{
-		what: "list networks", service: neutron, path: "networks",
-		query: url.Values{"fields": {"id", "name", "project_id", "subnets", "shared", "router:external", "is_default"}},
-	}, "networks")
+	r := request{
+		what:    "list networks",
+		service: neutron,
+		path:    "networks",
+		query:   url.Values{"fields": {"id", "name", "project_id", "subnets", "shared", "router:external", "is_default"}},
+	}
+	return listAll[network](ctx, d.api, r, "networks")
 }
 
-// serverNetworks returns the IDs of the networks to attach, in order.
+// serverNetworks returns the IDs of the networks for a server, in the order of its interfaces.
 func (d *Driver) serverNetworks(ctx context.Context, s *session, asked []string) ([]string, error) {
 	if len(asked) == 0 {
 		n, err := d.networks.Choose(ctx, func(all []network) (network, error) { return onlyUsable(all, s) })
@@ -30,7 +33,7 @@ func (d *Driver) serverNetworks(ctx context.Context, s *session, asked []string)
 	}
 	ids := make([]string, len(asked))
 	for i, text := range asked {
-		n, err := d.networks.Choose(ctx, func(all []network) (network, error) { return attachable(all, s, text) })
+		n, err := d.networks.Choose(ctx, func(all []network) (network, error) { return serverNetwork(all, s, text) })
 		if err != nil {
 			return nil, err
 		}
@@ -39,9 +42,11 @@ func (d *Driver) serverNetworks(ctx context.Context, s *session, asked []string)
 	return ids, nil
 }
 
+// onlyUsable picks the network when none is named, which needs there to be exactly one.
 func onlyUsable(all []network, s *session) (network, error) {
 	usable := cloud.Keep(all, func(n network) bool {
-		return len(n.Subnets) > 0 && (n.Shared || n.Project == s.projectID && !n.External)
+		ownInternal := n.Project == s.projectID && !n.External
+		return len(n.Subnets) > 0 && (n.Shared || ownInternal)
 	})
 	switch len(usable) {
 	case 1:
@@ -51,16 +56,18 @@ func onlyUsable(all []network, s *session) (network, error) {
 		err.Missing = true
 		return network{}, err
 	default:
-		return network{}, cloud.Invalidf(FieldNetworks, "the project can use several networks; set networks to some of %s", namesOf(usable))
+		return network{}, cloud.Invalidf(FieldNetworks,
+			"the project can use several networks; set networks to some of %s", namesOf(usable))
 	}
 }
 
-// attachable refuses an external network that is not shared, on which Nova
-// accepts a server and then fails it.
-func attachable(all []network, s *session, text string) (network, error) {
-	n, err := byNameOrID(all, reference{FieldNetworks, "network", text, true})
+// serverNetwork finds a named network. It refuses an external one that is not shared,
+// on which Nova would accept a server and then fail it.
+func serverNetwork(all []network, s *session, text string) (network, error) {
+	n, err := byNameOrID(all, awaitable(FieldNetworks, "network", text))
 	if err == nil && n.External && !n.Shared && !s.admin {
-		return n, cloud.Invalidf(FieldNetworks, "the network %q is external and takes no servers; name it in floating_ip_network instead", text)
+		return n, cloud.Invalidf(FieldNetworks,
+			"the network %q is external and takes no servers; name it in floating_ip_network instead", text)
 	}
 	return n, err
 }
@@ -69,9 +76,14 @@ func attachable(all []network, s *session, text string) (network, error) {
 func floatingNetwork(all []network, text string) (network, error) {
 	external := cloud.Keep(all, func(n network) bool { return n.External })
 	if text != "" {
-		n, err := byNameOrID(external, reference{FieldFloatingIPNetwork, "external network", text, true})
-		if other, notFound := byNameOrID(all, reference{text: text}); err != nil && notFound == nil && !other.External {
-			return n, cloud.Invalidf(FieldFloatingIPNetwork, "the network %q is not external; floating IPs come from %s", text, namesOf(external))
+		n, err := byNameOrID(external, awaitable(FieldFloatingIPNetwork, "external network", text))
+		if err == nil {
+			return n, nil
+		}
+		other, otherErr := byNameOrID(all, reference{text: text})
+		if otherErr == nil && !other.External {
+			return n, cloud.Invalidf(FieldFloatingIPNetwork,
+				"the network %q is not external; floating IPs come from %s", text, namesOf(external))
 		}
 		return n, err
 	}
@@ -82,8 +94,10 @@ func floatingNetwork(all []network, text string) (network, error) {
 	case 1:
 		return external[0], nil
 	case 0:
-		return network{}, cloud.Invalidf(FieldFloatingIPNetwork, "the cloud has no external network to give a floating IP; drop allocate-public-ip")
+		return network{}, cloud.Invalidf(FieldFloatingIPNetwork,
+			"the cloud has no external network to give a floating IP; drop allocate-public-ip")
 	default:
-		return network{}, cloud.Invalidf(FieldFloatingIPNetwork, "the cloud has several external networks; set floating_ip_network to one of %s", namesOf(external))
+		return network{}, cloud.Invalidf(FieldFloatingIPNetwork,
+			"the cloud has several external networks; set floating_ip_network to one of %s", namesOf(external))
 	}
 }

@@ -5,14 +5,15 @@ import (
 	"time"
 )
 
-// note is what this driver has learnt of a server that Nova does not repeat, or
-// that a cloud.Machine cannot carry. A driver without it only spends more calls.
+// note is what this driver remembers of a server between calls: facts that Nova
+// does not show every time, or that a cloud.Machine cannot carry. Notes are not
+// stored. Another process learns the same again, at the cost of more calls.
 type note struct {
 	fault *fault // fetched by ID, because lists leave it out
 
-	// withoutFloatingIP says that the server was seen never to have asked for one.
+	// withoutFloatingIP says that the server's marks ask for none, so Delete need not look for one.
 	withoutFloatingIP bool
-	// floatingIP is attached, by Neutron's word. Nova may take a while to show it.
+	// floatingIP is the address that Neutron shows on the server. Nova may take a while to show it.
 	floatingIP string
 
 	// failingSince is when requests about it began to fail with a 500, if they still do.
@@ -20,7 +21,7 @@ type note struct {
 
 	// deletedAt is when the first delete that Nova accepted was sent.
 	deletedAt time.Time
-	// softDeleted says that only a forced delete takes it further.
+	// softDeleted says that it is soft-deleted, so that only a forced delete removes it.
 	softDeleted bool
 	// leftToCloud says that it is soft-deleted and that the user may not force it.
 	leftToCloud bool

@@ -17,12 +17,10 @@ import (
 
 const novaFailure = `{"computeFault": {"code": 500, "message": "Unexpected API Error."}}`
 
-func inZone(zone string) func(*cloud.Request) {
-	return func(req *cloud.Request) { req.Zone = zone }
-}
+func inAZ2(req *cloud.Request) { req.Zone = "az2" }
 
-func (r *rig) setCellDown(zone string, down bool) {
-	r.front.Configure(func(s *novaapi.Settings) { s.CellDown[zone] = down })
+func (r *rig) setAZ1CellDown(down bool) {
+	r.front.Configure(func(s *novaapi.Settings) { s.CellDown["az1"] = down })
 }
 
 // onOldAndNewNova runs the test below and above microversion 2.69. It passes on
@@ -71,10 +69,10 @@ func (r *rig) wantPartial(query cloud.Query, read, unread []cloud.Machine) error
 func TestServersOfADownCellAreUnread(t *testing.T) {
 	onOldAndNewNova(t, func(r *rig, limit time.Duration) {
 		dark := r.startAll(members(100)...)
-		others := r.startAll(members(2, inZone("az2"))...)
+		others := r.startAll(members(2, inAZ2)...)
 		r.edit(others[0], func(m *sim.Machine) { m.Phase = sim.Gone })
 		query := queryFor(slices.Concat(dark, others)...)
-		r.setCellDown("az1", true)
+		r.setAZ1CellDown(true)
 
 		r.within(limit, func() {
 			wantError(r.T, r.wantPartial(query, others, dark), cloud.Transient, "zone az1", "cell")
@@ -87,7 +85,7 @@ func TestServersOfADownCellAreUnread(t *testing.T) {
 		}
 		r.wantState(others[0], cloud.Gone)
 
-		r.setCellDown("az1", false)
+		r.setAZ1CellDown(false)
 		r.wantState(dark[0], cloud.Running)
 	})
 }
@@ -95,7 +93,7 @@ func TestServersOfADownCellAreUnread(t *testing.T) {
 func TestADownCellIsWaitedForOnlyOnce(t *testing.T) {
 	onOldAndNewNova(t, func(r *rig, limit time.Duration) {
 		dark := r.startAll(members(3)...)
-		r.setCellDown("az1", true)
+		r.setAZ1CellDown(true)
 		query := cloud.Query{Group: "web", IDs: idsIn(dark), Poll: true}
 		r.within(limit, func() { _ = r.wantPartial(query, nil, dark) })
 		r.within(0, func() { _ = r.wantPartial(query, nil, dark) })
@@ -107,7 +105,7 @@ func TestServerBeingDeletedInADownCellIsNotGone(t *testing.T) {
 		r.fleet.Do(func(w *sim.World) { w.DeleteTime = time.Hour })
 		dark := r.startAll(members(2)...)
 		r.remove(dark...)
-		r.setCellDown("az1", true)
+		r.setAZ1CellDown(true)
 		query := queryFor(dark...)
 		query.Poll = true
 		r.within(20*time.Second, func() { _ = r.wantPartial(query, nil, dark) })
@@ -155,8 +153,8 @@ func TestNovaThatFailsWithoutAStubHasNoDownCell(t *testing.T) {
 
 func TestDeleteInADownCellFailsSoon(t *testing.T) {
 	onOldAndNewNova(t, func(r *rig, limit time.Duration) {
-		machines := r.startAll(member(0), member(1, inZone("az2")))
-		r.setCellDown("az1", true)
+		machines := r.startAll(member(0), member(1, inAZ2))
+		r.setAZ1CellDown(true)
 		r.within(limit, func() {
 			errs := r.Delete(r.Context(), machines, nil)
 			wantError(r.T, errs[0], cloud.Transient, "delete server", "cell")
@@ -169,9 +167,9 @@ func TestReleaseSkipsTheAddressOfAnUnreadableServer(t *testing.T) {
 	onOldAndNewNova(t, func(r *rig, limit time.Duration) {
 		dark := r.finish(r.start(member(0, withFloatingIP)))
 		r.moveFloatingIP(r.floatingIPs()[0], nil)
-		gone := r.finish(r.start(member(1, withFloatingIP, inZone("az2"))))
+		gone := r.finish(r.start(member(1, withFloatingIP, inAZ2)))
 		r.edit(gone, func(m *sim.Machine) { m.Phase = sim.Gone })
-		r.setCellDown("az1", true)
+		r.setAZ1CellDown(true)
 
 		r.within(limit, func() { r.ok(r.Release(r.Context(), testGroupID)) })
 		ips := r.floatingIPs()
@@ -193,7 +191,7 @@ func (r *rig) failCreatesIn(zone string, fault sim.Fault) {
 func TestZoneThatAnswers503HoldsUpNoOther(t *testing.T) {
 	run(t, func(r *rig) {
 		r.failCreatesIn("az1", sim.Outage)
-		requests := slices.Concat(members(50), members(50, inZone("az2")))
+		requests := slices.Concat(members(50), members(50, inAZ2))
 		start := time.Now()
 		r.Launch(r.Context(), requests, func(i int, m cloud.Machine, err error) {
 			took := time.Since(start)
@@ -214,7 +212,7 @@ func TestStalledCreatesOfOtherGroupsHoldUpNoOtherZone(t *testing.T) {
 			groups.Go(func() { r.tryAll(members(batchWidth)...) })
 		}
 		time.Sleep(time.Second)
-		r.within(20*time.Second, func() { r.startAll(members(20, inZone("az2"))...) })
+		r.within(20*time.Second, func() { r.startAll(members(20, inAZ2)...) })
 		groups.Wait()
 	})
 }

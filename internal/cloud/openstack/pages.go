@@ -10,22 +10,30 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
+// maxListTries is how many times one list is begun.
+const maxListTries = 3
+
 // listAll returns the items under key on every page, or an error. It starts over
 // if the item that ended a page is removed before the next page is read.
-func listAll[T any](ctx context.Context, c *client, r request, key string) (items []T, err error) {
-	for range 3 {
-		items, err = readPages[T](ctx, c, r, key)
-		if status := refusalOf(err).status; len(items) == 0 || status != http.StatusBadRequest && status != http.StatusNotFound {
-			break
+func listAll[T any](ctx context.Context, c *client, r request, key string) ([]T, error) {
+	for try := 1; ; try++ {
+		items, err := readPages[T](ctx, c, r, key)
+		if err == nil {
+			return items, nil
+		}
+		if len(items) == 0 {
+			return nil, err
+		}
+		status := refusalOf(err).status
+		markerVanished := status == http.StatusBadRequest || status == http.StatusNotFound
+		if !markerVanished || try == maxListTries {
+			return nil, &cloud.Error{Kind: laterPageKind(err), Err: withoutCause(err)}
 		}
 	}
-	if err != nil && len(items) > 0 {
-		return nil, &cloud.Error{Kind: laterPageKind(err), Err: unsent(err)}
-	}
-	return items, err
 }
 
-// laterPageKind keeps a page that was refused from passing for a wrong configuration.
+// laterPageKind is the kind of a failure after the first page. It is never Invalid,
+// since the first page has shown that the configuration is right.
 func laterPageKind(err error) cloud.ErrorKind {
 	if kind := cloud.KindOf(err); kind != cloud.Invalid {
 		return kind
@@ -33,14 +41,18 @@ func laterPageKind(err error) cloud.ErrorKind {
 	return cloud.Transient
 }
 
-// readPages returns what it has read so far beside an error. It takes only the
-// marker from each link: behind a proxy, links often name a host that is out of reach.
+// readPages reads every page once. If a request fails, it returns the items read so
+// far beside the error. It takes only the marker from each link, because behind a
+// proxy links often name a host that is out of reach.
 func readPages[T any](ctx context.Context, c *client, r request, key string) (items []T, err error) {
 	query := url.Values{}
 	maps.Copy(query, r.query)
-	for seen := map[string]bool{}; ; {
+	r.method = http.MethodGet
+	r.query = query
+	seen := map[string]bool{}
+	for {
 		var body map[string]json.RawMessage
-		r.method, r.query, r.reply = http.MethodGet, query, &body
+		r.reply = &body
 		if err := c.do(ctx, r); err != nil {
 			return items, err
 		}
@@ -53,19 +65,27 @@ func readPages[T any](ctx context.Context, c *client, r request, key string) (it
 		if next == "" || len(page) == 0 {
 			return items, nil
 		}
-		link, err := url.Parse(next)
-		if err != nil || link.Query().Get("marker") == "" || seen[link.Query().Get("marker")] {
+		marker := markerOf(next)
+		if marker == "" || seen[marker] {
 			return nil, cloud.Errorf(cloud.Transient, "cannot %s: the link to the next page leads nowhere new", r.what)
 		}
-		marker := link.Query().Get("marker")
 		seen[marker] = true
 		query.Set("marker", marker)
 	}
 }
 
+func markerOf(link string) string {
+	parsed, err := url.Parse(link)
+	if err != nil {
+		return ""
+	}
+	return parsed.Query().Get("marker")
+}
+
 // nextLink reads both Glance's form and that of the other services.
-func nextLink(body map[string]json.RawMessage, key string) (href string) {
-	if json.Unmarshal(body["next"], &href) == nil {
+func nextLink(body map[string]json.RawMessage, key string) string {
+	var href string
+	if err := json.Unmarshal(body["next"], &href); err == nil {
 		return href
 	}
 	var links []struct{ Rel, Href string }

@@ -1,9 +1,7 @@
 package openstack
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"net/http"
 	"net/url"
 	"slices"
@@ -12,8 +10,12 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
-// The statuses and task states that need more than a look-up.
+// The statuses and task states that the driver tells apart.
 const (
+	statusBuild       = "BUILD"
+	statusActive      = "ACTIVE"
+	statusMigrating   = "MIGRATING"
+	statusPassword    = "PASSWORD"
 	statusError       = "ERROR"
 	statusDeleted     = "DELETED"
 	statusSoftDeleted = "SOFT_DELETED"
@@ -45,7 +47,7 @@ func serverPath(id string, below ...string) string {
 	return path
 }
 
-// machine reports a server, and notes what Delete will need to know of it.
+// machine converts a server, and notes what Delete will need to know of it.
 func (d *Driver) machine(s server) cloud.Machine {
 	n := d.notes.update(s.ID, func(n *note) {
 		n.withoutFloatingIP = s.Metadata[markGroupID] != "" && s.Metadata[markFloatingNetwork] == ""
@@ -53,9 +55,16 @@ func (d *Driver) machine(s server) cloud.Machine {
 		n.softDeleted = s.Status == statusSoftDeleted && s.Task != taskSoftDeleting
 	})
 	m := cloud.Machine{
-		ID: s.ID, Serial: s.Metadata[markSerial], Marks: decodeMarks(s.Metadata), Labels: decodeLabels(s.Metadata),
-		State: s.state(n), Scheduled: s.HostID != "", Hostname: s.Name, Zone: s.zone(),
-		PrivateIP: s.Addresses.first("fixed"), PublicIP: cmp.Or(s.Addresses.first("floating"), n.floatingIP),
+		ID:        s.ID,
+		Serial:    s.Metadata[markSerial],
+		Marks:     decodeMarks(s.Metadata),
+		Labels:    decodeLabels(s.Metadata),
+		State:     s.state(n),
+		Scheduled: s.HostID != "",
+		Hostname:  s.Name,
+		Zone:      s.zone(),
+		PrivateIP: s.Addresses.first(fixedAddress),
+		PublicIP:  cmp.Or(s.Addresses.first(floatingAddress), n.floatingIP),
 	}
 	// The mark names the address that the server was given, even if it has since lost it.
 	for _, ip := range slices.Compact([]string{m.PublicIP, s.Metadata[markFloatingIP]}) {
@@ -67,7 +76,8 @@ func (d *Driver) machine(s server) cloud.Machine {
 	case m.State == cloud.Failed:
 		m.Fault = cmp.Or(s.Fault, n.fault).explain()
 	case s.Status == statusSoftDeleted && !n.deleted():
-		m.Fault = cloud.Errorf(cloud.BootFailed, "the server was deleted, and the cloud is keeping it for a while; `openstack server restore` brings it back")
+		m.Fault = cloud.Errorf(cloud.BootFailed, "the server was deleted, and the cloud is keeping it for a while; "+
+			"`openstack server restore` brings it back")
 	}
 	return m
 }
@@ -76,7 +86,9 @@ func (s server) zone() string { return cmp.Or(s.Zone, s.Metadata[markZone]) }
 
 func (s server) state(n note) cloud.State {
 	switch {
-	case s.Status == statusDeleted || s.Status == statusSoftDeleted && n.leftToCloud:
+	case s.Status == statusDeleted:
+		return cloud.Gone
+	case s.Status == statusSoftDeleted && n.leftToCloud:
 		return cloud.Gone
 	case s.Status == statusSoftDeleted || s.Task == taskDeleting || s.Task == taskSoftDeleting:
 		return cloud.Dying
@@ -85,19 +97,22 @@ func (s server) state(n note) cloud.State {
 	case n.deleted():
 		// A server that is deleted as it spawns shows ACTIVE, with no task, for a moment.
 		return cloud.Dying
-	case s.Status == "BUILD":
+	case s.Status == statusBuild:
 		return cloud.Building
-	case s.Status == "ACTIVE" && s.owedFloatingIP() && n.floatingIP == "":
+	case s.Status == statusActive && s.owedFloatingIP() && n.floatingIP == "":
 		return cloud.Booted
-	case s.Status == "ACTIVE" || s.Status == "MIGRATING" || s.Status == "PASSWORD":
+	case s.Status == statusActive || s.Status == statusMigrating || s.Status == statusPassword:
 		return cloud.Running
 	default:
 		return cloud.Stopped
 	}
 }
 
+// owedFloatingIP reports whether the server asked for a floating IP and has never had one.
 func (s server) owedFloatingIP() bool {
-	return s.Metadata[markFloatingNetwork] != "" && s.Metadata[markFloatingIP] == "" && s.Addresses.first("floating") == ""
+	asked := s.Metadata[markFloatingNetwork] != ""
+	given := s.Metadata[markFloatingIP] != "" || s.Addresses.first(floatingAddress) != ""
+	return asked && !given
 }
 
 type fault struct {
@@ -112,8 +127,10 @@ func (f *fault) explain() *cloud.Error {
 	}
 	message := tidy(f.Message)
 	says := func(text string) bool { return strings.Contains(message, text) }
+	overServerQuota := f.Code == http.StatusRequestEntityTooLarge || says("Quota exceeded")
+	overVolumeQuota := says("ExceedsAvailableQuota") || says("VolumeLimitExceeded")
 	switch {
-	case f.Code == http.StatusRequestEntityTooLarge || says("Quota exceeded") || says("ExceedsAvailableQuota") || says("VolumeLimitExceeded"):
+	case overServerQuota || overVolumeQuota:
 		return cloud.Errorf(cloud.Quota, "the server was refused: %s%s", message, quotaAdvice)
 	case says("No valid host"):
 		return cloud.Errorf(cloud.NoCapacity, "the scheduler found no room: %s", message)
@@ -122,45 +139,4 @@ func (f *fault) explain() *cloud.Error {
 	default:
 		return cloud.Errorf(cloud.BootFailed, "the server is in ERROR: %s", message)
 	}
-}
-
-type address struct {
-	Version int    `json:"version"`
-	IP      string `json:"addr"`
-	Type    string `json:"OS-EXT-IPS:type"`
-}
-
-// addresses are in the order of the interfaces, which Nova gives only as the order
-// of an object's keys.
-type addresses []address
-
-func (a *addresses) UnmarshalJSON(data []byte) error {
-	*a = nil
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	if _, err := decoder.Token(); err != nil {
-		return err
-	}
-	for decoder.More() {
-		if _, err := decoder.Token(); err != nil {
-			return err
-		}
-		var onNetwork []address
-		if err := decoder.Decode(&onNetwork); err != nil {
-			return err
-		}
-		*a = append(*a, onNetwork...)
-	}
-	return nil
-}
-
-// first returns the first address of a type, IPv4 before IPv6.
-func (a addresses) first(kind string) (ip string) {
-	for _, address := range a {
-		if address.Type == kind && address.Version == 4 {
-			return address.IP
-		} else if address.Type == kind && ip == "" {
-			ip = address.IP
-		}
-	}
-	return ip
 }

@@ -17,7 +17,8 @@ func (d *Driver) Survey(ctx context.Context, req cloud.SurveyRequest) (cloud.Sur
 	}
 	survey := cloud.Survey{Zones: slices.Clone(zones), Unfit: make([]map[string]string, len(req.Specs))}
 	if req.Census {
-		if survey.Census, err = d.census(ctx); err != nil {
+		survey.Census, err = d.census(ctx)
+		if err != nil {
 			return cloud.Survey{}, err
 		}
 	}
@@ -25,10 +26,12 @@ func (d *Driver) Survey(ctx context.Context, req cloud.SurveyRequest) (cloud.Sur
 }
 
 func (d *Driver) fetchZones(ctx context.Context) ([]cloud.Zone, error) {
-	listed, err := listAll[struct {
+	type zoneInfo struct {
 		ZoneName  string
 		ZoneState struct{ Available bool }
-	}](ctx, d.api, request{what: "list availability zones", service: nova, path: "os-availability-zone"}, "availabilityZoneInfo")
+	}
+	r := request{what: "list availability zones", service: nova, path: "os-availability-zone"}
+	listed, err := listAll[zoneInfo](ctx, d.api, r, "availabilityZoneInfo")
 	zones := make([]cloud.Zone, len(listed))
 	for i, z := range listed {
 		zones[i].Name = z.ZoneName
@@ -40,11 +43,13 @@ func (d *Driver) fetchZones(ctx context.Context) ([]cloud.Zone, error) {
 	return zones, err
 }
 
+// census gives the zone of each of the project's servers that is neither failed nor being removed.
 func (d *Driver) census(ctx context.Context) (map[string]string, error) {
 	servers, err := d.listServers(ctx, nil)
 	census := make(map[string]string, len(servers))
 	for _, s := range servers {
-		if state := s.state(d.notes.get(s.ID)); state != cloud.Failed && state != cloud.Dying && state != cloud.Gone {
+		state := s.state(d.notes.get(s.ID))
+		if state != cloud.Failed && state != cloud.Dying && state != cloud.Gone {
 			census[s.ID] = s.zone()
 		}
 	}

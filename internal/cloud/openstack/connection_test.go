@@ -106,13 +106,13 @@ func TestWaysToLogIn(t *testing.T) {
 
 func TestDigitsInAPasswordStayAsWritten(t *testing.T) {
 	setUp(t, entry("auth: {auth_url: '$URL', username: no, password: 0012e3, project_id: 007}"), nil)
-	s, err := loadSettings(Config{Cloud: "lab"})
+	s, err := loadConnection(Config{Cloud: "lab"})
 	equal(t, "read", []any{s.user.name, s.password, s.project.id, err}, []any{"no", "0012e3", "007", nil})
 }
 
 func TestURLTakesTheRegionThatIsFinallyChosen(t *testing.T) {
 	setUp(t, entry("region_name: one, auth: {auth_url: 'https://id.{region_name}.test', username: a, password: b, project_name: c}"), nil)
-	s, err := loadSettings(Config{Cloud: "lab", Region: "two"})
+	s, err := loadConnection(Config{Cloud: "lab", Region: "two"})
 	equal(t, "read", []any{s.authURL, err}, []any{"https://id.two.test/v3/", nil})
 }
 

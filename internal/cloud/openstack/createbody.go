@@ -1,0 +1,84 @@
+package openstack
+
+import (
+	"encoding/base64"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+)
+
+// createBody is the body of POST /servers.
+type createBody struct {
+	Server newServer      `json:"server"`
+	Hints  schedulerHints `json:"os:scheduler_hints,omitzero"`
+}
+
+type newServer struct {
+	Name           string                `json:"name"`
+	Zone           string                `json:"availability_zone"`
+	Metadata       map[string]string     `json:"metadata"`
+	Tags           []string              `json:"tags"`
+	Flavor         string                `json:"flavorRef"`
+	Image          string                `json:"imageRef,omitempty"` // left out when it boots from a volume
+	BlockDevices   []blockDevice         `json:"block_device_mapping_v2,omitempty"`
+	Networks       []networkChoice       `json:"networks"`
+	SecurityGroups []securityGroupChoice `json:"security_groups,omitempty"`
+	KeyPair        string                `json:"key_name,omitempty"`
+	ConfigDrive    bool                  `json:"config_drive,omitempty"`
+	UserData       string                `json:"user_data,omitempty"` // in base64
+}
+
+type blockDevice struct {
+	BootIndex           int    `json:"boot_index"`
+	SourceType          string `json:"source_type"`
+	SourceID            string `json:"uuid"`
+	DestinationType     string `json:"destination_type"`
+	SizeGiB             int64  `json:"volume_size"`
+	VolumeType          string `json:"volume_type,omitempty"`
+	DeleteOnTermination bool   `json:"delete_on_termination"`
+}
+
+type networkChoice struct {
+	ID string `json:"uuid"`
+}
+
+type securityGroupChoice struct {
+	ID string `json:"name"` // Nova takes an ID in place of the name
+}
+
+type schedulerHints struct {
+	ServerGroup string `json:"group"`
+}
+
+// createBody has Nova make the ports and the root volume, so that they go with the server.
+func (b blueprint) createBody(planned server, spec cloud.Spec, tags []string) createBody {
+	s := newServer{
+		Name:        planned.Name,
+		Zone:        planned.Zone,
+		Metadata:    planned.Metadata,
+		Tags:        tags,
+		Flavor:      b.flavor,
+		KeyPair:     b.keyPair,
+		ConfigDrive: settingsOf(spec).ConfigDrive,
+		UserData:    base64.StdEncoding.EncodeToString([]byte(spec.UserData)),
+	}
+	for _, id := range b.networks {
+		s.Networks = append(s.Networks, networkChoice{ID: id})
+	}
+	for _, id := range b.securityGroups {
+		s.SecurityGroups = append(s.SecurityGroups, securityGroupChoice{ID: id})
+	}
+	if b.volumeGiB == 0 {
+		s.Image = b.image
+	} else {
+		s.BlockDevices = []blockDevice{{
+			BootIndex:           0,
+			SourceType:          "image",
+			SourceID:            b.image,
+			DestinationType:     "volume",
+			SizeGiB:             b.volumeGiB,
+			VolumeType:          b.volumeType,
+			DeleteOnTermination: true,
+		}}
+	}
+	return createBody{Server: s, Hints: schedulerHints{ServerGroup: b.serverGroup}}
+}
