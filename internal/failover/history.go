@@ -1,0 +1,243 @@
+package failover
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/zoned/terraform-provider-zoned/internal/placement"
+)
+
+// Policy is what failover depends on, apart from the failures themselves.
+type Policy struct {
+	// MaxAttempts is how many boots a key gets in one apply.
+	MaxAttempts int
+	// ListsHosts says that each launch names its host, which can then take the blame.
+	ListsHosts bool
+}
+
+// History is all that one apply has learnt about where not to go.
+type History struct {
+	policy      Policy
+	remembered  map[string]Strikes // by key
+	failedHosts []string
+
+	keys map[string]*keyRecord
+	// fullZones maps a shape to the zones that had no room for it.
+	fullZones map[string]map[string]Closure
+	// avoidedZones maps the zones that every key avoids to the reason.
+	avoidedZones map[string]string
+	silentZones  map[string]bool
+	avoidedHosts []string
+	takenHosts   map[string]bool
+
+	invalidSpecs map[string]error // by hash
+	denied       error
+	quota        quota
+
+	epoch Epoch
+	// lastFreed has, by zone, the epoch that began when a removal last freed room there.
+	lastFreed map[string]Epoch
+}
+
+// keyRecord is what has gone wrong for one key. Its maps are by zone.
+type keyRecord struct {
+	attempts    int
+	failedBoots map[string]int
+	hung        map[string]bool
+	unanswered  map[string]bool
+}
+
+// Epoch counts the removals that have ended. A refusal for room or quota says
+// nothing of what was freed after its launch began.
+type Epoch int
+
+// New starts the history of an apply from what earlier ones passed on.
+func New(policy Policy, memory Memory) *History {
+	h := &History{
+		policy:       policy,
+		remembered:   memory.Strikes,
+		failedHosts:  slices.Clone(memory.FailedHosts),
+		keys:         map[string]*keyRecord{},
+		fullZones:    map[string]map[string]Closure{},
+		avoidedZones: map[string]string{},
+		silentZones:  map[string]bool{},
+		takenHosts:   map[string]bool{},
+		invalidSpecs: map[string]error{},
+		lastFreed:    map[string]Epoch{},
+	}
+	for _, zone := range memory.Avoided() {
+		h.Avoid(zone, "launches failed there in an earlier apply")
+	}
+	return h
+}
+
+func (h *History) key(key string) *keyRecord {
+	if h.keys[key] == nil {
+		h.keys[key] = &keyRecord{failedBoots: map[string]int{}, hung: map[string]bool{}, unanswered: map[string]bool{}}
+	}
+	return h.keys[key]
+}
+
+// Failure is one launch that did not end in a running machine.
+type Failure struct {
+	Key string
+	// Shape and SpecHash say which other launches would fare the same: those of the
+	// same shape for room, and those of the same spec for being refused.
+	Shape, SpecHash string
+	Spot            placement.Spot
+	Began           Epoch
+	Cause           Cause
+	Err             error
+}
+
+// Verdict is what to do about a failure.
+type Verdict int
+
+// The verdicts.
+const (
+	TryAgain Verdict = iota
+	GiveUp
+)
+
+// Record takes in a failure, and decides from its cause alone whether the key tries again.
+func (h *History) Record(f Failure) Verdict {
+	record := h.key(f.Key)
+	switch f.Cause {
+	case NoRoom, Unavailable:
+		if h.lastFreed[f.Spot.Zone] <= f.Began {
+			h.closeZone(f)
+		}
+		return TryAgain
+	case HostTaken:
+		h.takenHosts[f.Spot.Host] = true
+		return TryAgain
+	case Quota:
+		h.quota.refused(f)
+		return TryAgain
+	case Unscheduled:
+		h.closeZone(f)
+		h.recordHang(f)
+		return TryAgain
+	case Hung:
+		h.recordHang(f)
+		return h.recordAttempt(f)
+	case BootFailed:
+		record.failedBoots[f.Spot.Zone]++
+		return h.recordAttempt(f)
+	case Unanswered:
+		h.recordSilence(f)
+		return TryAgain
+	case Unsettled:
+		// Trying elsewhere now could give the key two machines.
+		h.recordSilence(f)
+		return GiveUp
+	case Invalid:
+		h.invalidSpecs[f.SpecHash] = f.Err
+		return GiveUp
+	case Denied:
+		h.denied = f.Err
+		return GiveUp
+	default:
+		return GiveUp
+	}
+}
+
+func (h *History) closeZone(f Failure) {
+	if h.fullZones[f.Shape] == nil {
+		h.fullZones[f.Shape] = map[string]Closure{}
+	}
+	h.fullZones[f.Shape][f.Spot.Zone] = Closure{Cause: f.Cause, Text: f.Err.Error()}
+}
+
+func (h *History) recordHang(f Failure) {
+	h.key(f.Key).hung[f.Spot.Zone] = true
+	h.Avoid(f.Spot.Zone, "a launch hung there")
+}
+
+func (h *History) recordSilence(f Failure) {
+	h.key(f.Key).unanswered[f.Spot.Zone] = true
+	h.silentZones[f.Spot.Zone] = true
+	h.Avoid(f.Spot.Zone, "a launch went unanswered there")
+}
+
+func (h *History) recordAttempt(f Failure) Verdict {
+	if h.policy.ListsHosts {
+		h.avoidedHosts = append(h.avoidedHosts, f.Spot.Host)
+		h.HostFailed(f.Spot.Host)
+	}
+	record := h.key(f.Key)
+	record.attempts++
+	if record.attempts >= h.policy.MaxAttempts {
+		return GiveUp
+	}
+	return TryAgain
+}
+
+// Avoid makes the zone a last resort for every key.
+func (h *History) Avoid(zone, reason string) { h.avoidedZones[zone] = reason }
+
+// WhyAvoided says why every key avoids the zone. It is empty if they do not.
+func (h *History) WhyAvoided(zone string) string { return h.avoidedZones[zone] }
+
+// Epoch returns the present epoch, for a launch that begins.
+func (h *History) Epoch() Epoch { return h.epoch }
+
+// Removed notes that a machine has gone. That frees quota and, if the machine held
+// room, opens its zone again.
+func (h *History) Removed(zone string, heldRoom bool) {
+	h.epoch++
+	if !heldRoom {
+		return
+	}
+	h.lastFreed[zone] = h.epoch
+	for _, zones := range h.fullZones {
+		delete(zones, zone)
+	}
+}
+
+// Closure is why a key must not use a zone.
+type Closure struct {
+	Cause Cause
+	Text  string
+}
+
+// Exclusions is where one key should not go next.
+type Exclusions struct {
+	Closed map[string]Closure // by zone
+	// Avoid lists, in order, the zones to use only if no other can take the machine.
+	Avoid []string
+}
+
+// Exclusions returns where a key of the given shape should not go next.
+func (h *History) Exclusions(key, shape string) Exclusions {
+	record := h.key(key)
+	closed := map[string]Closure{}
+	maps.Copy(closed, h.fullZones[shape])
+	for zone := range record.unanswered {
+		closed[zone] = Closure{Cause: Unanswered, Text: "the launch there went unanswered"}
+	}
+
+	avoid := slices.Collect(maps.Keys(h.avoidedZones))
+	for zone, failures := range record.failedBoots {
+		// Where launches name their host, the first failure is held against the host alone.
+		if failures > 1 || !h.policy.ListsHosts {
+			avoid = append(avoid, zone)
+		}
+	}
+	slices.Sort(avoid)
+	return Exclusions{Closed: closed, Avoid: slices.Compact(avoid)}
+}
+
+// AvoidedHosts lists the hosts that failed a boot in this apply. They are a last resort.
+func (h *History) AvoidedHosts() []string { return slices.Clone(h.avoidedHosts) }
+
+// IsTaken reports whether the cloud refused the host to this apply.
+func (h *History) IsTaken(host string) bool { return h.takenHosts[host] }
+
+// Refusal returns the error with which the cloud would refuse any launch of the spec, or nil.
+func (h *History) Refusal(specHash string) error {
+	if h.denied != nil {
+		return h.denied
+	}
+	return h.invalidSpecs[specHash]
+}

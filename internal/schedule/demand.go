@@ -1,0 +1,52 @@
+// Package schedule finds places for a group's machines. It takes what each key
+// demands and an inventory of the cloud, puts them to the solver in package
+// placement, and gives back spots, or a reason for each zone where there is none.
+// It does no I/O and reads no clock.
+package schedule
+
+import (
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/constraints"
+)
+
+// Demand is what one machine asks of its zone and its host.
+type Demand struct {
+	Spec  cloud.Spec // without its zones
+	Zones constraints.Filter
+
+	// Shape is equal for specs that the same zones and hosts can serve.
+	Shape string
+	// SpreadKey is equal for like machines, which are spread among themselves.
+	SpreadKey string
+}
+
+// NewDemand describes a machine built from spec, whose constraints may hold zones.
+func NewDemand(spec cloud.Spec) Demand {
+	zones := spec.Constraints.Zones
+	spec.Constraints = spec.Constraints.WithoutZones()
+
+	withoutUserData := spec
+	withoutUserData.UserData = ""
+	hardware := spec.Constraints
+	hardware.ImageID = ""
+	return Demand{Spec: spec, Zones: zones, Shape: withoutUserData.Hash(), SpreadKey: hardware.String()}
+}
+
+// Group is all that scheduling needs to know of a group.
+type Group struct {
+	// Account and Name decide the order of zones that tie.
+	Account, Name string
+	DemandOf      func(key string) Demand
+
+	MaxSkew     int // 0 is no limit
+	MinZones    int
+	ZoneWeights map[string]float64 // by the zone's name or ID
+	LeastLoaded bool
+	// Evacuate lists, by name or ID, the zones that take no new machine.
+	Evacuate []string
+
+	// Occupied counts the group's machines by zone.
+	Occupied map[string]int
+	// FailedHosts are used only after the other hosts that serve as well.
+	FailedHosts []string
+}

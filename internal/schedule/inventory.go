@@ -1,0 +1,176 @@
+package schedule
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/placement"
+)
+
+// Inventory is what placement knows of the cloud: a fresh survey, or the snapshot
+// of one. Its JSON form is stored in private state. Its methods return changed
+// copies, and never change the inventory itself.
+type Inventory struct {
+	Zones Zones `json:"zones,omitempty"`
+	// Unfit maps a Demand.Shape to the zones that can never serve it, and why.
+	Unfit map[string]map[string]string `json:"unfit,omitempty"`
+
+	ListsHosts bool        `json:"lists_hosts,omitempty"`
+	Hosts      []HostClass `json:"hosts,omitempty"`
+	// BusyHosts says that Hosts has the ones in use too.
+	BusyHosts bool `json:"busy_hosts,omitempty"`
+	// FreeStatus is the cloud's word for a free host. Only messages use it.
+	FreeStatus string `json:"-"`
+
+	// Loads counts the machines of any group or none, by zone.
+	Loads map[string]int `json:"loads,omitempty"`
+}
+
+// HostClass is one host or, in a snapshot, several that differ only in name.
+type HostClass struct {
+	cloud.Host
+	Count int `json:"count"`
+
+	// unsurveyed stands for a host of which only the ID and zone are known. It is
+	// taken to fit anything.
+	unsurveyed bool
+	// vacating says that the host will be free only once a removal has ended.
+	vacating bool
+}
+
+// SurveyRequest asks for the inventory that placing the demands depends on.
+func (g Group) SurveyRequest(demands []Demand, busyHosts bool) cloud.SurveyRequest {
+	request := cloud.SurveyRequest{BusyHosts: busyHosts || g.MaxSkew > 0, Census: g.LeastLoaded}
+	asked := map[string]bool{}
+	for _, demand := range demands {
+		if !asked[demand.Shape] {
+			asked[demand.Shape] = true
+			request.Specs = append(request.Specs, demand.Spec)
+		}
+	}
+	return request
+}
+
+// NewInventory reads the answer to a request.
+func NewInventory(request cloud.SurveyRequest, survey cloud.Survey) Inventory {
+	inv := Inventory{
+		Zones:      survey.Zones,
+		ListsHosts: survey.ListsHosts,
+		BusyHosts:  request.BusyHosts,
+		FreeStatus: survey.FreeStatus,
+	}
+	for i, unfit := range survey.Unfit {
+		if len(unfit) == 0 {
+			continue
+		}
+		if inv.Unfit == nil {
+			inv.Unfit = map[string]map[string]string{}
+		}
+		inv.Unfit[NewDemand(request.Specs[i]).Shape] = unfit
+	}
+	for _, host := range survey.Hosts {
+		inv.Hosts = append(inv.Hosts, HostClass{Host: host, Count: 1})
+	}
+	if request.Census {
+		inv.Loads = map[string]int{}
+		for _, zone := range survey.Census {
+			inv.Loads[zone]++
+		}
+	}
+	return inv
+}
+
+// Clone returns an inventory that shares nothing with inv.
+func (inv Inventory) Clone() Inventory {
+	inv.Zones = slices.Clone(inv.Zones)
+	inv.Loads = maps.Clone(inv.Loads)
+	inv.Unfit = maps.Clone(inv.Unfit)
+	for shape, zones := range inv.Unfit {
+		inv.Unfit[shape] = maps.Clone(zones)
+	}
+	inv.Hosts = slices.Clone(inv.Hosts)
+	for i, class := range inv.Hosts {
+		inv.Hosts[i].Tags = slices.Clone(class.Tags)
+		inv.Hosts[i].Spaces = slices.Clone(class.Spaces)
+	}
+	return inv
+}
+
+// Snapshot returns the inventory in a size fit for state. Like hosts become a
+// count, but for the failed ones, which placement tells apart.
+func (inv Inventory) Snapshot(failedHosts []string) Inventory {
+	classes := map[string]HostClass{}
+	for _, class := range inv.Hosts {
+		class.Name = ""
+		if !slices.Contains(failedHosts, class.ID) {
+			class.ID = ""
+		}
+		likeness := fmt.Sprintf("%#v", class.Host)
+		class.Count += classes[likeness].Count
+		classes[likeness] = class
+	}
+	inv.Hosts = nil
+	for _, likeness := range slices.Sorted(maps.Keys(classes)) {
+		inv.Hosts = append(inv.Hosts, classes[likeness])
+	}
+	return inv
+}
+
+// Freed returns the inventory with the hosts of the spots as free.
+func (inv Inventory) Freed(spots []placement.Spot) Inventory {
+	return inv.withFree(spots, false)
+}
+
+// Vacating is Freed for hosts whose machines are still being removed. A machine
+// gets one of them only if its zone has no other host for it.
+func (inv Inventory) Vacating(spots []placement.Spot) Inventory {
+	return inv.withFree(spots, true)
+}
+
+func (inv Inventory) withFree(spots []placement.Spot, vacating bool) Inventory {
+	if !inv.ListsHosts || len(spots) == 0 {
+		return inv
+	}
+	inv.Hosts = slices.Clone(inv.Hosts)
+	position := map[string]int{}
+	for i, class := range inv.Hosts {
+		position[class.ID] = i
+	}
+	for _, spot := range spots {
+		i, surveyed := position[spot.Host]
+		if !surveyed {
+			i = len(inv.Hosts)
+			position[spot.Host] = i
+			host := cloud.Host{ID: spot.Host, Zone: spot.Zone}
+			inv.Hosts = append(inv.Hosts, HostClass{Host: host, Count: 1, unsurveyed: true})
+		}
+		inv.Hosts[i].Busy = ""
+		inv.Hosts[i].vacating = vacating
+	}
+	return inv
+}
+
+// Reserving returns the inventory with the reserved hosts as busy.
+func (inv Inventory) Reserving(reserved func(hostID string) bool) Inventory {
+	inv.Hosts = slices.Clone(inv.Hosts)
+	for i, class := range inv.Hosts {
+		if class.Busy == "" && reserved(class.ID) {
+			inv.Hosts[i].Busy = "being allocated"
+		}
+	}
+	return inv
+}
+
+// mostFreeHosts bounds what a count from damaged private state can cost. No group
+// needs more hosts of one class.
+const mostFreeHosts = 1000
+
+// free counts the free hosts of the class.
+func (c HostClass) free() int {
+	if c.Busy != "" {
+		return 0
+	}
+	return min(c.Count, mostFreeHosts)
+}

@@ -1,0 +1,116 @@
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"github.com/zoned/terraform-provider-zoned/internal/placement"
+)
+
+// tolerance absorbs the rounding of counts that are divided by weights.
+const tolerance = 1e-9
+
+func (s *Scheduler) weight(name string) float64 {
+	for _, zone := range s.problem.Zones {
+		if zone.Name == name {
+			return cmp.Or(zone.Weight, 1)
+		}
+	}
+	return 1
+}
+
+// gain is above 0 if moving one machine between the zones would make the counts
+// more even, 0 if it would make no difference, and below 0 otherwise.
+func (s *Scheduler) gain(counts map[string]int, from, to string) float64 {
+	gain := float64(2*counts[from]-1)/s.weight(from) - float64(2*counts[to]+1)/s.weight(to)
+	if math.Abs(gain) < tolerance {
+		return 0
+	}
+	return gain
+}
+
+// spread counts machines by zone: all of them, and the like ones by Demand.SpreadKey.
+type spread struct {
+	all  map[string]int
+	like map[string]map[string]int
+}
+
+func (s *Scheduler) spreadOf(zoneByKey map[string]string) spread {
+	counts := spread{all: map[string]int{}, like: map[string]map[string]int{}}
+	for key, zone := range zoneByKey {
+		counts.add(s.group.DemandOf(key), zone, 1)
+	}
+	return counts
+}
+
+func (sp spread) add(demand Demand, zone string, n int) {
+	if sp.like[demand.SpreadKey] == nil {
+		sp.like[demand.SpreadKey] = map[string]int{}
+	}
+	sp.all[zone] += n
+	sp.like[demand.SpreadKey][zone] += n
+}
+
+// Wave returns the keys of the spots that can be launched now without exceeding
+// max_skew, whichever zones go on to refuse theirs. Where room is learnt only from
+// refusals, launching everything at once could leave the other zones too far ahead,
+// and only destroying sound machines would mend that.
+func (s *Scheduler) Wave(staying map[string]string, spots map[string]placement.Spot) []string {
+	keys := placement.SortedKeys(spots)
+	if s.group.MaxSkew == 0 || s.inventory.ListsHosts {
+		return keys
+	}
+	counts := s.spreadOf(staying).all
+	level := func(zone string) float64 { return float64(counts[zone]) / s.weight(zone) }
+
+	lowestLevel := math.Inf(1)
+	lightestWeight := math.Inf(1)
+	for _, spot := range spots {
+		lowestLevel = min(lowestLevel, level(spot.Zone))
+		lightestWeight = min(lightestWeight, s.weight(spot.Zone))
+	}
+	highestLevel := lowestLevel + float64(s.group.MaxSkew)/lightestWeight + tolerance
+
+	var wave []string
+	for _, key := range keys {
+		zone := spots[key].Zone
+		counts[zone]++
+		if level(zone) <= highestLevel {
+			wave = append(wave, key)
+		}
+	}
+	return wave
+}
+
+// Unevenness says, zone by zone, why the machines are not spread as evenly as their
+// demands would allow. It is empty if they are. closed gives the zones that a key
+// could not use in this apply, and why.
+func (s *Scheduler) Unevenness(zoneByKey map[string]string, closed func(key string) map[string]string) Reasons {
+	counts := s.spreadOf(zoneByKey)
+	whyShort := map[string]string{}
+	for _, key := range placement.SortedKeys(zoneByKey) {
+		demand := s.group.DemandOf(key)
+		for zone, access := range s.class(demand, closed(key), hostSet{}).Zones {
+			if access.Counts && s.gain(counts.like[demand.SpreadKey], zoneByKey[key], zone) > 0 {
+				whyShort[zone] = cmp.Or(whyShort[zone], access.Closed, access.Shortage)
+			}
+		}
+	}
+	if len(whyShort) == 0 {
+		return nil
+	}
+
+	var reasons Reasons
+	for _, zone := range s.inventory.Zones.Names() {
+		why, isShort := whyShort[zone]
+		text := fmt.Sprintf("has %d", counts.all[zone])
+		if why != "" {
+			text += "; " + why
+		}
+		if isShort || counts.all[zone] > 0 {
+			reasons = reasons.with(zone, NoRoom, text)
+		}
+	}
+	return reasons
+}

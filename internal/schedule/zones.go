@@ -1,0 +1,76 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/constraints"
+)
+
+// Zones is the zones of a cloud, sorted by name.
+type Zones []cloud.Zone
+
+// Find returns the zone that has the name or ID. If there is none, it returns a
+// zone that has only that name, and false.
+func (zs Zones) Find(name string) (cloud.Zone, bool) {
+	for _, zone := range zs {
+		if isNamed(zone, []string{name}) {
+			return zone, true
+		}
+	}
+	return cloud.Zone{Name: name}, false
+}
+
+// Names lists the zones' names.
+func (zs Zones) Names() []string {
+	names := make([]string, len(zs))
+	for i, zone := range zs {
+		names[i] = zone.Name
+	}
+	return names
+}
+
+// Allowed lists the zones in which the filter lets a new machine go.
+func (zs Zones) Allowed(filter constraints.Filter) []string {
+	allowed := cloud.Keep(zs, func(zone cloud.Zone) bool { return whyFiltered(filter, zone) == "" })
+	return Zones(allowed).Names()
+}
+
+// Permits reports whether the filter lets a machine stay in the zone, which the
+// cloud may no longer list.
+func (zs Zones) Permits(filter constraints.Filter, name string) bool {
+	zone, _ := zs.Find(name)
+	return whyFiltered(filter, zone) == ""
+}
+
+// Among reports whether the zone is one of those listed, by its name or its ID.
+func (zs Zones) Among(listed []string, name string) bool {
+	if len(listed) == 0 {
+		return false
+	}
+	zone, _ := zs.Find(name)
+	return isNamed(zone, listed)
+}
+
+// whyFiltered says why the filter keeps machines out of the zone, or is empty.
+func whyFiltered(filter constraints.Filter, zone cloud.Zone) string {
+	switch {
+	case isNamed(zone, filter.Exclude):
+		return "excluded by zones=" + filter.String()
+	case isNamed(zone, filter.Include):
+		return ""
+	case len(filter.Include) > 0:
+		return "not among zones=" + filter.String()
+	case zone.NamedOnly:
+		return "used only when named in zones"
+	default:
+		return ""
+	}
+}
+
+func isNamed(zone cloud.Zone, names []string) bool {
+	if slices.Contains(names, zone.Name) {
+		return true
+	}
+	return zone.ID != "" && slices.Contains(names, zone.ID)
+}
