@@ -4,7 +4,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/placement"
+	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
 
 // Policy is what failover depends on, apart from the failures themselves.
@@ -20,12 +22,15 @@ type History struct {
 	policy      Policy
 	remembered  map[string]Strikes // by key
 	failedHosts []string
+	// newestStrikes is what a hang in this apply earns: enough, and more than any before.
+	newestStrikes int
 
 	keys map[string]*keyRecord
 	// fullZones maps a shape to the zones that had no room for it.
 	fullZones map[string]map[string]Closure
-	// avoidedZones maps the zones that every key avoids to the reason.
-	avoidedZones map[string]string
+	// avoidedZones has those that every key avoids, and provenZones those where a machine came up.
+	avoidedZones map[string]avoidance
+	provenZones  map[string]bool
 	silentZones  map[string]bool
 	avoidedHosts []string
 	takenHosts   map[string]bool
@@ -37,6 +42,12 @@ type History struct {
 	epoch Epoch
 	// lastFreed has, by zone, the epoch that began when a removal last freed room there.
 	lastFreed map[string]Epoch
+}
+
+// avoidance is why a zone is avoided, and how much.
+type avoidance struct {
+	reason  string
+	strikes int
 }
 
 // keyRecord is what has gone wrong for one key. Its maps are by zone.
@@ -54,19 +65,24 @@ type Epoch int
 // New starts the history of an apply from what earlier ones passed on.
 func New(policy Policy, memory Memory) *History {
 	h := &History{
-		policy:       policy,
-		remembered:   memory.Strikes,
-		failedHosts:  slices.Clone(memory.FailedHosts),
-		keys:         map[string]*keyRecord{},
-		fullZones:    map[string]map[string]Closure{},
-		avoidedZones: map[string]string{},
-		silentZones:  map[string]bool{},
-		takenHosts:   map[string]bool{},
-		invalidSpecs: map[string]error{},
-		lastFreed:    map[string]Epoch{},
+		policy:        policy,
+		remembered:    memory.Strikes,
+		failedHosts:   slices.Clone(memory.FailedHosts),
+		keys:          map[string]*keyRecord{},
+		fullZones:     map[string]map[string]Closure{},
+		newestStrikes: strikeLimit,
+		avoidedZones:  map[string]avoidance{},
+		provenZones:   map[string]bool{},
+		silentZones:   map[string]bool{},
+		takenHosts:    map[string]bool{},
+		invalidSpecs:  map[string]error{},
+		lastFreed:     map[string]Epoch{},
 	}
-	for _, zone := range memory.Avoided() {
-		h.Avoid(zone, "launches failed there in an earlier apply")
+	for zone, strikes := range memory.worst() {
+		h.newestStrikes = max(h.newestStrikes, strikes+1)
+		if strikes >= strikeLimit {
+			h.avoidedZones[zone] = avoidance{reason: "launches failed there in an earlier apply", strikes: strikes}
+		}
 	}
 	return h
 }
@@ -173,11 +189,23 @@ func (h *History) recordAttempt(f Failure) Verdict {
 	return TryAgain
 }
 
+// CameUp notes that a machine runs in the spot, which clears its host and its zone.
+// It also ends a series of refusals for quota, since a surge with quota for only one
+// more machine is refused once for each that it builds.
+func (h *History) CameUp(spot placement.Spot) {
+	h.forgetHost(spot.Host)
+	delete(h.avoidedZones, spot.Zone)
+	h.provenZones[spot.Zone] = true
+	h.quota.refusals = 0
+}
+
 // Avoid makes the zone a last resort for every key.
-func (h *History) Avoid(zone, reason string) { h.avoidedZones[zone] = reason }
+func (h *History) Avoid(zone, reason string) {
+	h.avoidedZones[zone] = avoidance{reason: reason, strikes: h.newestStrikes}
+}
 
 // WhyAvoided says why every key avoids the zone. It is empty if they do not.
-func (h *History) WhyAvoided(zone string) string { return h.avoidedZones[zone] }
+func (h *History) WhyAvoided(zone string) string { return h.avoidedZones[zone].reason }
 
 // Epoch returns the present epoch, for a launch that begins.
 func (h *History) Epoch() Epoch { return h.epoch }
@@ -206,6 +234,8 @@ type Exclusions struct {
 	Closed map[string]Closure // by zone
 	// Avoid lists, in order, the zones to use only if no other can take the machine.
 	Avoid []string
+	// AvoidMost lists those of Avoid that failed last. The others may have been mended since.
+	AvoidMost []string
 }
 
 // Exclusions returns where a key of the given shape should not go next.
@@ -217,15 +247,38 @@ func (h *History) Exclusions(key, shape string) Exclusions {
 		closed[zone] = Closure{Cause: Unanswered, Text: "the launch there went unanswered"}
 	}
 
-	avoid := slices.Collect(maps.Keys(h.avoidedZones))
+	strikes := Strikes{}
+	for zone, avoided := range h.avoidedZones {
+		strikes[zone] = avoided.strikes
+	}
+	for zone := range record.hung {
+		strikes[zone] = h.newestStrikes
+	}
 	for zone, failures := range record.failedBoots {
 		// Where launches name their host, the first failure is held against the host alone.
 		if failures > 1 || !h.policy.ListsHosts {
-			avoid = append(avoid, zone)
+			strikes[zone] = h.newestStrikes
 		}
 	}
-	slices.Sort(avoid)
-	return Exclusions{Closed: closed, Avoid: slices.Compact(avoid)}
+	return Exclusions{Closed: closed, Avoid: slices.Sorted(maps.Keys(strikes)), AvoidMost: strikes.mostStruck()}
+}
+
+// mostStruck lists, in order, the zones that have the most strikes.
+func (s Strikes) mostStruck() []string {
+	if len(s) == 0 {
+		return nil
+	}
+	most := slices.Max(slices.Collect(maps.Values(s)))
+	return cloud.Keep(slices.Sorted(maps.Keys(s)), func(zone string) bool { return s[zone] == most })
+}
+
+// Request asks for a place for the key that heeds the exclusions.
+func (e Exclusions) Request(key string) schedule.Request {
+	closed := make(map[string]string, len(e.Closed))
+	for zone, closure := range e.Closed {
+		closed[zone] = closure.Text
+	}
+	return schedule.Request{Key: key, Avoid: e.Avoid, AvoidMost: e.AvoidMost, Closed: closed}
 }
 
 // AvoidedHosts lists the hosts that failed a boot in this apply. They are a last resort.

@@ -1,9 +1,6 @@
 package failover
 
-import (
-	"maps"
-	"slices"
-)
+import "slices"
 
 // strikeLimit is how many strikes make a zone avoided. A failed boot may be chance
 // and is not worth an uneven spread, so it earns one. A hang earns them all.
@@ -12,19 +9,9 @@ const strikeLimit = 2
 // mostFailedHosts bounds what a group stores of its hosts.
 const mostFailedHosts = 1000
 
-// Strikes counts, by zone, what went wrong for one key in earlier applies.
+// Strikes counts, by zone, what went wrong for one key in earlier applies. Among the
+// zones that have enough to be avoided, the one that failed last has the most.
 type Strikes map[string]int
-
-// Avoided lists, in order, the zones that have enough strikes to be avoided.
-func (s Strikes) Avoided() []string {
-	var zones []string
-	for _, zone := range slices.Sorted(maps.Keys(s)) {
-		if s[zone] >= strikeLimit {
-			zones = append(zones, zone)
-		}
-	}
-	return zones
-}
 
 // Memory is what one apply passes on to the next.
 type Memory struct {
@@ -34,16 +21,15 @@ type Memory struct {
 	FailedHosts []string
 }
 
-// Avoided lists, in order, the zones that every key avoids: one key's experience of
-// a zone is enough for the others.
-func (m Memory) Avoided() []string {
+// worst has each zone's most strikes: one key's experience of a zone is enough for the others.
+func (m Memory) worst() Strikes {
 	worst := Strikes{}
 	for _, strikes := range m.Strikes {
 		for zone, n := range strikes {
 			worst[zone] = max(worst[zone], n)
 		}
 	}
-	return worst.Avoided()
+	return worst
 }
 
 // FailedHosts lists the hosts whose last boot failed, oldest first.
@@ -51,21 +37,24 @@ func (h *History) FailedHosts() []string { return slices.Clone(h.failedHosts) }
 
 // HostFailed notes that the host's last boot failed.
 func (h *History) HostFailed(host string) {
-	h.HostWorked(host)
+	h.forgetHost(host)
 	h.failedHosts = append(h.failedHosts, host)
 	excess := max(0, len(h.failedHosts)-mostFailedHosts)
 	h.failedHosts = h.failedHosts[excess:]
 }
 
-// HostWorked notes that a machine came up on the host.
-func (h *History) HostWorked(host string) {
+func (h *History) forgetHost(host string) {
 	h.failedHosts = slices.DeleteFunc(h.failedHosts, func(failed string) bool { return failed == host })
 }
 
 // Strikes returns what the next apply should know of a key that got no new machine.
 func (h *History) Strikes(key string) Strikes {
 	strikes := Strikes{}
-	maps.Copy(strikes, h.remembered[key])
+	for zone, n := range h.remembered[key] {
+		if !h.provenZones[zone] {
+			strikes[zone] = n
+		}
+	}
 	record := h.key(key)
 	for zone := range record.failedBoots {
 		strikes[zone]++
@@ -74,13 +63,13 @@ func (h *History) Strikes(key string) Strikes {
 		// Silence in several zones more likely comes from the cloud as a whole. Taking
 		// it for their outage would crowd the group into the zones that are left.
 		if len(h.silentZones) == 1 {
-			strikes[zone] = max(strikes[zone], strikeLimit)
+			strikes[zone] = h.newestStrikes
 		} else {
 			strikes[zone]++
 		}
 	}
 	for zone := range record.hung {
-		strikes[zone] = max(strikes[zone], strikeLimit)
+		strikes[zone] = h.newestStrikes
 	}
 	return strikes
 }

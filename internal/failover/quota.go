@@ -49,7 +49,3 @@ func (h *History) Quota() (QuotaState, error) {
 		return QuotaSpent, h.quota.err
 	}
 }
-
-// Progressed notes that a machine came up, which ends a series of refusals for quota.
-// A surge with quota for only one more machine is refused once for each that it builds.
-func (h *History) Progressed() { h.quota.refusals = 0 }

@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
-	"github.com/zoned/terraform-provider-zoned/internal/constraints"
+	"github.com/zoned/terraform-provider-zoned/internal/placement"
+	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
 
 // MaxMachines is the most machines in a group. Terraform's time to plan grows
@@ -29,9 +30,9 @@ type Desired struct {
 	// keys of ByKey.
 	Sized bool
 	Size  int
-	// Base is what a key that ByKey lacks should be.
-	Base  Want
-	ByKey map[string]Want
+	// Base is the spec of a key that ByKey lacks.
+	Base  MemberSpec
+	ByKey map[string]MemberSpec
 
 	// NamedZones lists every zone name that the configuration mentions.
 	NamedZones []string
@@ -47,13 +48,18 @@ type Desired struct {
 	ZoneWeights map[string]float64
 	LeastLoaded bool
 	MaxAttempts int
+	// LongestBoot, if it is above the cloud's own limit, is how long a first boot
+	// may take before it counts as hung.
+	LongestBoot time.Duration
 
 	Rolling     *Pace // nil leaves outdated machines alone
+	MinHealthy  *int  // nil if it is not set
 	Rebalance   bool
+	Evacuate    []string // zones, by name or ID
 	RemoveFirst []string
 	Pinned      []string
 
-	KeysUnknown, PolicyUnknown bool
+	KeysUnknown, PolicyUnknown, EvacuateUnknown bool
 }
 
 // Pace says how fast machines are replaced.
@@ -67,7 +73,7 @@ type Pace struct {
 // DefaultPace replaces one machine at a time, building before removing.
 func DefaultPace() Pace { return Pace{BatchSize: 1, Surge: true} }
 
-// Pace returns the pace of rolls and moves.
+// Pace returns the pace of rolls, moves and evacuations.
 func (d Desired) Pace() Pace {
 	if d.Rolling == nil {
 		return DefaultPace()
@@ -75,31 +81,80 @@ func (d Desired) Pace() Pace {
 	return *d.Rolling
 }
 
-// Want is what one member should be.
-type Want struct {
-	Spec  cloud.Spec
-	Zones constraints.Filter
+// SpecOf returns what the member of that key should be.
+func (d Desired) SpecOf(key string) MemberSpec {
+	if spec, ok := d.ByKey[key]; ok {
+		return spec
+	}
+	return d.Base
+}
 
-	Hash string // of Spec
-	// Shape is equal for specs that the same zones and hosts can serve.
-	Shape string
-	// Kind is equal for like machines, which are spread among themselves.
-	Kind    string
+// DistinctSpecs lists the known specs of the keys, one for each hash, in the order
+// of the hashes. For a sized group with no keys it lists Base, so that the spec is
+// checked while the group is empty. With members, Base alone may be incomplete.
+func (d Desired) DistinctSpecs(keys []string) []MemberSpec {
+	byHash := map[string]MemberSpec{}
+	for _, key := range keys {
+		if spec := d.SpecOf(key); !spec.SpecUnknown {
+			byHash[spec.Hash] = spec
+		}
+	}
+	if len(keys) == 0 && d.Sized && !d.Base.SpecUnknown {
+		byHash[d.Base.Hash] = d.Base
+	}
+	specs := make([]MemberSpec, 0, len(byHash))
+	for _, hash := range placement.SortedKeys(byHash) {
+		specs = append(specs, byHash[hash])
+	}
+	return specs
+}
+
+// IsPinned reports whether the key is pinned.
+func (d Desired) IsPinned(key string) bool { return slices.Contains(d.Pinned, key) }
+
+// Evacuates reports whether the zone is to be emptied.
+func (d Desired) Evacuates(zone string, zones schedule.Zones) bool {
+	return zones.Among(d.Evacuate, zone)
+}
+
+// ForScheduling describes the group, in the given state, to package schedule.
+func (d Desired) ForScheduling(s State) schedule.Group {
+	return schedule.Group{
+		Account:     s.Account,
+		Name:        d.Name,
+		DemandOf:    func(key string) schedule.Demand { return d.SpecOf(key).Demand },
+		MaxSkew:     d.MaxSkew,
+		MinZones:    d.MinZones,
+		ZoneWeights: d.ZoneWeights,
+		LeastLoaded: d.LeastLoaded,
+		Evacuate:    d.Evacuate,
+		Occupied:    s.ZoneCounts(),
+		FailedHosts: s.FailedHosts,
+	}
+}
+
+// SurveyRequest asks for the inventory that placing the specs depends on.
+func (d Desired) SurveyRequest(specs []MemberSpec, busyHosts bool) cloud.SurveyRequest {
+	demands := make([]schedule.Demand, len(specs))
+	for i, spec := range specs {
+		demands[i] = spec.Demand
+	}
+	return d.ForScheduling(State{}).SurveyRequest(demands, busyHosts)
+}
+
+// MemberSpec is what one member should be.
+type MemberSpec struct {
+	schedule.Demand
+	Hash    string // of Spec
 	Trigger string // see HashTrigger; empty if it has none
 
 	SpecUnknown, TriggerUnknown bool
 }
 
-// NewWant describes a member built from spec, whose constraints may hold zones.
-func NewWant(spec cloud.Spec) Want {
-	w := Want{Zones: spec.Constraints.Zones}
-	spec.Constraints = spec.Constraints.WithoutZones()
-	w.Spec, w.Hash = spec, spec.Hash()
-	spec.UserData = ""
-	w.Shape = spec.Hash()
-	spec.Constraints.ImageID = ""
-	w.Kind = spec.Constraints.String()
-	return w
+// NewMemberSpec describes a member built from spec, whose constraints may hold zones.
+func NewMemberSpec(spec cloud.Spec) MemberSpec {
+	demand := schedule.NewDemand(spec)
+	return MemberSpec{Demand: demand, Hash: demand.Spec.Hash()}
 }
 
 // HashTrigger returns the form in which a trigger's value is stored. It must
@@ -109,50 +164,24 @@ func HashTrigger(value string) string {
 	return hex.EncodeToString(sum[:4])
 }
 
-// Want returns what the member of that key should be.
-func (d Desired) Want(key string) Want {
-	if w, ok := d.ByKey[key]; ok {
-		return w
-	}
-	return d.Base
-}
-
-// Wants lists the known wants of the keys, one per distinct spec hash, by hash.
-// With no keys, a sized group lists Base, so that it is checked while still empty.
-// Members may each complete Base, so it proves nothing about them.
-func (d Desired) Wants(keys []string) []Want {
-	byHash := map[string]Want{}
-	for _, key := range keys {
-		if w := d.Want(key); !w.SpecUnknown {
-			byHash[w.Hash] = w
-		}
-	}
-	if len(keys) == 0 && d.Sized && !d.Base.SpecUnknown {
-		byHash[d.Base.Hash] = d.Base
-	}
-	wants := make([]Want, 0, len(byHash))
-	for _, hash := range SortedKeys(byHash) {
-		wants = append(wants, byHash[hash])
-	}
-	return wants
-}
-
-func (d Desired) pinned(key string) bool { return slices.Contains(d.Pinned, key) }
-
-// triggered reports whether the machine answers to another value than the wanted
+// triggers reports whether the machine answers to another value than the wanted
 // one. A trigger that is added or removed asks for nothing.
-func (w Want) triggered(r Record) bool {
-	return r.Trigger != "" && w.Trigger != "" && r.Trigger != w.Trigger
+func (ms MemberSpec) triggers(machine Record) bool {
+	return machine.Trigger != "" && ms.Trigger != "" && machine.Trigger != ms.Trigger
 }
 
 // outdates reports whether the machine differs from one that would be built now.
-func (w Want) outdates(r Record, zones Zones) bool {
-	return r.Spec != "" && r.Spec != w.Hash ||
-		r.Zone != "" && !zones.permits(w.Zones, r.Zone) ||
-		r.Subnet != "" && !w.Spec.AllowsSubnet(r.Subnet)
+func (ms MemberSpec) outdates(machine Record, zones schedule.Zones) bool {
+	otherSpec := machine.SpecHash != "" && machine.SpecHash != ms.Hash
+	otherSubnet := machine.Subnet != "" && !ms.Spec.AllowsSubnet(machine.Subnet)
+	return otherSpec || otherSubnet || ms.excludesZoneOf(machine, zones)
 }
 
-// Accepts reports whether an existing machine can serve in place of a new one.
-func (w Want) Accepts(r Record, zones Zones) bool {
-	return !w.outdates(r, zones) && !w.triggered(r)
+func (ms MemberSpec) excludesZoneOf(machine Record, zones schedule.Zones) bool {
+	return machine.Zone != "" && !zones.Permits(ms.Zones, machine.Zone)
+}
+
+// accepts reports whether an existing machine can serve in place of a new one.
+func (ms MemberSpec) accepts(machine Record, zones schedule.Zones) bool {
+	return !ms.outdates(machine, zones) && !ms.triggers(machine)
 }

@@ -6,7 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/placement"
+	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
 
 // NumberedKey returns the key of a sized group's n-th member.
@@ -32,18 +34,14 @@ func chooseKeys(d Desired, s State) (keys []string, known bool) {
 		return nil, false
 	}
 	if !d.Sized {
-		return SortedKeys(d.ByKey), true
+		return placement.SortedKeys(d.ByKey), true
 	}
-	keys = slices.DeleteFunc(s.Keys(), func(key string) bool { return !IsNumbered(d.Name, key) })
-	if excess := len(keys) - d.Size; excess > 0 {
-		if d.Size > 0 && (d.PolicyUnknown || slices.ContainsFunc(keys, func(key string) bool { return d.Want(key).SpecUnknown })) {
-			return nil, false
-		}
-		victims := shrink(d, s, keys, excess)
-		return slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(victims, key) }), true
+	keys = cloud.Keep(s.Keys(), func(key string) bool { return IsNumbered(d.Name, key) })
+	if len(keys) > d.Size {
+		return shrink(d, s, keys)
 	}
 	for n := 0; len(keys) < d.Size; n++ {
-		if key := NumberedKey(d.Name, n); s.Members[key].Status == "" {
+		if key := NumberedKey(d.Name, n); !s.Has(key) {
 			keys = append(keys, key)
 		}
 	}
@@ -51,28 +49,49 @@ func chooseKeys(d Desired, s State) (keys []string, known bool) {
 	return keys, true
 }
 
-// shrink picks n of the keys to remove. Pinned ones come last, so that a size too
-// small for them is noticed by name.
-func shrink(d Desired, s State, keys []string, n int) []string {
-	const chosen, tainted, outdated, plain, pinned = 0, 1, 2, 3, 4
-	tiers := make([][]placement.Placed, pinned+1)
-	for _, key := range keys {
-		m, w, tier := s.Members[key], d.Want(key), plain
-		switch {
-		case d.pinned(key):
-			tier = pinned
-		case slices.Contains(d.RemoveFirst, key):
-			tier = chosen
-		case m.Status == Tainted:
-			tier = tainted
-		case w.outdates(m.Record, s.Snapshot.Zones):
-			tier = outdated
-		}
-		placed := placement.Placed{Key: key, Kind: w.Kind}
-		if m.counts() {
-			placed.Zone = m.Zone
-		}
-		tiers[tier] = append(tiers[tier], placed)
+// shrinkTier orders the members of a group that shrinks: the lowest go first.
+type shrinkTier int
+
+const (
+	chosenTier shrinkTier = iota
+	taintedTier
+	evacuatedTier
+	outdatedTier
+	plainTier
+	// pinnedTier is reached only by a size too small for them, which is then refused by name.
+	pinnedTier
+)
+
+// shrink returns those of the keys that stay.
+func shrink(d Desired, s State, keys []string) (staying []string, known bool) {
+	specUnknown := slices.ContainsFunc(keys, func(key string) bool { return d.SpecOf(key).SpecUnknown })
+	tiersUnknown := d.PolicyUnknown || d.EvacuateUnknown || specUnknown
+	if d.Size > 0 && tiersUnknown {
+		return nil, false
 	}
-	return placement.Shrink(NewLayout(d, s, Facts{Zones: s.Snapshot.Zones}).problem, nil, tiers, n)
+	tiers := make([][]string, pinnedTier+1)
+	for _, key := range keys {
+		tier := tierOf(d, s, s.Members[key])
+		tiers[tier] = append(tiers[tier], key)
+	}
+	scheduler := schedule.New(d.ForScheduling(s), schedule.Inventory{Zones: s.Snapshot.Zones})
+	going := cloud.SetOf(scheduler.Shrink(tiers, s.ZoneByKey(), len(keys)-d.Size))
+	return cloud.Keep(keys, func(key string) bool { return !going[key] }), true
+}
+
+func tierOf(d Desired, s State, member Member) shrinkTier {
+	switch {
+	case d.IsPinned(member.Key):
+		return pinnedTier
+	case slices.Contains(d.RemoveFirst, member.Key):
+		return chosenTier
+	case member.Status == Tainted:
+		return taintedTier
+	case d.Evacuates(member.Machine.Zone, s.Snapshot.Zones):
+		return evacuatedTier
+	case d.SpecOf(member.Key).outdates(member.Machine, s.Snapshot.Zones):
+		return outdatedTier
+	default:
+		return plainTier
+	}
 }

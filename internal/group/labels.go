@@ -10,11 +10,14 @@ import (
 // AskLabels records the labels that the group should bear, and remembers the
 // keys dropped, since only those may be taken off machines.
 func (s *State) AskLabels(labels cloud.Labels) {
-	old := slices.DeleteFunc(slices.Concat(s.OldLabels, slices.Collect(maps.Keys(s.Labels))), func(key string) bool {
+	earlier := slices.AppendSeq(slices.Clone(s.OldLabels), maps.Keys(s.Labels))
+	dropped := cloud.Keep(earlier, func(key string) bool {
 		_, wanted := labels[key]
-		return wanted
+		return !wanted
 	})
-	s.Labels, s.OldLabels = labels, slices.Compact(slices.Sorted(slices.Values(old)))
+	slices.Sort(dropped)
+	s.Labels = labels
+	s.OldLabels = slices.Compact(dropped)
 }
 
 // ToRelabel lists the members' machines whose labels are not as asked. Those
@@ -22,14 +25,14 @@ func (s *State) AskLabels(labels cloud.Labels) {
 func (s State) ToRelabel(l Listing) []cloud.Machine {
 	var machines []cloud.Machine
 	for _, key := range s.Keys() {
-		if m, ok := s.labellable(s.Members[key], l); ok && s.mislabels(m) {
+		if m, ok := s.labellable(s.Members[key], l); ok && s.isMislabelled(m) {
 			machines = append(machines, m)
 		}
 	}
 	return machines
 }
 
-func (s State) mislabels(m cloud.Machine) bool {
+func (s State) isMislabelled(m cloud.Machine) bool {
 	for key, want := range s.Labels {
 		if got, ok := m.Labels[key]; !ok || got != want {
 			return true
@@ -44,7 +47,7 @@ func (s State) mislabels(m cloud.Machine) bool {
 // AllLabellable reports whether ToRelabel looks at every machine of the group.
 func (s State) AllLabellable(l Listing) bool {
 	for _, member := range s.Members {
-		if _, ok := s.labellable(member, l); !ok && member.ID != "" {
+		if _, ok := s.labellable(member, l); member.HasMachine() && !ok {
 			return false
 		}
 	}
@@ -52,7 +55,7 @@ func (s State) AllLabellable(l Listing) bool {
 }
 
 func (s State) labellable(member Member, l Listing) (cloud.Machine, bool) {
-	m, seen := s.Sight(member.Record, l)
-	hasRun := member.Status == Running || member.Status == Stopped
-	return m, hasRun && seen && !Doomed(m) && m.State != cloud.Building
+	m, evidence := l.Lookup(s, member.Machine)
+	isUp := evidence == Seen && !Doomed(m) && m.State != cloud.Building
+	return m, member.HasRun() && isUp
 }

@@ -45,19 +45,19 @@ func TestObserve(t *testing.T) {
 	}
 	for name, tt := range tests {
 		t.Run(name, func(t *testing.T) {
-			member := Member{Record: NewRecord(known, now.Add(-time.Hour)), Status: tt.was}
+			member := Member{Key: "0", Machine: NewRecord(known, now.Add(-time.Hour)), Status: tt.was}
 			if tt.young {
-				member.Since = now
+				member.Machine.Since = now
 			}
 			s := State{Name: "web", ID: "ours", Members: map[string]Member{"0": member}}
 			for range 2 { // A second look must change nothing.
-				s = Observe(s, NewListing(tt.listed, now))
+				s = Observe(s, NewListing(Read{At: now, Asked: s.MachineIDs(), Machines: tt.listed}))
 				got := ""
 				for _, key := range s.Keys() {
-					got += fmt.Sprintf(" %s:%s:%s", key, s.Members[key].ID, s.Members[key].Status)
+					got += fmt.Sprintf(" %s:%s:%s", key, s.Members[key].Machine.ID, s.Members[key].Status)
 				}
 				for _, left := range s.Retiring {
-					got += map[bool]string{true: " spare:", false: " retiring:"}[left.Spare] + left.ID
+					got += map[bool]string{true: " spare:", false: " retiring:"}[left.Spare] + left.Machine.ID
 				}
 				if got[1:] != tt.want {
 					t.Fatalf("got %q; want %q", got[1:], tt.want)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/constraints"
+	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
 
 func TestMain(m *testing.M) {
@@ -22,45 +23,47 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-var testZones = Zones{{Name: "a"}, {Name: "b"}, {Name: "c"}}
+var testZones = schedule.Zones{{Name: "a"}, {Name: "b"}, {Name: "c"}}
 
-func testWant(image, trigger string, exclude ...string) Want {
-	w := NewWant(cloud.Spec{Constraints: constraints.Value{ImageID: image, Zones: constraints.Filter{Exclude: exclude}}})
+func testSpec(image, trigger string, exclude ...string) MemberSpec {
+	w := NewMemberSpec(cloud.Spec{Constraints: constraints.Value{ImageID: image, Zones: constraints.Filter{Exclude: exclude}}})
 	w.Trigger = trigger
 	return w
 }
 
-func drawWant(t *rapid.T) Want {
-	return testWant(
+func drawSpec(t *rapid.T) MemberSpec {
+	return testSpec(
 		rapid.SampledFrom([]string{"old", "new"}).Draw(t, "image"),
 		rapid.SampledFrom([]string{"", "1", "2"}).Draw(t, "trigger"),
 		rapid.SampledFrom([][]string{nil, nil, {"a"}}).Draw(t, "excluded")...)
 }
 
 func drawState(t *rapid.T) State {
-	s := State{Name: "web", ID: "id", Members: map[string]Member{}, Snapshot: Facts{Zones: testZones}}
+	s := State{Name: "web", ID: "id", Members: map[string]Member{}, Snapshot: schedule.Inventory{Zones: testZones}}
 	record := func(id string) Record {
-		w := drawWant(t)
-		return Record{ID: id, Zone: rapid.SampledFrom(testZones.Names()).Draw(t, "zone"), Spec: w.Hash, Trigger: w.Trigger}
+		w := drawSpec(t)
+		return Record{ID: id, Zone: rapid.SampledFrom(testZones.Names()).Draw(t, "zone"), SpecHash: w.Hash, Trigger: w.Trigger}
 	}
 	for n := range rapid.IntRange(0, 6).Draw(t, "members") {
 		key := NumberedKey("web", n)
 		s.Members[key] = Member{
-			Record: record("m" + key),
-			Status: rapid.SampledFrom([]Status{Running, Running, Running, Stopped, Pending, Tainted}).Draw(t, "status"),
+			Key:     key,
+			Machine: record("m" + key),
+			Status:  rapid.SampledFrom([]Status{Running, Running, Running, Stopped, Pending, Tainted}).Draw(t, "status"),
 		}
 		if rapid.IntRange(0, 5).Draw(t, "spare") == 0 {
-			s.Retiring = append(s.Retiring, Leftover{Record: record("s" + key), Key: key, Spare: true})
+			s.Retiring = append(s.Retiring, Retiree{Machine: record("s" + key), Key: key, Spare: true})
 		}
 	}
 	return s
 }
 
 func drawDesired(t *rapid.T) Desired {
-	d := Desired{Name: "web", Sized: true, Size: rapid.IntRange(0, 7).Draw(t, "size"), Base: drawWant(t), ByKey: map[string]Want{}}
+	d := Desired{Name: "web", Sized: true, Size: rapid.IntRange(0, 7).Draw(t, "size"), Base: drawSpec(t), ByKey: map[string]MemberSpec{}}
 	key := rapid.Custom(func(t *rapid.T) string { return NumberedKey("web", rapid.IntRange(0, 6).Draw(t, "n")) })
-	d.ByKey[key.Draw(t, "special")] = drawWant(t)
+	d.ByKey[key.Draw(t, "special")] = drawSpec(t)
 	d.Pinned, d.RemoveFirst = rapid.SliceOfN(key, 0, 1).Draw(t, "pinned"), rapid.SliceOfN(key, 0, 1).Draw(t, "first")
+	d.Evacuate = rapid.SampledFrom([][]string{nil, nil, {"b"}, {"b", "c"}}).Draw(t, "evacuate")
 	d.Rebalance = rapid.Bool().Draw(t, "rebalance")
 	if rapid.Bool().Draw(t, "rolling") {
 		d.Rolling = &Pace{BatchSize: 1, MaxPerApply: rapid.IntRange(0, 2).Draw(t, "most")}
@@ -70,9 +73,9 @@ func drawDesired(t *rapid.T) Desired {
 
 // blur returns d as it is read while some of its inputs are unknown.
 func blur(t *rapid.T, d Desired) Desired {
-	unknown := func(w Want) Want {
+	unknown := func(w MemberSpec) MemberSpec {
 		if rapid.Bool().Draw(t, "spec unknown") {
-			w = testWant("", w.Trigger)
+			w = testSpec("", w.Trigger)
 			w.SpecUnknown = true
 		}
 		if rapid.Bool().Draw(t, "trigger unknown") {
@@ -80,12 +83,16 @@ func blur(t *rapid.T, d Desired) Desired {
 		}
 		return w
 	}
-	byKey := map[string]Want{}
+	byKey := map[string]MemberSpec{}
 	for key, w := range d.ByKey {
 		byKey[key] = unknown(w)
 	}
 	if d.ByKey = byKey; rapid.Bool().Draw(t, "base unknown") {
 		d.Base = unknown(d.Base)
+	}
+	d.EvacuateUnknown = rapid.IntRange(0, 3).Draw(t, "evacuate unknown") == 0
+	if d.EvacuateUnknown {
+		d.Evacuate = nil
 	}
 	if d.PolicyUnknown = rapid.Bool().Draw(t, "policy unknown"); d.PolicyUnknown {
 		d.Pinned, d.RemoveFirst, d.Rebalance, d.Rolling = nil, nil, true, new(DefaultPace())
@@ -103,6 +110,11 @@ func TestWhatAPlanSettlesDespiteUnknownsHoldsOnceTheyAreKnown(t *testing.T) {
 		}
 		if !slices.Equal(early.Keys(), final.Keys()) {
 			t.Fatalf("the keys went from %v to %v", early.Keys(), final.Keys())
+		}
+		for _, victim := range final.Destroys(s) {
+			if !slices.ContainsFunc(early.Destroys(s), func(v Victim) bool { return v.Machine == victim.Machine }) {
+				t.Fatalf("the early plan did not name %+v", victim)
+			}
 		}
 		for key, was := range early.Steps {
 			is := final.Steps[key]
@@ -123,20 +135,24 @@ func TestPlanIsRepeatableAndDestroysOnlyForAReason(t *testing.T) {
 		if err != nil {
 			return
 		}
-		if len(plan.Steps) != d.Size || len(plan.Remove) != max(0, len(s.Members)-d.Size) || slices.ContainsFunc(plan.Remove, d.pinned) {
+		if len(plan.Steps) != d.Size || len(plan.Remove) != max(0, len(s.Members)-d.Size) || slices.ContainsFunc(plan.Remove, d.IsPinned) {
 			t.Fatalf("the plan has %v and removes %v", plan.Keys(), plan.Remove)
 		}
 		if limit := d.Pace().MaxPerApply; limit > 0 && len(plan.Replace) > limit {
 			t.Fatalf("it replaces %v, beyond max_per_apply", plan.Replace)
 		}
 		for key, step := range plan.Steps {
-			m, w := s.Members[key], d.Want(key)
-			free := m.Status == Running && !d.pinned(key)
+			m, w := s.Members[key], d.SpecOf(key)
+			free := m.Status == Running && !d.IsPinned(key)
 			justified := map[Action]bool{
-				Keep: true, Resume: m.Status == Pending, Rebuild: m.Trigger != "" && w.Trigger != "" && m.Trigger != w.Trigger,
-				Build: m.ID == "" || m.Status == Tainted && !d.pinned(key),
-				Roll:  free && (m.Spec != w.Hash || slices.Contains(w.Zones.Exclude, m.Zone)) && (d.Rolling != nil || step.Spare != ""),
-				Move:  free && d.Rebalance && step.Zone != m.Zone,
+				Keep: true, Resume: m.Status == Pending, Rebuild: m.Machine.Trigger != "" && w.Trigger != "" && m.Machine.Trigger != w.Trigger,
+				Build:    m.Machine.ID == "" || m.Status == Tainted && !d.IsPinned(key),
+				Roll:     free && (m.Machine.SpecHash != w.Hash || slices.Contains(w.Zones.Exclude, m.Machine.Zone)) && (d.Rolling != nil || step.Spare != ""),
+				Evacuate: m.Status != Tainted && !d.IsPinned(key) && slices.Contains(d.Evacuate, m.Machine.Zone),
+				Move:     free && d.Rebalance && step.Zone != m.Machine.Zone,
+			}
+			if step.Action != Keep && step.Action != Resume && slices.Contains(d.Evacuate, step.Zone) {
+				t.Fatalf("%s is planned for %s, which is evacuated", key, step.Zone)
 			}
 			if !justified[step.Action] {
 				t.Fatalf("%s, which is %+v, gets %+v", key, m, step)
@@ -146,13 +162,13 @@ func TestPlanIsRepeatableAndDestroysOnlyForAReason(t *testing.T) {
 }
 
 func TestShrinkOrder(t *testing.T) {
-	current := testWant("new", "")
-	s := State{Name: "web", Members: map[string]Member{}, Snapshot: Facts{Zones: testZones}}
+	current := testSpec("new", "")
+	s := State{Name: "web", Members: map[string]Member{}, Snapshot: schedule.Inventory{Zones: testZones}}
 	for n, zone := range []string{"a", "b", "c", "a", "a", "b", "c"} {
-		s.Members[NumberedKey("web", n)] = Member{Record: Record{ID: fmt.Sprint(n), Zone: zone, Spec: current.Hash}, Status: Running}
+		s.Members[NumberedKey("web", n)] = Member{Key: NumberedKey("web", n), Machine: Record{ID: fmt.Sprint(n), Zone: zone, SpecHash: current.Hash}, Status: Running}
 	}
 	s.Members["web-2"] = s.Members["web-2"].Taint("gone")
-	s.Members["web-1"] = Member{Record: Record{ID: "1", Zone: "b", Spec: "older"}, Status: Running}
+	s.Members["web-1"] = Member{Key: "web-1", Machine: Record{ID: "1", Zone: "b", SpecHash: "older"}, Status: Running}
 
 	order := []string{"web-5", "web-2", "web-1", "web-4", "web-3", "web-6"}
 	for n := range order {

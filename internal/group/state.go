@@ -1,6 +1,6 @@
 // Package group decides what a machine group needs: given what is wanted and
-// what was observed, which machines to keep, build, replace and remove, and
-// where. It does no I/O and reads no clock, so that plan and apply agree.
+// what was observed, which machines to keep, build, replace and remove. It does no
+// I/O and reads no clock, so that plan and apply agree.
 package group
 
 import (
@@ -9,120 +9,101 @@ import (
 	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/failover"
 	"github.com/zoned/terraform-provider-zoned/internal/placement"
+	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
-
-// Status is a member's condition as users see it.
-type Status string
-
-// The statuses.
-const (
-	Running Status = "running"
-	Stopped Status = "stopped"
-	Pending Status = "pending"
-	Tainted Status = "tainted"
-)
-
-// AnySerial stands for the serial of a machine of which only the ID was stored.
-const AnySerial = "*"
-
-// Record is what is remembered of one machine. The zero Record is no machine.
-type Record struct {
-	ID, Serial string
-	Hostname   string
-	Zone       string
-	Subnet     string
-	PrivateIP  string
-	PublicIP   string
-
-	Spec    string // the hash of what it was built from
-	Trigger string // the hash of the trigger that it answers to, if any
-	// Since is when it was launched or taken in. Until LagWindow has passed, a
-	// listing that lacks it proves nothing.
-	Since time.Time
-}
-
-// Member is one key of the group, and the machine that it has, if any.
-type Member struct {
-	Record
-	Status      Status
-	Error       string
-	PlannedZone string
-	Outdated    bool
-	// Strikes counts, by zone, the applies that ended with its boot failing there.
-	Strikes map[string]int
-}
-
-// Leftover is a machine of the group that no member has.
-type Leftover struct {
-	Record
-	Key string
-	// Spare marks a machine that may be sound and whose removal no plan has named,
-	// such as the replacement that an interrupted roll left. The next plan either
-	// gives it to its key or names it for removal.
-	Spare bool
-}
 
 // State is what is known of a group between runs.
 type State struct {
 	Name, ID, Account string
-	Members           map[string]Member
-	Retiring          []Leftover
+	Members           map[string]Member // by key
+	Retiring          []Retiree
 
-	// FailedHosts lists the hosts on which a boot failed, oldest first.
+	// FailedHosts lists the hosts whose last boot failed, oldest first.
 	FailedHosts []string
 	// Unsettled is when a launch last ended with its outcome unknown.
 	Unsettled time.Time
-	// Unswept says that removed machines may have left floating IPs behind.
-	Unswept bool
+	// ReleaseOwed says that removed machines may have left attachments behind.
+	ReleaseOwed bool
 
 	Labels      cloud.Labels // as last asked for
 	OldLabels   []string     // keys no longer asked for, which machines may still bear
 	Mislabelled bool         // some machine's labels differ from these
 
-	// Specs and NamedZones are the spec hashes and zone names of the last apply.
-	// They tell a mistake just made from something that the cloud has since dropped.
-	Specs, NamedZones []string
+	// SpecHashes and NamedZones are those of the last apply. They tell a mistake
+	// just made from something that the cloud has since dropped.
+	SpecHashes, NamedZones []string
 
 	// Snapshot is the cloud as the last refresh saw it.
-	Snapshot Facts
+	Snapshot schedule.Inventory
 }
 
-// Clone returns a state that can be changed without affecting s.
+// Clone returns a state that shares nothing with s.
 func (s State) Clone() State {
 	members := make(map[string]Member, len(s.Members))
-	maps.Copy(members, s.Members)
-	s.Members, s.Retiring, s.FailedHosts = members, slices.Clone(s.Retiring), slices.Clone(s.FailedHosts)
+	for key, member := range s.Members {
+		member.Strikes = maps.Clone(member.Strikes)
+		member.Attachments = slices.Clone(member.Attachments)
+		members[key] = member
+	}
+	s.Members = members
+	s.Retiring = slices.Clone(s.Retiring)
+	s.FailedHosts = slices.Clone(s.FailedHosts)
+	s.Labels = maps.Clone(s.Labels)
+	s.OldLabels = slices.Clone(s.OldLabels)
+	s.SpecHashes = slices.Clone(s.SpecHashes)
+	s.NamedZones = slices.Clone(s.NamedZones)
+	s.Snapshot = s.Snapshot.Clone()
 	return s
 }
 
 // Keys lists the members in natural order.
-func (s State) Keys() []string { return SortedKeys(s.Members) }
+func (s State) Keys() []string { return placement.SortedKeys(s.Members) }
 
-// SortedKeys lists the keys of a map in natural order.
-func SortedKeys[V any](m map[string]V) []string {
-	return slices.SortedFunc(maps.Keys(m), placement.CompareKeys)
+// Has reports whether the key is a member's.
+func (s State) Has(key string) bool {
+	_, ok := s.Members[key]
+	return ok
 }
 
-// MachineIDs lists the ID of every machine that the group knows of.
-func (s State) MachineIDs() []string {
-	var ids []string
-	for _, m := range s.Members {
-		if m.ID != "" {
-			ids = append(ids, m.ID)
+// Put adds the member, or replaces the one of its key.
+func (s *State) Put(member Member) { s.Members[member.Key] = member }
+
+// Machines lists every machine that the group knows of, retirees included.
+func (s State) Machines() []Record {
+	var machines []Record
+	for _, member := range s.Members {
+		if member.HasMachine() {
+			machines = append(machines, member.Machine)
 		}
 	}
-	for _, l := range s.Retiring {
-		ids = append(ids, l.ID)
+	for _, retiree := range s.Retiring {
+		machines = append(machines, retiree.Machine)
+	}
+	return machines
+}
+
+// MachineIDs lists the IDs of Machines, in order.
+func (s State) MachineIDs() []string {
+	var ids []string
+	for _, machine := range s.Machines() {
+		ids = append(ids, machine.ID)
 	}
 	slices.Sort(ids)
 	return slices.Compact(ids)
 }
 
+// HasNothingInTheCloud reports whether the state could be dropped without leaking anything.
+func (s State) HasNothingInTheCloud() bool {
+	return len(s.Machines()) == 0 && s.Unsettled.IsZero() && !s.ReleaseOwed
+}
+
 // Count returns how many members have the status.
-func (s State) Count(status Status) (n int) {
-	for _, m := range s.Members {
-		if m.Status == status {
+func (s State) Count(status Status) int {
+	n := 0
+	for _, member := range s.Members {
+		if member.Status == status {
 			n++
 		}
 	}
@@ -138,50 +119,92 @@ func (s State) Healthy(minimum *int) bool {
 	return s.Count(Running) >= need
 }
 
+// ZoneByKey returns the zones of the members that are not tainted.
+func (s State) ZoneByKey() map[string]string {
+	zones := make(map[string]string, len(s.Members))
+	for key, member := range s.Members {
+		if member.countsInSpread() {
+			zones[key] = member.Machine.Zone
+		}
+	}
+	return zones
+}
+
 // ZoneCounts counts the members that are not tainted, by zone.
 func (s State) ZoneCounts() map[string]int {
 	counts := map[string]int{}
-	for _, m := range s.Members {
-		if m.counts() {
-			counts[m.Zone]++
+	for _, member := range s.Members {
+		if member.countsInSpread() {
+			counts[member.Machine.Zone]++
 		}
 	}
 	return counts
 }
 
-func (m Member) counts() bool { return m.Status != Tainted && m.Zone != "" }
-
-// Taint returns the member with no machine, and the reason.
-func (m Member) Taint(reason string) Member {
-	m.Record, m.Status, m.Error, m.Outdated = Record{}, Tainted, reason, false
-	return m
+// Memory returns what earlier applies learnt that bears on launching the keys. A
+// key whose spec has changed has no strikes, since the old spec may have been to blame.
+func (s State) Memory(d Desired, keys []string) failover.Memory {
+	memory := failover.Memory{Strikes: map[string]failover.Strikes{}, FailedHosts: s.FailedHosts}
+	for _, key := range keys {
+		strikes := s.Members[key].Strikes
+		if len(strikes) > 0 && slices.Contains(s.SpecHashes, d.SpecOf(key).Hash) {
+			memory.Strikes[key] = strikes
+		}
+	}
+	return memory
 }
 
-// Strikes returns a copy of the key's strikes. A changed spec has none, since the
-// old one may have been to blame.
-func (s State) Strikes(key string, w Want) map[string]int {
-	strikes := map[string]int{}
-	if slices.Contains(s.Specs, w.Hash) {
-		maps.Copy(strikes, s.Members[key].Strikes)
+// Overtaken reports whether a machine that was launched at about the same time as the
+// given one, or later, is running in another zone. That tells a hang from a slow cloud.
+func (s State) Overtaken(slow Record) bool {
+	const sameTime = time.Minute
+	for _, member := range s.Members {
+		launchedNoEarlier := !member.Machine.Since.Before(slow.Since.Add(-sameTime))
+		if member.Status == Running && member.Machine.Zone != slow.Zone && launchedNoEarlier {
+			return true
+		}
 	}
-	return strikes
+	return false
 }
 
 // AcceptZones adds to NamedZones those of the names that the cloud lists. A name
 // can come into the provider's defaults without any update to record it.
-func (s *State) AcceptZones(names []string, listed Zones) {
+func (s *State) AcceptZones(names []string, listed schedule.Zones) {
 	for _, name := range names {
-		if _, ok := listed.Find(name); ok && !slices.Contains(s.NamedZones, name) {
-			s.NamedZones = append(slices.Clip(s.NamedZones), name)
+		_, isListed := listed.Find(name)
+		if isListed && !slices.Contains(s.NamedZones, name) {
+			s.NamedZones = append(s.NamedZones, name)
 		}
 	}
 }
 
-// NoteHost remembers whether the host's last boot failed.
-func (s *State) NoteHost(id string, failed bool) {
-	const most = 1000
-	s.FailedHosts = slices.DeleteFunc(s.FailedHosts, func(h string) bool { return h == id })
-	if failed {
-		s.FailedHosts = append(s.FailedHosts[max(0, len(s.FailedHosts)-most+1):], id)
+// SpareFor returns a spare that can serve as the key's new machine.
+func (s State) SpareFor(d Desired, key string, zones schedule.Zones) (Retiree, bool) {
+	spec := d.SpecOf(key)
+	for _, retiree := range s.Retiring {
+		if !retiree.Spare || retiree.Key != key || d.Evacuates(retiree.Machine.Zone, zones) {
+			continue
+		}
+		if spec.SpecUnknown || spec.accepts(retiree.Machine, zones) {
+			return retiree, true
+		}
+	}
+	return Retiree{}, false
+}
+
+// DropRetiree takes the retiree out of the state, for a caller that now accounts for it.
+func (s *State) DropRetiree(machine Record) {
+	s.Retiring = slices.DeleteFunc(s.Retiring, func(r Retiree) bool {
+		return r.Machine.ID == machine.ID && r.Machine.Serial == machine.Serial
+	})
+}
+
+// GiveUpAttachments notes that the member's attachments go with its present machine.
+func (s *State) GiveUpAttachments(key string) {
+	member := s.Members[key]
+	if len(member.Attachments) > 0 {
+		s.ReleaseOwed = true
+		member.Attachments = nil
+		s.Put(member)
 	}
 }

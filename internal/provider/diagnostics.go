@@ -5,16 +5,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
-	"github.com/zoned/terraform-provider-zoned/internal/constraints"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/provision"
+	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
 
 const (
@@ -22,91 +20,17 @@ const (
 	cannotBuildSummary        = "The cloud cannot build this"
 )
 
-// sentence turns a Go error into prose. A first word that may be a setting's name keeps its case.
-func sentence(err error) string {
-	text := strings.TrimSpace(err.Error())
-	word, _, _ := strings.Cut(text, " ")
-	if !strings.ContainsAny(word, "_-=:./0123456789") && !slices.Contains(constraints.AllKeys(), constraints.Key(word)) {
-		first, size := utf8.DecodeRuneInString(text)
-		text = string(unicode.ToUpper(first)) + text[size:]
-	}
-	if strings.HasSuffix(text, ".") || strings.Contains(text, "\n") {
-		return text
-	}
-	return text + "."
-}
-
-// indented lays out lines so that Terraform, which wraps only unindented text, keeps them.
-func indented(lines []string) string {
-	return "  " + strings.ReplaceAll(strings.Join(lines, "\n"), "\n", "\n  ")
-}
-
-// bullets is indented, cut to a readable length.
-func bullets(lines []string) string {
-	const most = 50
-	if len(lines) > most {
-		lines = append(slices.Clip(lines[:most]), fmt.Sprintf("and %d more", len(lines)-most))
-	}
-	return indented(lines)
-}
-
-// clauses is indented for long reasons, with a line to each clause.
-func clauses(text string) string {
-	return indented([]string{strings.NewReplacer("; ", ";\n    ", ", and no ", ",\n    and no ").Replace(text)})
-}
-
-// byReason lists the keys that share a reason together, with the reason beneath.
-func byReason(reasons map[string]string) string {
-	var order []string
-	keys := map[string][]string{}
-	for _, key := range group.SortedKeys(reasons) {
-		if keys[reasons[key]] == nil {
-			order = append(order, reasons[key])
-		}
-		keys[reasons[key]] = append(keys[reasons[key]], key)
-	}
-	for i, reason := range order {
-		noun := "machines "
-		if len(keys[reason]) == 1 {
-			noun = "machine "
-		}
-		order[i] = noun + keyList(keys[reason]) + ":\n" + clauses(reason)
-	}
-	return bullets(order)
-}
-
-func keyList(keys []string) string {
-	const most = 20
-	if len(keys) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(keys[:most], ", "), len(keys)-most)
-	}
-	return strings.Join(keys, ", ")
-}
-
-func machines(n int) string {
-	if n == 1 {
-		return "1 machine"
-	}
-	return fmt.Sprintf("%d machines", n)
-}
-
-func describe(found []cloud.Machine) string {
-	lines := make([]string, len(found))
-	for i, m := range found {
-		lines[i] = group.Record{ID: m.ID, Hostname: m.Hostname, Zone: m.Zone}.Describe()
-	}
-	slices.Sort(lines)
-	return bullets(lines)
-}
-
 // errorAt puts an error on an attribute. An empty path stands for the provider's defaults.
 func errorAt(at path.Path, summary, detail string) diag.Diagnostic {
-	if len(at.Steps()) == 0 {
-		return diag.NewErrorDiagnostic(summary, detail+"\n\nThis comes from default_constraints, in the provider block.")
+	steps := at.Steps()
+	if len(steps) == 0 {
+		detail += "\n\nThis comes from default_constraints, in the provider block."
+		return diag.NewErrorDiagnostic(summary, detail)
 	}
-	if steps := at.Steps(); len(steps) > 2 && steps[0] == path.PathStepAttributeName("members") {
+	if len(steps) > 2 && steps[0] == path.PathStepAttributeName("members") {
 		// Terraform points no deeper than one key, and not even there when the map comes from a file.
-		at, detail = at.ParentPath(), detail+fmt.Sprintf("\n\nThis comes from %s.", at)
+		detail += fmt.Sprintf("\n\nThis comes from %s.", at)
+		at = at.ParentPath()
 	}
 	return diag.NewAttributeErrorDiagnostic(at, summary, detail)
 }
@@ -124,10 +48,8 @@ func invalidConstraints(at path.Path, err error) diag.Diagnostic {
 
 func cannotConnect(name cloudName, err error) diag.Diagnostic {
 	at := string(name)
-	if e, ok := errors.AsType[*cloud.Error](err); ok {
-		if field, ok := strings.CutPrefix(string(e.Field), string(cloud.ProviderField(""))); ok {
-			at += "." + field
-		}
+	if field, ok := strings.CutPrefix(string(cloud.FieldOf(err)), string(cloud.ProviderField(""))); ok {
+		at += "." + field
 	}
 	return diag.NewAttributeErrorDiagnostic(fieldPath(at), "Cannot connect to the cloud", sentence(err))
 }
@@ -151,24 +73,23 @@ func refusedSetting(ls levels, err error) diag.Diagnostic {
 	}
 }
 
-// specDiagnostic is refusedSetting for the first of the keys that has the want.
-func specDiagnostic(c groupConfig, keys []string, w group.Want, err error) diag.Diagnostic {
+// specDiagnostic is refusedSetting for the first of the keys that has the spec.
+func specDiagnostic(c groupConfig, keys []string, spec group.MemberSpec, err error) diag.Diagnostic {
 	var key string
-	if i := slices.IndexFunc(keys, func(key string) bool { return c.Want(key).Hash == w.Hash }); i >= 0 {
+	if i := slices.IndexFunc(keys, func(key string) bool { return c.SpecOf(key).Hash == spec.Hash }); i >= 0 {
 		key = keys[i]
 	}
-	if _, own := c.model.MemberUserData.Elements()[key]; own {
-		if e, ok := errors.AsType[*cloud.Error](err); ok && e.Field == cloud.FieldUserData {
-			err = cloud.Invalidf(cloud.Field("member_user_data"), "for %s, %w", key, err)
-		}
+	_, hasOwnUserData := c.model.MemberUserData.Elements()[key]
+	if hasOwnUserData && cloud.FieldOf(err) == cloud.FieldUserData {
+		err = cloud.Invalidf(cloud.Field("member_user_data"), "for %s, %w", key, err)
 	}
 	return refusedSetting(c.levels(key), err)
 }
 
-func tooFewZones(err error) diag.Diagnostic {
-	head, reasons, _ := strings.Cut(err.Error(), "\n")
-	return diag.NewAttributeErrorDiagnostic(path.Root("min_zones"), "Too few eligible zones",
-		head+".\n\n"+bullets([]string{reasons})+"\n\nNothing is built until more zones are eligible, or min_zones is lowered.")
+func tooFewZones(tooFew *schedule.TooFewZones) diag.Diagnostic {
+	return diag.NewAttributeErrorDiagnostic(path.Root("min_zones"), "Too few eligible zones", fmt.Sprintf(
+		"%s\n\n%s\n\nNothing is built until more zones are eligible, or min_zones is lowered.",
+		sentence(tooFew), bullets(tooFew.Others.Lines())))
 }
 
 func importCommand(name string) string {
@@ -181,7 +102,8 @@ func nameInUse(name string, others []cloud.Machine) diag.Diagnostic {
 	return diag.NewAttributeErrorDiagnostic(path.Root("name"), "The group's name is in use", fmt.Sprintf(
 		"The cloud already has %s in a group named %q, and nothing was changed:\n\n%s\n\n"+
 			"If they are yours, as after a first apply that was killed, take them in:\n\n%s\n\n%s\n\n"+
-			"If this is a replacement under create_before_destroy, the old group is intact: run terraform untaint on it, or leave out -replace. If they belong to another workspace, choose another name.",
+			"If this is a replacement under create_before_destroy, the old group is intact: run terraform untaint "+
+			"on it, or leave out -replace. If they belong to another workspace, choose another name.",
 		machines(len(others)), name, describe(others), importCommand(name), addressNote))
 }
 
@@ -195,11 +117,11 @@ func refusedApply(c groupConfig, err error) diag.Diagnostic {
 			"Another resource in this configuration is also named %q, so nothing was built for this one. "+
 				"Give each group its own name; with count or for_each, put the index or key in it.", c.Name))
 	}
-	if _, ok := errors.AsType[*group.TooFewZones](err); ok {
-		return tooFewZones(err)
+	if tooFew, ok := errors.AsType[*schedule.TooFewZones](err); ok {
+		return tooFewZones(tooFew)
 	}
-	if e, ok := errors.AsType[*cloud.Error](err); ok && e.Kind == cloud.Invalid && e.Field != "" {
-		return errorAt(c.shared.origin(e.Field), cannotBuildSummary, sentence(err)+" No machine was changed.")
+	if field := cloud.FieldOf(err); field != "" && cloud.KindOf(err) == cloud.Invalid {
+		return errorAt(c.shared.origin(field), cannotBuildSummary, sentence(err)+" No machine was changed.")
 	}
 	return cannotRead(group.State{Name: c.Name}, err)
 }
@@ -208,28 +130,52 @@ func cannotRead(s group.State, err error) diag.Diagnostic {
 	if _, ok := errors.AsType[*provision.WrongAccount](err); ok {
 		return diag.NewErrorDiagnostic("Credentials for another account", sentence(err)+
 			" Its machines would all look deleted, so nothing was changed.\n\n"+
-			"Use credentials for the group's account. To leave its machines there and start afresh, run terraform state rm on it.")
+			"Use credentials for the group's account. "+
+			"To leave its machines there and start afresh, run terraform state rm on it.")
 	}
 	return diag.NewErrorDiagnostic("Cannot read the cloud", fmt.Sprintf(
 		"%s\n\nThe group %q was left as it was. Try again once the cloud answers.", sentence(err), s.Name))
 }
 
 func cannotDestroy(left group.State, err error) diag.Diagnostic {
-	if _, ok := errors.AsType[*provision.WrongAccount](err); ok {
+	notDestroyed, ok := errors.AsType[*provision.NotDestroyed](err)
+	if !ok {
 		return cannotRead(left, err)
 	}
 	return diag.NewErrorDiagnostic("The group was not wholly destroyed", fmt.Sprintf(
-		"%s\n\nWhat is left of %q stays in state. Clear the cause and destroy again.", bullets(strings.Split(err.Error(), "\n")), left.Name))
+		"%s\n\nWhat is left of %q stays in state. Clear the cause and destroy again.",
+		bullets(textsOfProblems(notDestroyed.Problems)), left.Name))
 }
 
 func refreshWarnings(fresh provision.Refreshed) (diags diag.Diagnostics) {
 	if len(fresh.Namesakes) > 0 {
 		diags.AddWarning("Other machines bear this group's name", fmt.Sprintf(
 			"These are marked %q, but not with this group's ID, so they are left alone:\n\n%s\n\n"+
-				"Another workspace may use the name. If none does, remove them by hand.", fresh.State.Name, describe(fresh.Namesakes)))
+				"Another workspace may use the name. If none does, remove them by hand.",
+			fresh.State.Name, describe(fresh.Namesakes)))
+	}
+	if fresh.Incomplete != nil {
+		diags.Append(incompleteWarning(fresh))
 	}
 	if fresh.SurveyErr != nil {
-		diags.AddWarning("Cannot read the zones", sentence(fresh.SurveyErr)+" The plan uses what an earlier run saw of them.")
+		diags.AddWarning("Cannot read the zones",
+			sentence(fresh.SurveyErr)+" The plan uses what an earlier run saw of them.")
 	}
 	return diags
+}
+
+func incompleteWarning(fresh provision.Refreshed) diag.Diagnostic {
+	detail := sentence(fresh.Incomplete) + "\n\n"
+	var lines, zones []string
+	for _, machine := range fresh.Unreadable {
+		lines = append(lines, machine.Describe())
+		zones = append(zones, machine.Zone)
+	}
+	if len(lines) == 0 {
+		detail += fmt.Sprintf("Every machine that %q knows of was read.", fresh.State.Name)
+	} else {
+		detail += fmt.Sprintf("These machines of %q are kept as they were last seen, and may be down:\n\n%s\n\n"+
+			"To build them again in the other zones, set %s.", fresh.State.Name, bullets(lines), evacuateSetting(zones))
+	}
+	return diag.NewWarningDiagnostic("Part of the cloud cannot be read", detail)
 }

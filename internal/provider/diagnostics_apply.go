@@ -1,96 +1,163 @@
 package provider
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
-	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/failover"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/provision"
 )
 
-// reportDiagnostics words what fell short in an apply. failed makes the failures errors.
-func reportDiagnostics(s group.State, r provision.Report, failed bool) (diags diag.Diagnostics) {
-	failure := func(summary, detail string) {
-		if failed {
-			diags.AddError(summary, detail)
-		} else {
-			diags.AddWarning(summary, detail)
+// outcome is how an apply ended.
+type outcome struct {
+	desired group.Desired
+	state   group.State
+	report  provision.Report
+}
+
+// diagnostics words what fell short. The failures among it get the given severity.
+func (o outcome) diagnostics(severity diag.Severity) (diags diag.Diagnostics) {
+	for _, failure := range o.failures() {
+		if severity == diag.SeverityWarning {
+			failure = asWarning(failure)
 		}
+		diags.Append(failure)
 	}
-	if r.RollFailure != "" {
-		failure("The roll stopped", fmt.Sprintf(
+	diags.Append(o.warnings()...)
+	return diags
+}
+
+func (o outcome) failures() (diags diag.Diagnostics) {
+	r := o.report
+	name := o.state.Name
+	if len(r.Roll) > 0 {
+		shortfalls := shortfallsOf(r.Roll)
+		diags.AddError("The roll stopped", fmt.Sprintf(
 			"%s\n\nNo further machine of %q was replaced. %sApply again to go on from here.%s",
-			clauses(r.RollFailure), s.Name, remedies(r), surgeHint(r)))
+			setbacks(r.Roll), name, o.advice(shortfalls), o.surgeAdvice(shortfalls)))
 	} else if len(r.Unfinished) > 0 {
-		failure("Some machines are not running", fmt.Sprintf(
+		diags.AddError("Some machines are not running", fmt.Sprintf(
 			"%q has %d of %s running.\n\n%s\n\n%sThe next apply retries only these, and leaves the others alone.",
-			s.Name, s.Count(group.Running), machines(len(s.Members)), unfinished(s, r), remedies(r)))
+			name, o.state.Count(group.Running), machines(len(o.state.Members)),
+			byProblems(r.Unfinished), o.advice(r.Unfinished)))
+	}
+	if len(r.Evacuation) > 0 {
+		diags.AddError("The evacuation is not finished", fmt.Sprintf(
+			"%s\n\nA machine of %q is removed only once its successor runs. %sApply again to go on from here.",
+			setbacks(r.Evacuation), name, o.advice(shortfallsOf(r.Evacuation))))
+	}
+	if len(r.Rebuild) > 0 {
+		diags.AddError("Some machines were not rebuilt", fmt.Sprintf(
+			"%s\n\n%sTheir triggers still differ, so the next apply of %q tries again.",
+			setbacks(r.Rebuild), o.advice(shortfallsOf(r.Rebuild)), name))
 	}
 	if len(r.Unremoved) > 0 {
-		failure("Some machines were not removed", bullets(r.Unremoved)+"\n\nThey stay in state, and the next apply tries again.")
+		diags.AddError("Some machines were not removed",
+			bullets(textsOfProblems(r.Unremoved))+"\n\nThey stay in state, and the next apply tries again.")
 	}
 	if len(r.Unlabelled) > 0 {
-		failure("Some labels were not changed", bullets(r.Unlabelled)+"\n\nThe next apply tries again.")
-	}
-	if r.RollPostponed != "" {
-		diags.AddWarning("Rolls and moves were put off", sentence(errors.New(r.RollPostponed))+
-			" Machines are replaced only while no other is tainted or pending. Apply again to repair those and go on.")
-	}
-	if r.MovesBlocked != "" {
-		diags.AddWarning("Some machines were not moved", bullets(strings.Split(r.MovesBlocked, "\n"))+
-			"\n\nThey keep running where they are, and a later apply tries again. To stop trying, set rebalance = false.")
-	}
-	if r.Uneven != "" {
-		diags.AddWarning("The group is spread unevenly", fmt.Sprintf(
-			"%s\n\nWith rebalance = true, an apply evens out %q once there is room. max_skew limits how far a group spills.",
-			clauses(r.Uneven), s.Name))
+		diags.AddError("Some labels were not changed",
+			bullets(textsOfProblems(r.Unlabelled))+"\n\nThe next apply tries again.")
 	}
 	return diags
 }
 
-func nothingBuilt(s group.State, r provision.Report) diag.Diagnostic {
-	return diag.NewErrorDiagnostic("No machine could be built", fmt.Sprintf(
-		"%s\n\n%sNo machine of %q exists, so nothing was saved in state.", unfinished(s, r), remedies(r), s.Name))
+func (o outcome) warnings() (diags diag.Diagnostics) {
+	r := o.report
+	name := o.state.Name
+	if len(r.Overcome) > 0 {
+		diags.AddWarning("Some machines needed another try", fmt.Sprintf(
+			"These machines of %q came up in the end, after these failures:\n\n%s\n\n"+
+				"Check the hosts and zones named, since other launches may meet the same fault.%s",
+			name, byProblems(r.Overcome), outageAdvice(r.Overcome)))
+	}
+	if len(r.Lingering) > 0 {
+		diags.AddWarning("Some machines are still being removed", fmt.Sprintf(
+			"%s\n\nThe apply did not wait for them. They are in the retiring attribute of %q, "+
+				"and every apply tries again until they are gone.", bullets(textsOfProblems(r.Lingering)), name))
+	}
+	if r.RollHeld != nil {
+		diags.AddWarning("Rolls and moves were put off", whyHeld(name, *r.RollHeld))
+	}
+	if len(r.Unmoved) > 0 {
+		diags.AddWarning("Some machines were not moved", byProblems(r.Unmoved)+
+			"\n\nThey keep running where they are, and a later apply tries again. "+
+			"To stop trying, set rebalance = false.")
+	}
+	if len(r.Uneven) > 0 {
+		diags.AddWarning("The group is spread unevenly", fmt.Sprintf(
+			"%s\n\nWith rebalance = true, an apply evens out %q once there is room. "+
+				"max_skew limits how far a group spills.", indented(wrapped(r.Uneven.Lines())), name))
+	}
+	return diags
 }
 
-func unfinished(s group.State, r provision.Report) string {
-	reasons := map[string]string{}
-	for _, key := range r.Unfinished {
-		reasons[key] = s.Members[key].Error
+func (o outcome) nothingBuilt() diag.Diagnostic {
+	return diag.NewErrorDiagnostic("No machine could be built", fmt.Sprintf(
+		"%s\n\n%sNo machine of %q exists, so nothing was saved in state.",
+		byProblems(o.report.Unfinished), o.advice(o.report.Unfinished), o.state.Name))
+}
+
+func whyHeld(name string, hold provision.Hold) string {
+	if len(hold.Unsound) > 0 {
+		return fmt.Sprintf("These machines are not sound: %s. Machines of %q are replaced only while no other is "+
+			"tainted, pending or unreadable. Apply again to repair those and go on. "+
+			"If their zone is down, list it in evacuate.", keyList(hold.Unsound), name)
+	}
+	return fmt.Sprintf("%q has %s running, and a roll without a surge must leave %d running: min_healthy if that is "+
+		"set, and otherwise one. Start or rebuild the stopped machines, set surge = true in rolling_update, "+
+		"or lower min_healthy.", name, machines(hold.Running), hold.Floor)
+}
+
+func textsOfProblems(problems []provision.Problem) []string {
+	texts := make([]string, len(problems))
+	for i, problem := range problems {
+		texts[i] = problem.Text
+	}
+	return texts
+}
+
+func byProblems(shortfalls []provision.Shortfall) string {
+	reasons := map[string][]string{}
+	for _, shortfall := range shortfalls {
+		reasons[shortfall.Key] = textsOfProblems(shortfall.Problems)
 	}
 	return byReason(reasons)
 }
 
-// remedies says what to do about each kind of failure. It is empty or ends with a space.
-func remedies(r provision.Report) string {
-	var text string
-	for _, remedy := range []struct {
-		applies bool
-		text    string
-	}{
-		{r.Causes[cloud.NoCapacity], "Add or free capacity that fits, or ease the constraints. "},
-		{r.Causes[cloud.BootFailed], "Check the image, the user data and the hosts named. "},
-		{r.Causes[cloud.Quota], "Raise the quota or free some of it; no other zone would help. "},
-		{r.Causes[cloud.Invalid], "Correct the configuration. "},
-		{r.Causes[cloud.Denied], "Check the credentials and their permissions. "},
-		{r.Causes[cloud.Transient] || r.Causes[cloud.Throttled] || r.Causes[cloud.Unsettled], "Wait until the cloud answers again. "},
-		{errors.Is(r.Stopped, context.DeadlineExceeded), "If the work needs longer, raise the timeouts. "},
-	} {
-		if remedy.applies {
-			text += remedy.text
+// shortfallsOf leaves out the deletes that were refused, whose text says what to do.
+func shortfallsOf(failures []provision.FailedReplacement) []provision.Shortfall {
+	var shortfalls []provision.Shortfall
+	for _, failure := range failures {
+		wasRefused := failure.Setback == provision.NotRemoved && failure.Problems[0].Cause == failover.Denied
+		if !wasRefused {
+			shortfalls = append(shortfalls, failure.Shortfall)
 		}
 	}
-	return text
+	return shortfalls
 }
 
-func surgeHint(r provision.Report) string {
-	if r.Causes[cloud.NoCapacity] || r.Causes[cloud.Quota] {
-		return " With no room to spare, set surge = false in rolling_update."
+// setbacks says how each replacement failed.
+func setbacks(failures []provision.FailedReplacement) string {
+	var entries []string
+	for _, failure := range failures {
+		lines := textsOfProblems(failure.Problems)
+		switch failure.Setback {
+		case provision.NoPlace:
+			entries = append(entries, beneath(failure.Key+" was kept, since its replacement would find no place", lines))
+		case provision.NotUp:
+			entries = append(entries, beneath("the replacement of "+failure.Key+" did not come up", lines))
+		case provision.NotRemoved:
+			entries = append(entries, beneath("the old machine of "+failure.Key+" was not removed", lines))
+		case provision.StoppedAgain:
+			lines = append(lines, "start it, or delete it in the cloud to have it built again")
+			entries = append(entries, beneath("the new machine of "+failure.Key+" is not running", lines))
+		case provision.NotBegun:
+			entries = slices.Concat(entries, wrapped(lines))
+		}
 	}
-	return ""
+	return bullets(entries)
 }

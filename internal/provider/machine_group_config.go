@@ -14,6 +14,7 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/constraints"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
+	"github.com/zoned/terraform-provider-zoned/internal/placement"
 )
 
 // groupConfig is a group's arguments, read and merged with the provider's defaults.
@@ -39,7 +40,7 @@ func (c groupConfig) levels(key string) levels {
 // allLevels returns every level, members in the order of their keys.
 func (c groupConfig) allLevels() levels {
 	all := slices.Clone(c.shared)
-	for _, key := range group.SortedKeys(c.members) {
+	for _, key := range placement.SortedKeys(c.members) {
 		all = append(all, c.members[key])
 	}
 	return all
@@ -58,9 +59,9 @@ func readConfig(ctx context.Context, m groupModel, conn connection, diags *diag.
 	c.readPolicy(ctx, diags)
 	c.readShared(ctx, conn, diags)
 	c.readMembers(ctx, diags)
-	c.readWants()
+	c.readSpecs()
 
-	for _, mention := range zoneMentions(c.allLevels(), c.ZoneWeights) {
+	for _, mention := range slices.Concat(zoneMentions(c.allLevels(), c.ZoneWeights), c.evacuateMentions()) {
 		c.NamedZones = append(c.NamedZones, mention.zone)
 	}
 	c.NamedZones = sortedSet(c.NamedZones)
@@ -107,7 +108,7 @@ func (c *groupConfig) readMembers(ctx context.Context, diags *diag.Diagnostics) 
 	c.members = map[string]level{}
 	c.unknownMembers = map[string]bool{}
 	entries := c.model.Members.Elements()
-	for _, key := range group.SortedKeys(entries) {
+	for _, key := range placement.SortedKeys(entries) {
 		entry, _ := entries[key].(types.Map)
 		c.members[key] = readMember(key, stringsOf(entry), diags)
 		c.unknownMembers[key] = !fullyKnown(ctx, entry)
@@ -117,7 +118,7 @@ func (c *groupConfig) readMembers(ctx context.Context, diags *diag.Diagnostics) 
 func readMember(key string, fields map[string]types.String, diags *diag.Diagnostics) level {
 	at := path.Root("members").AtMapKey(key)
 	member := parseLevel(fields["constraints"], at.AtMapKey("constraints"), diags)
-	for _, name := range group.SortedKeys(fields) {
+	for _, name := range placement.SortedKeys(fields) {
 		switch name {
 		case "constraints":
 		case "image", "series", "base":
@@ -131,23 +132,23 @@ func readMember(key string, fields map[string]types.String, diags *diag.Diagnost
 	return member
 }
 
-// readWants works out what each member should be, from the levels already read.
-func (c *groupConfig) readWants() {
+// readSpecs works out what each member should be, from the levels already read.
+func (c *groupConfig) readSpecs() {
 	userData := stringsOf(c.model.MemberUserData)
 	triggers := stringsOf(c.model.ReplaceTriggers)
-	keys := group.SortedKeys(c.members)
+	keys := placement.SortedKeys(c.members)
 	if c.Sized {
 		// Only these keys can differ from Base.
-		keys = slices.Concat(group.SortedKeys(userData), group.SortedKeys(triggers))
+		keys = slices.Concat(placement.SortedKeys(userData), placement.SortedKeys(triggers))
 	}
-	c.Base = c.readWant("", userData, triggers)
-	c.ByKey = map[string]group.Want{}
+	c.Base = c.readSpec("", userData, triggers)
+	c.ByKey = map[string]group.MemberSpec{}
 	for _, key := range keys {
-		c.ByKey[key] = c.readWant(key, userData, triggers)
+		c.ByKey[key] = c.readSpec(key, userData, triggers)
 	}
 }
 
-func (c *groupConfig) readWant(key string, userData, triggers map[string]types.String) group.Want {
+func (c *groupConfig) readSpec(key string, userData, triggers map[string]types.String) group.MemberSpec {
 	text, hasOwn := userData[key]
 	if !hasOwn {
 		text = c.model.UserData
@@ -155,13 +156,13 @@ func (c *groupConfig) readWant(key string, userData, triggers map[string]types.S
 	spec := c.levels(key).spec(c.Settings)
 	spec.UserData = text.ValueString()
 
-	want := group.NewWant(spec)
-	want.SpecUnknown = c.sharedUnknown || c.unknownMembers[key] || text.IsUnknown()
-	want.TriggerUnknown = c.model.ReplaceTriggers.IsUnknown() || triggers[key].IsUnknown()
-	if trigger, ok := triggers[key]; ok && !want.TriggerUnknown {
-		want.Trigger = group.HashTrigger(trigger.ValueString())
+	member := group.NewMemberSpec(spec)
+	member.SpecUnknown = c.sharedUnknown || c.unknownMembers[key] || text.IsUnknown()
+	member.TriggerUnknown = c.model.ReplaceTriggers.IsUnknown() || triggers[key].IsUnknown()
+	if trigger, ok := triggers[key]; ok && !member.TriggerUnknown {
+		member.Trigger = group.HashTrigger(trigger.ValueString())
 	}
-	return want
+	return member
 }
 
 type rollingArgs struct {
@@ -182,6 +183,12 @@ func (c *groupConfig) readPolicy(ctx context.Context, diags *diag.Diagnostics) {
 	c.LeastLoaded = strings.EqualFold(m.TieBreak.ValueString(), tieByLoad)
 	c.MaxAttempts = cmp.Or(int(m.MaxAttempts.ValueInt64()), group.DefaultAttempts)
 	c.Rebalance = m.Rebalance.ValueBool() || m.Rebalance.IsUnknown()
+	c.MinHealthy = m.minHealthy()
+	c.Evacuate = knownTexts(m.Evacuate.Elements())
+	c.EvacuateUnknown = !fullyKnown(ctx, m.Evacuate)
+	// A group that may take so long to create may have boots that take as long. The
+	// schema has validated the duration.
+	c.LongestBoot, _ = m.Timeouts.Create(ctx, 0)
 	c.RemoveFirst = knownTexts(m.RemoveFirst.Elements())
 	c.Pinned = knownTexts(m.Pinned.Elements())
 	if !m.RollingUpdate.IsNull() {

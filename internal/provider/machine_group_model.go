@@ -33,6 +33,7 @@ type groupModel struct {
 	ReplaceTriggers types.Map      `tfsdk:"replace_triggers"`
 	RollingUpdate   types.Object   `tfsdk:"rolling_update"`
 	Rebalance       types.Bool     `tfsdk:"rebalance"`
+	Evacuate        types.Set      `tfsdk:"evacuate"`
 	RemoveFirst     types.Set      `tfsdk:"remove_first"`
 	Pinned          types.Set      `tfsdk:"pinned"`
 	Timeouts        timeouts.Value `tfsdk:"timeouts"`
@@ -86,8 +87,8 @@ func (m *groupModel) setResults(s group.State) {
 		counts[zone] = types.Int64Value(int64(n))
 	}
 	var retiring []string
-	for _, left := range s.Retiring {
-		retiring = append(retiring, left.ID)
+	for _, retiree := range s.Retiring {
+		retiring = append(retiring, retiree.Machine.ID)
 	}
 	slices.Sort(retiring)
 
@@ -116,14 +117,14 @@ func (m *groupModel) setPlanned(plan group.Plan, s group.State, prior groupModel
 	m.Retiring = types.SetUnknown(types.StringType)
 }
 
-// publicState reads what the attributes hold of the state. The ledger has the rest.
+// publicState reads what the attributes hold of the state. Private state has the rest.
 func (m groupModel) publicState(machines tftypes.Value) group.State {
 	s := group.State{
 		Name: m.Name.ValueString(), ID: m.ID.ValueString(), Account: m.Account.ValueString(),
 		Members: readMachines(machines), Labels: textsOf(m.Labels),
 	}
 	for _, id := range knownTexts(m.Retiring.Elements()) {
-		s.Retiring = append(s.Retiring, group.Leftover{Record: group.Record{ID: id}})
+		s.Retiring = append(s.Retiring, group.Retiree{Machine: group.Record{ID: id}})
 	}
 	return s
 }

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -45,10 +46,14 @@ func (g *machineGroup) Configure(_ context.Context, req resource.ConfigureReques
 }
 
 func (*machineGroup) ConfigValidators(context.Context) []resource.ConfigValidator {
-	return []resource.ConfigValidator{resourcevalidator.ExactlyOneOf(path.MatchRoot("size"), path.MatchRoot("members"))}
+	return []resource.ConfigValidator{
+		resourcevalidator.ExactlyOneOf(path.MatchRoot("size"), path.MatchRoot("members")),
+	}
 }
 
-func (*machineGroup) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+func (*machineGroup) ValidateConfig(
+	ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse,
+) {
 	m := readGroupModel(ctx, req.Config.Raw, &resp.Diagnostics)
 	if !resp.Diagnostics.HasError() {
 		readConfig(ctx, m, connection{}, &resp.Diagnostics)
@@ -61,28 +66,31 @@ func (g *machineGroup) Create(ctx context.Context, req resource.CreateRequest, r
 	m, _ := getModel(ctx, tfsdk.State(req.Plan), &resp.Diagnostics)
 	config := readConfig(ctx, m, g.connection, &resp.Diagnostics)
 	timeout, diags := m.Timeouts.Create(ctx, defaultCreateTimeout)
-	if resp.Diagnostics.Append(diags...); !g.connected(&resp.Diagnostics) {
+	resp.Diagnostics.Append(diags...)
+	if !g.connected(&resp.Diagnostics) {
 		return
 	}
 	applyCtx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 
 	s, report, err := g.provisioner.Create(applyCtx, config.Desired)
+	result := outcome{desired: config.Desired, state: s, report: report}
 	switch {
 	case err != nil:
 		resp.Diagnostics.Append(refusedApply(config, err))
-	case len(s.Members) > 0 && len(s.MachineIDs()) == 0 && s.Unsettled.IsZero() && !s.Unswept:
-		resp.Diagnostics.Append(nothingBuilt(s, report))
+	case len(s.Members) > 0 && s.HasNothingInTheCloud():
+		resp.Diagnostics.Append(result.nothingBuilt())
 	default:
-		save(ctx, m, s, &resp.State, resp.Private, resp.Identity, &resp.Diagnostics)
-		resp.Diagnostics.Append(reportDiagnostics(s, report, false)...)
+		save(ctx, m, s, &resp.State, resp.Private, &resp.Diagnostics)
+		saveIdentity(ctx, s, resp.Identity, &resp.Diagnostics)
+		resp.Diagnostics.Append(result.diagnostics(diag.SeverityWarning)...)
 	}
 }
 
 func (g *machineGroup) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	m, prior := load(ctx, req.State, req.Private, &resp.Diagnostics)
 	config := readConfig(ctx, m, g.connection, &resp.Diagnostics)
-	resp.Diagnostics.Append(resp.Identity.Set(ctx, groupIdentity{m.Name, m.ID})...)
+	saveIdentity(ctx, prior, resp.Identity, &resp.Diagnostics)
 	if resp.Diagnostics.HasError() || g.provisioner == nil {
 		return
 	}
@@ -94,7 +102,7 @@ func (g *machineGroup) Read(ctx context.Context, req resource.ReadRequest, resp 
 		resp.Diagnostics.Append(cannotRead(prior, err))
 		return
 	}
-	save(ctx, m, fresh.State, &resp.State, resp.Private, resp.Identity, &resp.Diagnostics)
+	save(ctx, m, fresh.State, &resp.State, resp.Private, &resp.Diagnostics)
 	resp.Diagnostics.Append(refreshWarnings(fresh)...)
 }
 
@@ -104,7 +112,8 @@ func (g *machineGroup) Update(ctx context.Context, req resource.UpdateRequest, r
 	_, prior := load(ctx, req.State, req.Private, &resp.Diagnostics)
 	config := readConfig(ctx, m, g.connection, &resp.Diagnostics)
 	timeout, diags := m.Timeouts.Update(ctx, defaultUpdateTimeout)
-	if resp.Diagnostics.Append(diags...); !g.connected(&resp.Diagnostics) {
+	resp.Diagnostics.Append(diags...)
+	if !g.connected(&resp.Diagnostics) {
 		return
 	}
 	applyCtx, cancel := context.WithTimeout(ctx, timeout)
@@ -116,33 +125,44 @@ func (g *machineGroup) Update(ctx context.Context, req resource.UpdateRequest, r
 		return
 	}
 	s.Account = prior.Account // The plan has promised it; a refresh takes in a new address.
-	save(ctx, m, s, &resp.State, resp.Private, resp.Identity, &resp.Diagnostics)
-	resp.Diagnostics.Append(reportDiagnostics(s, report, report.Failed(s.Healthy(m.minHealthy())))...)
+	save(ctx, m, s, &resp.State, resp.Private, &resp.Diagnostics)
+	saveIdentity(ctx, s, resp.Identity, &resp.Diagnostics)
+
+	severity := diag.SeverityWarning
+	if report.Failed(s.Healthy(config.MinHealthy)) {
+		severity = diag.SeverityError
+	}
+	resp.Diagnostics.Append(outcome{desired: config.Desired, state: s, report: report}.diagnostics(severity)...)
 }
 
 func (g *machineGroup) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	m, prior := load(ctx, req.State, req.Private, &resp.Diagnostics)
 	settings, _ := m.cloudSettings(ctx, g.cloud, &resp.Diagnostics)
 	timeout, diags := m.Timeouts.Delete(ctx, defaultDeleteTimeout)
-	if resp.Diagnostics.Append(diags...); !g.connected(&resp.Diagnostics) {
+	resp.Diagnostics.Append(diags...)
+	if !g.connected(&resp.Diagnostics) {
 		return
 	}
 	deleteCtx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 
-	if left, err := g.provisioner.Destroy(deleteCtx, prior, settings); err != nil {
-		save(ctx, m, left, &resp.State, resp.Private, nil, &resp.Diagnostics)
+	left, err := g.provisioner.Destroy(deleteCtx, prior, settings)
+	if err != nil {
+		save(ctx, m, left, &resp.State, resp.Private, &resp.Diagnostics)
 		resp.Diagnostics.Append(cannotDestroy(left, err))
 	}
 }
 
 // ImportState takes a name, or name/id where several groups bear the name.
-func (g *machineGroup) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+func (g *machineGroup) ImportState(
+	ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse,
+) {
 	name, id, _ := strings.Cut(strings.TrimSpace(req.ID), "/")
 	if req.ID == "" {
 		var identity groupIdentity
 		resp.Diagnostics.Append(req.Identity.Get(ctx, &identity)...)
-		name, id = identity.Name.ValueString(), identity.ID.ValueString()
+		name = identity.Name.ValueString()
+		id = identity.ID.ValueString()
 	}
 	if err := validName().check(name); err != nil {
 		resp.Diagnostics.AddError("Cannot import the group", "A group is imported by its name. "+sentence(err))
@@ -160,26 +180,44 @@ func (g *machineGroup) ImportState(ctx context.Context, req resource.ImportState
 
 	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("name"), name)...)
 	m := readGroupModel(ctx, resp.State.Raw, &resp.Diagnostics)
-	members, numbered := map[string]attr.Value{}, true
-	for key := range s.Members {
-		members[key], numbered = types.MapValueMust(types.StringType, nil), numbered && group.IsNumbered(name, key)
-	}
-	if numbered {
-		m.Size = types.Int64Value(int64(len(members)))
-	} else {
-		m.Members = types.MapValueMust(types.MapType{ElemType: types.StringType}, members)
-	}
-	save(ctx, m, s, &resp.State, resp.Private, resp.Identity, &resp.Diagnostics)
+	m.setImportedKeys(s)
+	save(ctx, m, s, &resp.State, resp.Private, &resp.Diagnostics)
+	saveIdentity(ctx, s, resp.Identity, &resp.Diagnostics)
 }
 
-// save stores the arguments of m and the state s. identity may be nil.
-func save(ctx context.Context, m groupModel, s group.State, state *tfsdk.State, private privateState, identity *tfsdk.ResourceIdentity, diags *diag.Diagnostics) {
+// setImportedKeys sets size if the keys are all numbered, and otherwise members.
+func (m *groupModel) setImportedKeys(s group.State) {
+	isNamed := func(key string) bool { return !group.IsNumbered(s.Name, key) }
+	if !slices.ContainsFunc(s.Keys(), isNamed) {
+		m.Size = types.Int64Value(int64(len(s.Members)))
+		return
+	}
+	members := map[string]attr.Value{}
+	for key := range s.Members {
+		members[key] = types.MapValueMust(types.StringType, nil)
+	}
+	m.Members = types.MapValueMust(types.MapType{ElemType: types.StringType}, members)
+}
+
+// load returns the arguments and the state that were stored.
+func load(
+	ctx context.Context, state tfsdk.State, private privateStore, diags *diag.Diagnostics,
+) (groupModel, group.State) {
+	m, machines := getModel(ctx, state, diags)
+	return m, loadPrivate(ctx, m.publicState(machines), private, diags)
+}
+
+// save stores the arguments of m and the state s.
+func save(
+	ctx context.Context, m groupModel, s group.State, state *tfsdk.State, private privateStore, diags *diag.Diagnostics,
+) {
 	m.setResults(s)
 	setModel(ctx, state, m, builtMachines(s), diags)
-	saveLedger(ctx, s, private, diags)
-	if identity != nil {
-		diags.Append(identity.Set(ctx, groupIdentity{m.Name, m.ID})...)
-	}
+	savePrivate(ctx, s, private, diags)
+}
+
+func saveIdentity(ctx context.Context, s group.State, identity *tfsdk.ResourceIdentity, diags *diag.Diagnostics) {
+	diags.Append(identity.Set(ctx, groupIdentity{Name: types.StringValue(s.Name), ID: types.StringValue(s.ID)})...)
 }
 
 // connected reports whether work that needs the cloud can go on: the provider's
@@ -187,8 +225,8 @@ func save(ctx context.Context, m groupModel, s group.State, state *tfsdk.State, 
 func (c connection) connected(diags *diag.Diagnostics) bool {
 	if c.provisioner == nil {
 		diags.AddError("The provider's settings are not known yet",
-			"This needs the cloud, but the zoned provider's configuration depends on values that are known only after apply. "+
-				"Apply those first, with -target, or make the provider's settings independent of them.")
+			"This needs the cloud, but the zoned provider's configuration depends on values that are known only "+
+				"after apply. Apply those first, with -target, or make the provider's settings independent of them.")
 	}
 	return !diags.HasError()
 }

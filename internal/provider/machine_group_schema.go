@@ -132,7 +132,8 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 				"many machines the credentials see there."+harmless,
 				stringvalidator.OneOfCaseInsensitive(tieByHash, tieByLoad)),
 			"min_healthy": numberArg("How many machines must run for `healthy` to be true. "+
-				"Defaults to all, and is capped at all."+harmless, 0, most),
+				"Defaults to all, and is capped at all. It is also the fewest that a roll without a surge leaves "+
+				"running, capped at all but one; unset, such a roll leaves one."+harmless, 0, most),
 			"max_attempts": numberArg("Boots tried for each machine in one apply, 1 to 100. "+
 				"A refusal for capacity is not one. Defaults to 3."+harmless, 1, 100),
 			"replace_triggers": schema.MapAttribute{
@@ -142,8 +143,11 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 			},
 			"rebalance": boolArg("Move the fewest machines that restore the spread, building each new one before " +
 				"its old one goes, at the pace of `rolling_update`. Defaults to false."),
+			"evacuate": setArg("Zones to empty. No new machine goes there, and this apply builds every machine " +
+				"that is there again elsewhere, with no need for `rolling_update`. Each goes only when its " +
+				"successor runs. `pinned` machines stay."),
 			"remove_first": setArg("Keys that go first when `size` shrinks." + harmless),
-			"pinned": setArg("Keys that are never shrunk away, rolled or moved and, while their machine " +
+			"pinned": setArg("Keys that are never shrunk away, rolled, moved or evacuated and, while their machine " +
 				"exists, never rebuilt but by a trigger." + harmless),
 
 			"id": textResult("A random ID, made at creation and marked on every machine."),
@@ -175,7 +179,8 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 				MarkdownDescription: "Replace outdated machines, a batch at a time. " +
 					"Without this block a change applies only to new machines, and the old ones show `outdated`.",
 				Attributes: map[string]schema.Attribute{
-					"batch_size": numberArg("Machines replaced at once. Defaults to 1.", 1, most),
+					"batch_size": numberArg("The most machines replaced at once, all from one zone. "+
+						"Defaults to 1.", 1, most),
 					"surge": boolArg("Build each new machine before removing the old one. Defaults to true. " +
 						"False needs no spare capacity, but leaves the group a batch short meanwhile."),
 					"pause": textArg("A wait between batches, such as `2m`. "+
@@ -187,7 +192,8 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 			"timeouts": timeouts.Block(ctx, timeouts.Opts{
 				Create: true,
 				CreateDescription: "How long creation may take, such as `30m`. Defaults to `2h`. " +
-					"Machines still building then are saved as `pending`.",
+					"Machines still building then are saved as `pending`. A value above the cloud's " +
+					"limit for a boot raises that limit, in updates too.",
 				Update: true,
 				UpdateDescription: "How long an update may take, a whole roll included. Defaults to `6h`. " +
 					"The next apply goes on from there.",

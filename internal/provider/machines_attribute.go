@@ -32,7 +32,8 @@ var (
 // swapMachines returns a group's value with other machines, and the ones that it had.
 func swapMachines(whole, machines tftypes.Value) (swapped, previous tftypes.Value) {
 	attrs := maps.Clone(entries(whole))
-	previous, attrs[machinesName] = attrs[machinesName], machines
+	previous = attrs[machinesName]
+	attrs[machinesName] = machines
 	return tftypes.NewValue(whole.Type(), attrs), previous
 }
 
@@ -58,27 +59,33 @@ func setModel(ctx context.Context, to *tfsdk.State, m groupModel, machines tftyp
 func readMachines(machines tftypes.Value) map[string]group.Member {
 	members := map[string]group.Member{}
 	for key, value := range entries(machines) {
-		var m group.Member
+		member := group.Member{Key: key}
 		attrs := entries(value)
-		for name, field := range textFields(&m) {
+		for name, field := range textFields(&member) {
 			_ = attrs[name].As(field) // Null reads as empty.
 		}
-		_ = attrs["outdated"].As(&m.Outdated)
-		members[key] = m
+		_ = attrs["outdated"].As(&member.Outdated)
+		members[key] = member
 	}
 	return members
 }
 
-func textFields(m *group.Member) map[string]*string {
+func textFields(member *group.Member) map[string]*string {
 	return map[string]*string{
-		"id": &m.ID, "hostname": &m.Hostname, "zone": &m.Zone, "planned_zone": &m.PlannedZone,
-		"status": (*string)(&m.Status), "error": &m.Error, "private_ip": &m.PrivateIP, "public_ip": &m.PublicIP,
+		"id":           &member.Machine.ID,
+		"hostname":     &member.Machine.Hostname,
+		"zone":         &member.Machine.Zone,
+		"private_ip":   &member.Machine.PrivateIP,
+		"public_ip":    &member.Machine.PublicIP,
+		"planned_zone": &member.PlannedZone,
+		"status":       (*string)(&member.Status),
+		"error":        &member.Error,
 	}
 }
 
-func machineFields(m group.Member) map[string]tftypes.Value {
-	attrs := map[string]tftypes.Value{"outdated": tftypes.NewValue(tftypes.Bool, m.Outdated)}
-	for name, field := range textFields(&m) {
+func machineFields(member group.Member) map[string]tftypes.Value {
+	attrs := map[string]tftypes.Value{"outdated": tftypes.NewValue(tftypes.Bool, member.Outdated)}
+	for name, field := range textFields(&member) {
 		if *field == "" {
 			field = nil
 		}
@@ -89,8 +96,8 @@ func machineFields(m group.Member) map[string]tftypes.Value {
 
 func builtMachines(s group.State) tftypes.Value {
 	machines := make(map[string]tftypes.Value, len(s.Members))
-	for key, m := range s.Members {
-		machines[key] = tftypes.NewValue(machineType, machineFields(m))
+	for key, member := range s.Members {
+		machines[key] = tftypes.NewValue(machineType, machineFields(member))
 	}
 	return tftypes.NewValue(machinesType, machines)
 }
@@ -103,18 +110,31 @@ func plannedMachines(plan group.Plan, s group.State) tftypes.Value {
 	}
 	machines := make(map[string]tftypes.Value, len(plan.Steps))
 	for key, step := range plan.Steps {
-		m := s.Members[key]
-		if m.Outdated = step.Outdated; step.Action != group.Keep {
-			m.PlannedZone = step.Zone
+		if step.Action == group.Keep {
+			machines[key] = tftypes.NewValue(machineType, keptFields(s.Members[key], step))
+		} else {
+			machines[key] = tftypes.NewValue(machineType, unknownFields(step))
 		}
-		attrs := machineFields(m)
-		for name, attrType := range machineType.AttributeTypes {
-			kept := step.Action == group.Keep && (name != "outdated" || !step.OutdatedUnknown)
-			if !kept && (name != "planned_zone" || step.Zone == "") {
-				attrs[name] = tftypes.NewValue(attrType, tftypes.UnknownValue)
-			}
-		}
-		machines[key] = tftypes.NewValue(machineType, attrs)
 	}
 	return tftypes.NewValue(machinesType, machines)
+}
+
+func keptFields(member group.Member, step group.Step) map[string]tftypes.Value {
+	member.Outdated = step.Outdated
+	attrs := machineFields(member)
+	if step.OutdatedUnknown {
+		attrs["outdated"] = tftypes.NewValue(tftypes.Bool, tftypes.UnknownValue)
+	}
+	return attrs
+}
+
+func unknownFields(step group.Step) map[string]tftypes.Value {
+	attrs := make(map[string]tftypes.Value, len(machineType.AttributeTypes))
+	for name, attrType := range machineType.AttributeTypes {
+		attrs[name] = tftypes.NewValue(attrType, tftypes.UnknownValue)
+	}
+	if step.Zone != "" {
+		attrs["planned_zone"] = tftypes.NewValue(tftypes.String, step.Zone)
+	}
+	return attrs
 }

@@ -10,7 +10,8 @@ import (
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/constraints"
-	"github.com/zoned/terraform-provider-zoned/internal/group"
+	"github.com/zoned/terraform-provider-zoned/internal/placement"
+	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
 
 // zoneMention is a zone name and where it was written.
@@ -26,15 +27,23 @@ func zoneMentions(ls levels, weights map[string]float64) []zoneMention {
 			mentions = append(mentions, zoneMention{zone, l.origin(constraints.Zones)})
 		}
 	}
-	for _, zone := range group.SortedKeys(weights) {
+	for _, zone := range placement.SortedKeys(weights) {
 		mentions = append(mentions, zoneMention{zone, path.Root("zone_weights").AtMapKey(zone)})
+	}
+	return mentions
+}
+
+func (c groupConfig) evacuateMentions() []zoneMention {
+	var mentions []zoneMention
+	for _, zone := range c.Evacuate {
+		mentions = append(mentions, zoneMention{zone, path.Root("evacuate")})
 	}
 	return mentions
 }
 
 // unknownZones reports each zone that the cloud lacks, once. One that it had when
 // the group was last applied is only a warning.
-func unknownZones(mentions []zoneMention, zones group.Zones, accepted []string) diag.Diagnostics {
+func unknownZones(mentions []zoneMention, zones schedule.Zones, accepted []string) diag.Diagnostics {
 	var diags diag.Diagnostics
 	reported := map[string]bool{}
 	for _, mention := range mentions {
@@ -60,13 +69,13 @@ func unknownZones(mentions []zoneMention, zones group.Zones, accepted []string) 
 	return diags
 }
 
-func noZones(at path.Path, cause string, zones group.Zones) diag.Diagnostic {
+func noZones(at path.Path, cause string, zones schedule.Zones) diag.Diagnostic {
 	return errorAt(at, "No zone is allowed", fmt.Sprintf(
 		"Machines need a zone, and %s. The cloud has %s. Allow at least one, or leave zones out to use them all.",
 		cause, cloud.Choices(zones.Names())))
 }
 
-func noEligibleZone(at path.Path, reasons string) diag.Diagnostic {
-	return errorAt(at, "No zone is eligible", bullets([]string{reasons})+"\n\nEase the constraints, or "+
-		"allow other zones.")
+func noEligibleZone(at path.Path, reasons schedule.Reasons) diag.Diagnostic {
+	return errorAt(at, "No zone is eligible",
+		bullets(reasons.Lines())+"\n\nEase the constraints, or allow other zones.")
 }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
+	"github.com/zoned/terraform-provider-zoned/internal/placement"
+	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
 
 var (
@@ -94,22 +96,23 @@ func (z *zonesSource) Read(ctx context.Context, req datasource.ReadRequest, resp
 	d := group.Desired{
 		Name:        m.Name.ValueString(),
 		ZoneWeights: weightsOf(m.ZoneWeights),
-		Base:        group.NewWant(cloud.Spec{Constraints: ls.merged(), ZonesOnly: true, Settings: settings}),
+		Base:        group.NewMemberSpec(cloud.Spec{Constraints: ls.merged(), ZonesOnly: true, Settings: settings}),
 	}
-	account, facts := z.survey(ctx, d, ls, diags)
+	account, inventory := z.survey(ctx, d, ls, diags)
 	if diags.HasError() {
 		return
 	}
 	if namesNothing(m.Zones) {
-		diags.Append(noZones(path.Root("zones"), "zones is empty", facts.Zones))
-	} else if len(facts.Zones.Allowed(d.Base.Zones)) == 0 {
-		diags.Append(noZones(ls.origin("zones"), "zones="+d.Base.Zones.String()+" leaves none", facts.Zones))
+		diags.Append(noZones(path.Root("zones"), "zones is empty", inventory.Zones))
+	} else if len(inventory.Zones.Allowed(d.Base.Zones)) == 0 {
+		diags.Append(noZones(ls.origin("zones"), "zones="+d.Base.Zones.String()+" leaves none", inventory.Zones))
 	}
 	if diags.HasError() {
 		return
 	}
-	m.setVerdicts(group.NewLayout(d, group.State{}, facts).Verdicts(d.Base), facts.ListsHosts)
-	m.setAssignments(d, account, facts, diags)
+	verdicts := schedule.New(d.ForScheduling(group.State{}), inventory).Verdicts(d.Base.Demand)
+	m.setVerdicts(verdicts, inventory.ListsHosts)
+	m.setAssignments(d, account, inventory, diags)
 	diags.Append(resp.State.Set(ctx, m)...)
 }
 
@@ -131,20 +134,20 @@ func (z *zonesSource) subnetSettings(m zonesModel, diags *diag.Diagnostics) clou
 // survey checks the spec, and reads the account and its zones.
 func (z *zonesSource) survey(
 	ctx context.Context, d group.Desired, ls levels, diags *diag.Diagnostics,
-) (account string, facts group.Facts) {
-	wants := []group.Want{d.Base}
+) (account string, inventory schedule.Inventory) {
+	specs := []group.MemberSpec{d.Base}
 	account, err := z.provisioner.Account(ctx)
 	if err == nil {
-		_, err = z.provisioner.Check(ctx, wants)
+		_, err = z.provisioner.Check(ctx, specs)
 	}
 	if err == nil {
-		facts, err = z.provisioner.Facts(ctx, d, wants)
+		inventory, err = z.provisioner.Inventory(ctx, d, specs)
 	}
 	field := cloud.FieldOf(err)
 	subnets := bindingOf(z.cloud).subnets
 	switch {
 	case err == nil:
-		diags.Append(unknownZones(zoneMentions(ls, d.ZoneWeights), facts.Zones, nil)...)
+		diags.Append(unknownZones(zoneMentions(ls, d.ZoneWeights), inventory.Zones, nil)...)
 	case subnets != nil && field == subnets.field:
 		diags.AddAttributeError(path.Root("subnet_ids"), cannotBuildSummary, sentence(err))
 	case field != "":
@@ -152,14 +155,14 @@ func (z *zonesSource) survey(
 	default:
 		diags.Append(cannotCheck(err))
 	}
-	return account, facts
+	return account, inventory
 }
 
 var detailTypes = map[string]attr.Type{
 	"available": types.BoolType, "eligible": types.BoolType, "reason": types.StringType, "free": types.Int64Type,
 }
 
-func (m *zonesModel) setVerdicts(verdicts []group.Verdict, listsHosts bool) {
+func (m *zonesModel) setVerdicts(verdicts []schedule.Verdict, listsHosts bool) {
 	var names []string
 	details := map[string]attr.Value{}
 	for _, v := range verdicts {
@@ -179,25 +182,29 @@ func (m *zonesModel) setVerdicts(verdicts []group.Verdict, listsHosts bool) {
 	m.Details = types.MapValueMust(types.ObjectType{AttrTypes: detailTypes}, details)
 }
 
-func (m *zonesModel) setAssignments(d group.Desired, account string, facts group.Facts, diags *diag.Diagnostics) {
+func (m *zonesModel) setAssignments(
+	d group.Desired, account string, inventory schedule.Inventory, diags *diag.Diagnostics,
+) {
 	existing := textsOf(m.Existing)
-	for _, key := range group.SortedKeys(existing) {
-		if _, ok := facts.Zones.Find(existing[key]); !ok {
+	for _, key := range placement.SortedKeys(existing) {
+		if _, ok := inventory.Zones.Find(existing[key]); !ok {
 			diags.AddAttributeWarning(path.Root("existing").AtMapKey(key), "Unknown availability zone", fmt.Sprintf(
-				"%s stays in %q, but the cloud has only %s.", key, existing[key], cloud.Choices(facts.Zones.Names())))
+				"%s stays in %q, but the cloud has only %s.",
+				key, existing[key], cloud.Choices(inventory.Zones.Names())))
 		}
 	}
-	zones, overflow, unplaced := group.Suggest(d, account, facts, m.keys(), existing)
-	if unplaced != "" {
-		diags.Append(noEligibleZone(path.Root("constraints"), unplaced))
+	scheduled := d.ForScheduling(group.State{Account: account})
+	suggestion := schedule.Suggest(scheduled, d.Base.Demand, inventory, m.keys(), existing)
+	if len(suggestion.Nowhere) > 0 {
+		diags.Append(noEligibleZone(path.Root("constraints"), suggestion.Nowhere))
 	}
-	if len(overflow) > 0 {
+	if len(suggestion.Overflow) > 0 {
 		diags.AddWarning("More machines than hosts", fmt.Sprintf(
 			"The eligible zones have no host left, free or not, for %s. They are assigned zones all the same.",
-			keyList(overflow)))
+			keyList(suggestion.Overflow)))
 	}
 	assignments := map[string]attr.Value{}
-	for key, zone := range zones {
+	for key, zone := range suggestion.ZoneByKey {
 		assignments[key] = types.StringValue(zone)
 	}
 	m.Assignments = types.MapValueMust(types.StringType, assignments)

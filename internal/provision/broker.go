@@ -4,32 +4,52 @@ import (
 	"context"
 	"maps"
 	"math"
+	"slices"
 	"sync"
+	"time"
 
-	"github.com/zoned/terraform-provider-zoned/internal/group"
-	"github.com/zoned/terraform-provider-zoned/internal/placement"
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
 // broker lets the groups of one apply see each other's choices before the cloud
-// shows them.
+// shows them. Groups are known to it by their IDs.
 type broker struct {
 	// censusTurn is held by a group that breaks ties by load, from its survey until
 	// its launches are answered, so that no launch is missed or counted twice.
 	censusTurn chan struct{}
+	// choosing is held by a group from asking which hosts are taken until it has claimed
+	// or held its own. The solver runs under it, and not under mu.
+	choosing sync.Mutex
 
-	mu    sync.Mutex
-	clock int
-	// reservedUntil maps a host to the tick at which its launch was answered. A
-	// survey begun before then may still show it as free.
-	reservedUntil map[string]int
-	launched      map[string]string // zone by machine ID, since reads can lag
-	created       map[string]bool   // by group name
+	mu sync.Mutex
+	// clock counts the launches that have been answered.
+	clock    tick
+	claims   map[string]claim     // by host
+	holds    map[string][]string  // hosts, by group
+	launched map[string]string    // zones by machine ID, since reads can lag
+	building map[string]time.Time // by zone
+	created  map[string]bool      // by group name
 }
+
+type tick int
+
+// claim is a launch on a host. A survey begun before it was answered may still show
+// the host as free.
+type claim struct {
+	group    string
+	answered tick
+}
+
+const unanswered tick = math.MaxInt
 
 func newBroker() *broker {
 	return &broker{
-		censusTurn: make(chan struct{}, 1), reservedUntil: map[string]int{},
-		launched: map[string]string{}, created: map[string]bool{},
+		censusTurn: make(chan struct{}, 1),
+		claims:     map[string]claim{},
+		holds:      map[string][]string{},
+		launched:   map[string]string{},
+		building:   map[string]time.Time{},
+		created:    map[string]bool{},
 	}
 }
 
@@ -43,8 +63,8 @@ func (b *broker) claimName(name string) bool {
 	return first
 }
 
-// takeTurn waits for the census turn, and returns the function that gives it up.
-func (b *broker) takeTurn(ctx context.Context) (func(), error) {
+// takeCensusTurn waits for the census turn, and returns the function that gives it up.
+func (b *broker) takeCensusTurn(ctx context.Context) (func(), error) {
 	select {
 	case b.censusTurn <- struct{}{}:
 		return func() { <-b.censusTurn }, nil
@@ -54,46 +74,82 @@ func (b *broker) takeTurn(ctx context.Context) (func(), error) {
 }
 
 // now returns the tick to note before a survey.
-func (b *broker) now() int {
+func (b *broker) now() tick {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.clock
 }
 
-// reserve runs choose on the facts of a survey begun at the given tick, less the
-// hosts that it cannot know are taken, and reserves the hosts chosen.
-func (b *broker) reserve(facts group.Facts, surveyed int, choose func(group.Facts) map[string]placement.Spot) map[string]placement.Spot {
+// takenHosts returns the hosts that a group must not choose, although its survey, begun
+// at the given tick, may show them as free.
+func (b *broker) takenHosts(group string, surveyed tick) map[string]bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	spots := choose(facts.Reserving(func(host string) bool { return b.reservedUntil[host] > surveyed }))
-	for _, spot := range spots {
-		if spot.Host != "" {
-			b.reservedUntil[spot.Host] = math.MaxInt
+	taken := map[string]bool{}
+	for host, c := range b.claims {
+		if c.answered > surveyed {
+			taken[host] = true
 		}
 	}
-	return spots
+	for holder, hosts := range b.holds {
+		if holder == group {
+			continue
+		}
+		for _, host := range hosts {
+			taken[host] = true
+		}
+	}
+	return taken
 }
 
-// answered ends the reservation of a spot. machineID is empty if nothing was launched.
-func (b *broker) answered(spot placement.Spot, machineID string) {
+// claim notes launches that are about to be sent.
+func (b *broker) claim(requests []cloud.Request) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, request := range requests {
+		if request.Host != "" {
+			b.claims[request.Host] = claim{group: request.Marks.GroupID, answered: unanswered}
+		}
+	}
+}
+
+// answered notes the answer to a launch. machineID is empty if nothing was launched.
+func (b *broker) answered(request cloud.Request, machineID string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.clock++
-	if spot.Host != "" {
-		b.reservedUntil[spot.Host] = b.clock
+	if request.Host != "" {
+		b.claims[request.Host] = claim{group: request.Marks.GroupID, answered: b.clock}
 	}
 	if machineID != "" {
-		b.launched[machineID] = spot.Zone
+		b.launched[machineID] = request.Zone
 	}
 }
 
-// holds reports whether this apply launched the machine, and has not removed it.
-func (b *broker) holds(machineID string) bool {
+// unclaim forgets the group's launch on a host whose machine it is removing.
+func (b *broker) unclaim(group, host string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if c := b.claims[host]; c.group == group && c.answered != unanswered {
+		delete(b.claims, host)
+	}
+}
+
+// hold keeps the hosts from the other groups, in place of those that the group held.
+func (b *broker) hold(group string, hosts []string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.holds[group] = slices.Clone(hosts)
+}
+
+// isLaunched reports whether this apply launched the machine, and has not removed it.
+func (b *broker) isLaunched(machineID string) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.launched[machineID] != ""
 }
 
+// forget notes that the machine is gone.
 func (b *broker) forget(machineID string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -107,4 +163,18 @@ func (b *broker) withLaunched(census map[string]string) map[string]string {
 	all := maps.Clone(b.launched)
 	maps.Copy(all, census)
 	return all
+}
+
+// sawBuilding notes that the cloud was building a machine of this apply in the zone.
+func (b *broker) sawBuilding(zone string, at time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.building[zone] = at
+}
+
+// lastBuilding returns when sawBuilding was last called for the zone.
+func (b *broker) lastBuilding(zone string) time.Time {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.building[zone]
 }

@@ -1,73 +1,102 @@
 package provision
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 )
 
+// NotDestroyed says why something of a group is left.
+type NotDestroyed struct{ Problems []Problem }
+
+func (e *NotDestroyed) Error() string { return Lines(e.Problems) }
+
 // Destroy removes every machine that bears the group's ID, known to the state or
-// not, and waits until they are gone. With an error it returns what remains.
+// not, and waits until they are gone. With an error it returns what remains. Once it
+// has begun, the error is a *NotDestroyed.
 func (p *Provisioner) Destroy(ctx context.Context, prior group.State, settings cloud.Settings) (group.State, error) {
-	r, ctx := p.newRun(ctx, group.Desired{Settings: settings}, prior)
-	defer r.stop(nil)
+	start := opening{state: prior.Clone()}
 	var err error
-	if r.listing, err = p.open(ctx, &r.state); err != nil {
+	start.listing, err = p.open(ctx, &start.state)
+	if err != nil {
 		return prior, err
 	}
+	r, ctx := p.newRun(ctx, group.Desired{Settings: settings}, group.Plan{}, start)
 
-	const why = "the group is being destroyed"
-	known := r.state.Clone()
-	r.state.Members, r.state.Retiring = nil, nil
-	for _, key := range known.Keys() {
-		if m := known.Members[key]; m.ID != "" {
-			r.removeListed(ctx, key, m.Record, why)
+	readErr := r.removeEverything(ctx)
+	var problems []Problem
+	if readErr != nil {
+		problems = []Problem{{Text: "could not confirm that no machine is left: " + readErr.Error()}}
+	} else if !r.anyRemoval(refused, unreachable) {
+		if err := r.callRelease(ctx); err != nil {
+			problems = []Problem{releaseProblem(err)}
 		}
 	}
-	for _, left := range known.Retiring {
-		r.removeListed(ctx, left.Key, left.Record, why).Spare = left.Spare
-	}
-	// A launch whose reply was lost can land at any time, so look again after every round.
-	for first := true; err == nil; first = false {
-		strays := r.strays()
-		for _, m := range strays {
-			left := group.NewLeftover(m, r.listing.At)
-			r.removeListed(ctx, left.Key, left.Record, why).Spare = left.Spare
-		}
-		if len(strays) == 0 && !first {
-			break
-		}
-		r.drive(ctx, time.Time{}, never)
-		err = r.relist(ctx)
-	}
+	r.finish(ctx)
 
-	problems := r.unremoved(ctx)
-	if len(problems) == 0 && err != nil {
-		problems = []string{"could not confirm that no machine is left: " + err.Error()}
-	}
-	if len(problems) == 0 {
-		problems = r.sweep(ctx)
+	if unremoved := r.unremoved(); len(unremoved) > 0 {
+		problems = unremoved
 	}
 	if len(problems) == 0 {
 		return group.State{}, nil
 	}
-	return r.survivors(known), errors.New(strings.Join(problems, "\n"))
+	return r.survivors(prior), &NotDestroyed{Problems: problems}
+}
+
+// removeEverything returns an error unless a last, complete listing showed no stray.
+func (r *run) removeEverything(ctx context.Context) error {
+	const why = "the group is being destroyed"
+	retirees := r.state.Retiring
+	r.state.Retiring = nil
+	for _, key := range r.state.Keys() {
+		if r.state.Members[key].HasMachine() {
+			r.startRemovalFromListing(ctx, r.retireMachineOf(key), why)
+		}
+		delete(r.state.Members, key)
+	}
+	for _, retiree := range retirees {
+		r.startRemovalFromListing(ctx, retiree, why)
+	}
+
+	// A launch whose reply was lost can land at any time, so look again after every round.
+	for {
+		for _, stray := range r.strays() {
+			r.startRemovalFromListing(ctx, group.NewRetiree(stray, r.listing.At), why)
+		}
+		r.awaitRemovals(ctx, []removalPhase{unseen, deleting, dying, overdue, erasing, stuck})
+		if err := cmp.Or(ctx.Err(), r.relist(ctx)); err != nil {
+			return err
+		}
+		if len(r.strays()) == 0 {
+			return r.listing.Incomplete
+		}
+	}
+}
+
+func (r *run) unremoved() []Problem {
+	var problems []Problem
+	for _, rm := range r.removals {
+		if rm.phase != gone {
+			problems = append(problems, rm.problem(r.report.whyStopped))
+		}
+	}
+	return problems
 }
 
 // survivors returns the state after a destroy that fell short. Members that were
 // not removed stay members, so that a user who thinks again keeps them.
-func (r *run) survivors(known group.State) group.State {
+func (r *run) survivors(prior group.State) group.State {
 	s := r.state.Clone()
-	for _, rm := range slices.DeleteFunc(r.removals, func(rm *removal) bool { return rm.done }) {
-		if m := known.Members[rm.Key]; m.Record == rm.Record {
-			s.Members[rm.Key] = m
-		} else {
-			s.Retiring = append(s.Retiring, rm.Leftover)
+	for _, rm := range r.removals {
+		member := prior.Members[rm.Key]
+		switch {
+		case rm.phase == gone:
+		case member.Machine == rm.Machine:
+			s.Put(member)
+		default:
+			s.Retiring = append(s.Retiring, rm.Retiree)
 		}
 	}
 	return s

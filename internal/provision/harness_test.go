@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/constraints"
+	"github.com/zoned/terraform-provider-zoned/internal/failover"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/provision"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
@@ -48,14 +49,14 @@ func (r rig) process() *provision.Provisioner {
 	return provision.New(driver)
 }
 
-func (r rig) want(image, text string) group.Want {
+func (r rig) want(image, text string) group.MemberSpec {
 	layer, err := constraints.Parse(text)
 	if err != nil {
 		r.Fatal(err)
 	}
 	spec := r.Spec(image)
 	spec.Constraints = layer.WithImage(image).Value()
-	return group.NewWant(spec)
+	return group.NewMemberSpec(spec)
 }
 
 func (r rig) sized(name string, size int) group.Desired {
@@ -103,4 +104,22 @@ func (r rig) wantSpread(s group.State, want ...int) {
 func (r rig) launches() (n int) {
 	r.Do(func(w *sim.World) { n = len(w.Machines) })
 	return n
+}
+
+// told returns all that the failures say.
+func told(failures []provision.FailedReplacement) string {
+	var problems []provision.Problem
+	for _, failure := range failures {
+		problems = append(problems, failure.Problems...)
+	}
+	return provision.Lines(problems)
+}
+
+func causesOf(shortfalls []provision.Shortfall) (causes []failover.Cause) {
+	for _, shortfall := range shortfalls {
+		for _, problem := range shortfall.Problems {
+			causes = append(causes, problem.Cause)
+		}
+	}
+	return causes
 }

@@ -1,15 +1,9 @@
 package provision
 
 import (
-	"context"
-	"fmt"
-	"strings"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-log/tflog"
-
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
-	"github.com/zoned/terraform-provider-zoned/internal/group"
 )
 
 const (
@@ -25,75 +19,50 @@ const (
 // pacer spaces the polls of one wait: quick at first, for clouds that answer at
 // once, and slower the longer the wait has lasted.
 type pacer struct {
-	began, last, reported time.Time
-	gap                   time.Duration // before jitter
-	next                  time.Duration
+	waitBegan time.Time // zero until the first poll is scheduled
+	lastPoll  time.Time
+	// pollingSince is zero unless a poll is under way.
+	pollingSince time.Time
+	gap          time.Duration // before jitter
+	next         time.Duration
+
+	lastProgress time.Time
 }
 
-func newPacer() *pacer { return &pacer{gap: firstPoll, next: firstPoll} }
+// restart begins a new wait.
+func (p *pacer) restart() {
+	p.waitBegan = time.Time{}
+	p.gap = firstPoll
+	p.next = firstPoll
+}
 
 // untilNext returns the time left before the next poll. Polls are rarer while
 // launches are still being sent, since the wait cannot end before those do.
-func (p *pacer) untilNext(launching bool) time.Duration {
-	if p.began.IsZero() {
-		p.began = time.Now()
-		p.last, p.reported = p.began, p.began
+func (p *pacer) untilNext(launchesUnanswered bool) time.Duration {
+	if p.waitBegan.IsZero() {
+		p.waitBegan = time.Now()
+		p.lastPoll = p.waitBegan
+		p.lastProgress = p.waitBegan
 	}
 	next := p.next
-	if launching {
+	if launchesUnanswered {
 		next = min(4*next, slowestPoll)
 	}
-	return time.Until(p.last.Add(next))
+	return time.Until(p.lastPoll.Add(next))
 }
 
-// poll runs one poll. A cloud that is slow to answer gets as long again to rest.
-func (p *pacer) poll(do func()) {
-	start := time.Now()
-	do()
-	p.last = time.Now()
-	p.gap = min(2*p.gap, max(steadyPoll, p.last.Sub(p.began)/pollShare), slowestPoll)
-	p.next = max(cloud.Jitter(p.gap), min(p.last.Sub(start), slowestPoll))
-}
+func (p *pacer) isPolling() bool { return !p.pollingSince.IsZero() }
 
-func (p *pacer) reportDue() bool {
-	if time.Since(p.reported) < progressEvery {
-		return false
-	}
-	p.reported = time.Now()
-	return true
-}
+func (p *pacer) pollBegan() { p.pollingSince = time.Now() }
 
-func (r *run) logProgress(ctx context.Context) {
-	type tally struct{ running, building, failed, removing int }
-	zones := map[string]*tally{}
-	in := func(zone string) *tally {
-		if zones[zone] == nil {
-			zones[zone] = &tally{}
-		}
-		return zones[zone]
+// pollEnded sets the next gap. A cloud that was slow to answer gets as long again to rest.
+func (p *pacer) pollEnded() {
+	took := time.Since(p.pollingSince)
+	p.pollingSince = time.Time{}
+	if p.waitBegan.IsZero() {
+		return // A new wait began during the poll.
 	}
-	for _, m := range r.state.Members {
-		if m.Status == group.Running {
-			in(m.Zone).running++
-		}
-	}
-	for _, j := range r.jobs {
-		if j.phase == launching || j.phase == booting {
-			in(j.spot.Zone).building++
-		}
-		for zone, n := range j.failedIn {
-			in(zone).failed += n
-		}
-	}
-	for _, rm := range r.removals {
-		if rm.active() {
-			in(rm.Zone).removing++
-		}
-	}
-	var parts []string
-	for _, zone := range group.SortedKeys(zones) {
-		t := zones[zone]
-		parts = append(parts, fmt.Sprintf("%s: %d running, %d building, %d failed, %d being removed", zone, t.running, t.building, t.failed, t.removing))
-	}
-	tflog.Info(ctx, "still waiting; "+strings.Join(parts, "; "))
+	p.lastPoll = time.Now()
+	p.gap = min(2*p.gap, max(steadyPoll, time.Since(p.waitBegan)/pollShare), slowestPoll)
+	p.next = max(cloud.Jitter(p.gap), min(took, slowestPoll))
 }

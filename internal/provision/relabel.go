@@ -6,19 +6,20 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 )
 
-// relabel brings the labels of the machines that exist up to date, from the
-// opening listing. One that is still building is left for the next refresh to
-// notice, so the dropped keys are remembered until none is.
-func (r *run) relabel(ctx context.Context, plan group.Plan) {
+// relabel brings the labels of the machines that stay up to date, from the opening
+// listing. One that is still building is left for the next refresh to notice, so the
+// dropped keys are remembered until none is.
+func (r *run) relabel(ctx context.Context) {
 	r.state.AskLabels(r.desired.Labels)
 	staying := r.state.Clone()
-	for _, key := range plan.Remove {
+	for _, key := range r.plan.Remove {
 		delete(staying.Members, key)
 	}
 	if machines := staying.ToRelabel(r.listing); len(machines) > 0 {
-		for i, err := range r.driver.Relabel(ctx, machines, r.state.Labels, r.state.OldLabels) {
+		for i, err := range r.callRelabel(ctx, machines) {
 			if err != nil {
-				r.report.Unlabelled = append(r.report.Unlabelled, group.NewRecord(machines[i], r.began).Describe()+": "+err.Error())
+				text := group.NewRecord(machines[i], r.listing.At).Describe() + ": " + err.Error()
+				r.report.Unlabelled = append(r.report.Unlabelled, Problem{Zone: machines[i].Zone, Text: text})
 			}
 		}
 	}

@@ -1,168 +1,225 @@
 package provision
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-log/tflog"
-
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/failover"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 )
 
+// A removal takes one machine out of the cloud. This file is its state machine, which
+// does no I/O: advance takes an event and the time.
+//
+//	unseen -> deleting -> dying -> overdue or erasing -> stuck
+//	   |         ^
+//	   v         |
+//	unreachable -+
+//
+// Any phase can end in gone or refused. A machine is deleted only just after a read
+// has shown it with the group's marks.
+type removal struct {
+	group.Retiree
+	// heldRoom says that the machine has a place in its zone, which its going frees.
+	heldRoom bool
+
+	phase removalPhase
+	// deadline is when the phase ends by itself. It is zero for one that does not.
+	deadline time.Time
+
+	// delete is the state of the delete call, which is repeated for a machine that
+	// will not go. sighting is the machine as last seen, and is what that call is given.
+	delete     deleteState
+	sighting   cloud.Machine
+	answeredAt time.Time
+	tries      int
+
+	err error // why it was refused
+	// goneAt is the epoch that began when the machine went.
+	goneAt failover.Epoch
+}
+
+type removalPhase int
+
 const (
-	// nudgeEvery is how often a delete is repeated for a machine that will not go.
-	// Nova finishes one that is stuck on a dead host only when it is sent again.
-	nudgeEvery = 30 * time.Second
-	// deleteTries is how many accepted deletes may end in failure before giving up.
-	deleteTries = 3
-	retryDelete = time.Second
+	unseen      removalPhase = iota // no read has shown the machine yet
+	unreachable                     // none has for too long, so nothing waits for it
+	deleting                        // the cloud has not accepted a delete yet
+	dying                           // it has, and the machine should soon be gone
+	overdue                         // only a launch with no other place still waits for it
+	erasing                         // overdue, because the cloud is wiping its disks
+	stuck                           // nothing waits for it
+	gone
+	refused
 )
 
-// removal is one machine on its way out.
-type removal struct {
-	group.Leftover
-	// due is the machine as just seen with the group's mark. Nothing is deleted
-	// but through it.
-	due     *cloud.Machine
-	sending bool
-	sentAt  time.Time
-	tries   int
-	// accepted says that the cloud took a delete, or showed the machine as dying.
-	accepted bool
-	// heldNoRoom says that the machine never had a place, so its going frees none.
-	heldNoRoom bool
-	done       bool
-	err        error // why it was given up
+var (
+	// onTime has the phases in which the machine is expected to go soon.
+	onTime = []removalPhase{unseen, deleting, dying}
+	// late has those in which it may yet.
+	late = []removalPhase{overdue, erasing}
+)
+
+type deleteState int
+
+const (
+	idle deleteState = iota
+	due
+	sent
+)
+
+const (
+	// unseenLimit lets a new machine, which reads may miss, be shown or proved gone.
+	unseenLimit  = group.LagWindow + time.Minute
+	dyingLimit   = 5 * time.Minute
+	overdueLimit = 10 * time.Minute
+	erasingLimit = 3 * time.Hour
+
+	// nudgeEvery is how often a delete is repeated for a machine that will not go. A
+	// cloud may finish one that is stuck on a dead host only when it is sent again.
+	nudgeEvery = 30 * time.Second
+	// mostDeletes is how many accepted deletes may end in failure.
+	mostDeletes = 3
+	// retryAfter is the wait before repeating a delete that has ended in failure.
+	retryAfter = time.Second
+)
+
+// removalEvent is something that happens to a removal.
+type removalEvent interface{ isRemovalEvent() }
+
+type (
+	retireeSeen struct {
+		machine cloud.Machine
+		// marked says that it still bears the group's marks. A removal can clear them.
+		marked bool
+	}
+	// retireeUnreadable says that the machine is in a part of the cloud that does not answer.
+	retireeUnreadable struct{}
+	deleteSent        struct{ limit time.Duration }
+	deleteAnswered    struct {
+		err error
+		// cutShort says that the run had ended, so that an error is not the cloud's refusal.
+		cutShort bool
+	}
+)
+
+func (retireeSeen) isRemovalEvent()       {}
+func (retireeUnreadable) isRemovalEvent() {}
+func (deleteSent) isRemovalEvent()        {}
+func (deleteAnswered) isRemovalEvent()    {}
+func (timePassed) isRemovalEvent()        {}
+
+func newRemoval(retiree group.Retiree, now time.Time) *removal {
+	return &removal{Retiree: retiree, heldRoom: true, phase: unseen, deadline: now.Add(unseenLimit)}
 }
 
-func (rm *removal) active() bool { return !rm.done && rm.err == nil }
+func (rm *removal) in(phases ...removalPhase) bool { return slices.Contains(phases, rm.phase) }
 
-func (r *run) removing() bool { return slices.ContainsFunc(r.removals, (*removal).active) }
+// isAccepted reports whether the cloud has agreed to remove the machine.
+func (rm *removal) isAccepted() bool { return rm.in(dying, overdue, erasing, stuck, gone) }
 
-// remove begins a removal. Nothing is sent until the machine has been seen.
-func (r *run) remove(ctx context.Context, key string, record group.Record, why string) *removal {
-	tflog.Info(ctx, "removing a machine", map[string]any{"key": key, "machine": record.Describe(), "why": why})
-	rm := &removal{Leftover: group.Leftover{Record: record, Key: key}}
-	r.removals = append(r.removals, rm)
-	return rm
-}
+func (rm *removal) needsPoll() bool { return !rm.in(gone, refused) && rm.delete == idle }
 
-// removeListed begins the removal of a machine that the latest listing, which
-// must be fresh, was asked about.
-func (r *run) removeListed(ctx context.Context, key string, record group.Record, why string) *removal {
-	rm := r.remove(ctx, key, record, why)
-	r.observeRemoval(ctx, rm)
-	return rm
-}
-
-func (r *run) observeRemoval(ctx context.Context, rm *removal) {
-	m, seen := r.state.Sight(rm.Record, r.listing)
-	if !seen || !rm.active() || rm.sending {
+// advance moves the removal on. It is the only way in which its phase changes.
+// Afterwards a delete may be due, which the loop then sends.
+func (rm *removal) advance(event removalEvent, now time.Time) {
+	if rm.in(gone, refused) {
 		return
 	}
-	since := time.Since(rm.sentAt)
+	switch e := event.(type) {
+	case retireeSeen:
+		rm.onSeen(e, now)
+	case retireeUnreadable:
+		if rm.phase == unseen {
+			rm.enter(unreachable, time.Time{})
+		}
+	case deleteSent:
+		rm.delete = sent
+		if rm.phase == deleting {
+			rm.deadline = now.Add(e.limit)
+		}
+	case deleteAnswered:
+		rm.onDeleteAnswered(e, now)
+	case timePassed:
+		rm.onTimePassed(now)
+	}
+}
+
+func (rm *removal) enter(phase removalPhase, deadline time.Time) {
+	rm.phase = phase
+	rm.deadline = deadline
+}
+
+func (rm *removal) onSeen(e retireeSeen, now time.Time) {
+	m := e.machine
+	rm.sighting = m
+	sinceAnswer := now.Sub(rm.answeredAt)
+	deleteFailed := m.State == cloud.Failed && sinceAnswer >= retryAfter
 	switch {
 	case m.State == cloud.Gone:
-		r.removed(ctx, rm)
-	case m.State == cloud.Failed && rm.tries >= deleteTries && since >= retryDelete:
-		rm.err = fmt.Errorf("the cloud failed to remove it %d times", rm.tries)
-		if m.Fault != nil {
-			rm.err = fmt.Errorf("%w: %w", rm.err, m.Fault)
-		}
+		rm.enter(gone, time.Time{})
 	case m.State == cloud.Dying:
-		if rm.accepted = true; since >= nudgeEvery && r.state.Owns(m) {
-			rm.due = &m
+		rm.accept(now)
+		if e.marked && sinceAnswer >= nudgeEvery {
+			rm.delete = due
 		}
-	case since >= nudgeEvery, m.State == cloud.Failed && since >= retryDelete:
-		rm.due = &m
+	case deleteFailed && rm.tries >= mostDeletes:
+		err := fmt.Errorf("the cloud failed to remove it %d times", rm.tries)
+		if m.Fault != nil {
+			err = fmt.Errorf("%w: %w", err, m.Fault)
+		}
+		rm.refuse(err)
+	case deleteFailed || sinceAnswer >= nudgeEvery:
+		rm.delete = due
 		rm.tries++
-	}
-}
-
-func (r *run) removed(ctx context.Context, rm *removal) {
-	tflog.Debug(ctx, "the machine is gone", map[string]any{"key": rm.Key, "machine": rm.Describe()})
-	rm.done, rm.due = true, nil
-	r.freed++
-	r.broker.forget(rm.ID)
-	if !rm.heldNoRoom {
-		r.reopen(rm.Zone)
-	}
-	r.replan = true
-}
-
-func (r *run) sendDeletes(ctx context.Context) {
-	var batch []*removal
-	var machines []cloud.Machine
-	for _, rm := range r.removals {
-		if rm.due != nil {
-			batch, machines = append(batch, rm), append(machines, *rm.due)
-			rm.due, rm.sending = nil, true
+		if !rm.isAccepted() {
+			rm.enter(deleting, time.Time{})
 		}
 	}
-	if len(batch) == 0 {
+}
+
+func (rm *removal) onDeleteAnswered(e deleteAnswered, now time.Time) {
+	rm.delete = idle
+	rm.answeredAt = now
+	// The cloud is removing the machine already, so an outage costs only a nudge.
+	lostNudge := rm.sighting.State == cloud.Dying && cloud.KindOf(e.err) == cloud.Transient
+	switch {
+	case e.err == nil:
+		rm.accept(now)
+	case !e.cutShort && !lostNudge:
+		rm.refuse(e.err)
+	}
+}
+
+// onTimePassed leaves the deadline of deleting to the context of its call.
+func (rm *removal) onTimePassed(now time.Time) {
+	if now.Before(rm.deadline) {
 		return
 	}
-	r.inbox.calls.Go(func() {
-		errs := r.driver.Delete(ctx, machines, r.desired.Settings)
-		r.inbox.post(func() {
-			for i, rm := range batch {
-				rm.sending, rm.sentAt = false, time.Now()
-				if errs[i] == nil {
-					rm.accepted = true
-				} else if ctx.Err() == nil {
-					rm.err = errs[i]
-				}
-			}
-		})
-	})
-}
-
-// unremoved words the removals that have not finished.
-func (r *run) unremoved(ctx context.Context) []string {
-	var lines []string
-	for _, rm := range r.removals {
-		if !rm.done {
-			lines = append(lines, rm.Describe()+": "+rm.problem(ctx))
+	switch rm.phase {
+	case unseen:
+		rm.enter(unreachable, time.Time{})
+	case dying:
+		if rm.sighting.Erasing {
+			rm.enter(erasing, now.Add(erasingLimit))
+		} else {
+			rm.enter(overdue, now.Add(overdueLimit))
 		}
-	}
-	return lines
-}
-
-func (rm *removal) problem(ctx context.Context) string {
-	switch {
-	case rm.err != nil:
-		return rm.err.Error()
-	case rm.accepted:
-		return "it was still being removed when " + whyStopped(ctx)
+	case overdue, erasing:
+		rm.enter(stuck, time.Time{})
 	default:
-		return "its removal had not begun when " + whyStopped(ctx)
 	}
 }
 
-// sweep removes what the cloud leaves behind when machines go.
-func (r *run) sweep(ctx context.Context) []string {
-	if err := r.driver.Release(ctx, r.state.ID); err != nil {
-		return []string{"the resources of removed machines: " + err.Error()}
-	}
-	return nil
-}
-
-// whyStopped completes "when ...".
-func whyStopped(ctx context.Context) string {
-	switch cause := context.Cause(ctx); {
-	case cause == nil:
-		return "the apply went on"
-	case timedOut(ctx):
-		return "the timeout was reached"
-	case errors.Is(cause, context.Canceled):
-		return "the apply was interrupted"
-	default:
-		return "the cloud could no longer be read (" + cause.Error() + ")"
+func (rm *removal) accept(now time.Time) {
+	if !rm.isAccepted() {
+		rm.enter(dying, now.Add(dyingLimit))
 	}
 }
 
-func timedOut(ctx context.Context) bool { return errors.Is(ctx.Err(), context.DeadlineExceeded) }
+func (rm *removal) refuse(err error) {
+	rm.enter(refused, time.Time{})
+	rm.err = err
+}

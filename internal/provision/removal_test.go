@@ -14,7 +14,7 @@ func TestFloatingIPThatWasNotReleasedForcesAnUpdate(t *testing.T) {
 		d := r.sized("web", 2)
 		spec := d.Base.Spec
 		spec = simtest.WithFloatingIP(spec)
-		d.Base = group.NewWant(spec)
+		d.Base = group.NewMemberSpec(spec)
 		needsApply := func(s group.State) bool {
 			fresh, err := r.process().Refresh(r.hour(), d, s)
 			if err != nil {
@@ -46,7 +46,9 @@ func TestFloatingIPThatWasNotReleasedForcesAnUpdate(t *testing.T) {
 func TestDestroyThatFallsShortKeepsWhatIsLeft(t *testing.T) {
 	onEveryCloud(t, 1, func(r rig) {
 		s, _ := r.create(r.sized("web", 3))
-		lock := func(locked bool) { r.Do(func(w *sim.World) { w.Machine(s.Members["web-1"].ID).Locked = locked }) }
+		lock := func(locked bool) {
+			r.Do(func(w *sim.World) { w.Machine(s.Members["web-1"].Machine.ID).Locked = locked })
+		}
 		lock(true)
 		left, err := r.process().Destroy(r.hour(), s, nil)
 		if err == nil || len(left.Members) != 1 || left.Members["web-1"].Status != group.Running || len(r.Remains()) != 1 {

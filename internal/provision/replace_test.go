@@ -50,8 +50,8 @@ func TestImageThatPowersOffCostsOneBatch(t *testing.T) {
 						return sim.None
 					})
 					s, report := r.apply(r.rolling(surge), s)
-					if !strings.Contains(report.RollFailure, "stopped") || !s.Members["web-1"].Outdated || !s.Members["web-2"].Outdated {
-						r.Errorf("the roll ended with %q and %+v", report.RollFailure, s.Members)
+					if !strings.Contains(told(report.Roll), "stopped") || !s.Members["web-1"].Outdated || !s.Members["web-2"].Outdated {
+						r.Errorf("the roll ended with %q and %+v", told(report.Roll), s.Members)
 					}
 				})
 			})

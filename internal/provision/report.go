@@ -1,38 +1,95 @@
 package provision
 
 import (
-	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"slices"
+	"strings"
+
+	"github.com/zoned/terraform-provider-zoned/internal/failover"
+	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
 
-// Report says what fell short in an apply. The reason for each member is in its
-// Error, in the state.
+// Problem is one thing that went wrong or stands in the way.
+type Problem struct {
+	Zone  string         // empty unless it is about one zone
+	Cause failover.Cause // empty if there is nothing to advise
+	// Text is a line for the user. It names the zone or the machine.
+	Text string
+}
+
+// Lines has the text of each problem on a line of its own.
+func Lines(problems []Problem) string {
+	texts := make([]string, len(problems))
+	for i, problem := range problems {
+		texts[i] = problem.Text
+	}
+	return strings.Join(texts, "\n")
+}
+
+// Shortfall is the problems of one key.
+type Shortfall struct {
+	Key      string
+	Problems []Problem
+}
+
+// Setback says how a replacement failed.
+type Setback int
+
+// The setbacks.
+const (
+	NotBegun     Setback = iota // the apply ended, or the cloud could not be read; it has no key
+	NoPlace                     // the machine was kept, since its successor would find no place
+	NotUp                       // the successor did not come up
+	NotRemoved                  // the cloud did not remove the old machine
+	StoppedAgain                // the successor stopped soon after it came up
+)
+
+// FailedReplacement is why one machine was not replaced.
+type FailedReplacement struct {
+	Shortfall
+	Setback Setback
+}
+
+// Hold says why a roll waits for a later apply.
+type Hold struct {
+	// Unsound lists the keys that are tainted, pending or unreadable. If there are none,
+	// the floor holds the roll: of the Running machines, none may go.
+	Unsound        []string
+	Running, Floor int
+}
+
+// Report says what fell short in an apply.
 type Report struct {
-	// Unfinished lists the keys that were to be built or awaited, and are tainted
-	// or pending. Causes has the kinds of failure behind them.
-	Unfinished []string
-	Causes     map[cloud.ErrorKind]bool
+	// Unfinished has the keys that were to be built or awaited, and are tainted or pending.
+	Unfinished []Shortfall
+	// Overcome has the keys that came up only after a try had failed.
+	Overcome []Shortfall
 
-	// Unremoved has a line for each machine or resource whose removal did not finish.
-	Unremoved []string
-	// Unlabelled has a line for each machine whose labels could not be changed.
-	Unlabelled []string
+	// These have the replacements that failed, by what asked for them.
+	Rebuild, Evacuation, Roll []FailedReplacement
+	// RollHeld, if it is not nil, says why planned rolls and moves were put off.
+	RollHeld *Hold
+	// Unmoved has the machines for which the target zone has no room.
+	Unmoved []Shortfall
 
-	// RollFailure says why a batch failed and ended the roll.
-	RollFailure string
-	// RollPostponed says why replacements that were planned were not begun.
-	RollPostponed string
-	// MovesBlocked says why some machines were not moved: there is no room for them.
-	MovesBlocked string
+	// Unremoved has the machines and attachments that the cloud would not remove.
+	Unremoved []Problem
+	// Lingering has the machines that are on their way out and were not waited for.
+	Lingering []Problem
+	// Unlabelled has the machines whose labels could not be changed.
+	Unlabelled []Problem
 	// Uneven says, zone by zone, why machines had to spill.
-	Uneven string
+	Uneven schedule.Reasons
 
 	// Stopped is why the apply ended early: the context's error, or a refusal that
 	// made waiting pointless.
-	Stopped error
+	Stopped    error
+	whyStopped string
 }
 
 // Failed reports whether an update with this report is an error, given whether
 // the group is healthy.
 func (r Report) Failed(healthy bool) bool {
-	return len(r.Unfinished) > 0 && !healthy || len(r.Unremoved) > 0 || len(r.Unlabelled) > 0 || r.RollFailure != ""
+	tooFewRun := len(r.Unfinished) > 0 && !healthy
+	failedReplacements := slices.Concat(r.Rebuild, r.Evacuation, r.Roll)
+	return tooFewRun || len(failedReplacements) > 0 || len(r.Unremoved) > 0 || len(r.Unlabelled) > 0
 }

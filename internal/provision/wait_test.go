@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -11,7 +12,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-log/tflogtest"
 
-	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/failover"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/novaapi"
@@ -59,14 +60,15 @@ func TestMachineStillBuildingAfterASecondWaitIsTaintedAndThenReplaced(t *testing
 	simulate(t, simtest.Roomy(simtest.MAAS, 2), func(r rig) {
 		r.Do(func(w *sim.World) { w.BootTime = 10 * time.Hour })
 		d := r.sized("web", 1)
+		d.LongestBoot = 24 * time.Hour
 		s, _ := r.create(d)
 		first := s.Members["web-0"]
 		s, _ = r.apply(d, s)
-		if second := s.Members["web-0"]; first.Status != group.Pending || second.Status != group.Tainted || second.ID != first.ID {
+		if second := s.Members["web-0"]; first.Status != group.Pending || second.Status != group.Tainted || second.Machine.ID != first.Machine.ID {
 			r.Errorf("the member went from %+v to %+v", first, second)
 		}
 		r.Do(func(w *sim.World) { w.BootTime = time.Minute })
-		if s, _ = r.apply(d, s); !s.Healthy(nil) || s.Members["web-0"].ID == first.ID || len(r.Remains()) != 1 {
+		if s, _ = r.apply(d, s); !s.Healthy(nil) || s.Members["web-0"].Machine.ID == first.Machine.ID || len(r.Remains()) != 1 {
 			r.Errorf("the third apply left %+v and %v", s.Members, r.Remains())
 		}
 	})
@@ -96,7 +98,7 @@ func TestQuotaHeldByOurOwnFailedServersIsWaitedFor(t *testing.T) {
 				r.Do(func(w *sim.World) { w.Quota, w.DeleteTime = 2, 5*time.Second })
 				fault(r)
 				s, report := r.create(r.sized("web", 3))
-				if s.Count(group.Running) != 2 || !report.Causes[cloud.Quota] || len(r.Remains()) != 2 {
+				if s.Count(group.Running) != 2 || !slices.Contains(causesOf(report.Unfinished), failover.Quota) || len(r.Remains()) != 2 {
 					r.Errorf("got %+v, with %v in the cloud", s.Members, r.Remains())
 				}
 			})

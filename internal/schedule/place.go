@@ -14,6 +14,8 @@ type Request struct {
 	Prefer string
 	// Avoid lists the zones to use only if no other can.
 	Avoid []string
+	// AvoidMost lists those of Avoid to use only if none of the others can.
+	AvoidMost []string
 	// Closed maps the zones that it must not use to the reason.
 	Closed map[string]string
 }
@@ -24,6 +26,7 @@ type strictness int
 const (
 	preferredZoneOnly strictness = iota
 	anyButAvoided                // neither an avoided zone nor an avoided host
+	anyButAvoidedMost
 	anywhereOpen
 )
 
@@ -41,7 +44,11 @@ func (r Request) closedAt(level strictness, zones Zones) map[string]string {
 			}
 		}
 	}
-	for _, zone := range r.Avoid {
+	avoided := r.Avoid
+	if level == anyButAvoidedMost {
+		avoided = r.AvoidMost
+	}
+	for _, zone := range avoided {
 		closed[zone] = "avoided, since launches have failed there"
 	}
 	maps.Copy(closed, r.Closed)
@@ -60,7 +67,7 @@ func (s *Scheduler) Place(staying map[string]string, requests []Request, avoided
 		for i, request := range requests {
 			level := levels[request.Key]
 			without := avoided
-			if level == anywhereOpen {
+			if level > anyButAvoided {
 				without = hostSet{}
 			}
 			class := s.class(s.group.DemandOf(request.Key), request.closedAt(level, s.inventory.Zones), without)
@@ -99,6 +106,10 @@ func easingsOf(requests []Request, avoidedHosts []string) []strictness {
 	var levels []strictness
 	if slices.ContainsFunc(requests, func(r Request) bool { return r.Prefer != "" }) {
 		levels = append(levels, anyButAvoided)
+	}
+	ranksAvoided := func(r Request) bool { return len(r.AvoidMost) > 0 && len(r.AvoidMost) < len(r.Avoid) }
+	if slices.ContainsFunc(requests, ranksAvoided) {
+		levels = append(levels, anyButAvoidedMost)
 	}
 	avoidsZones := slices.ContainsFunc(requests, func(r Request) bool { return len(r.Avoid) > 0 })
 	if avoidsZones || len(avoidedHosts) > 0 {

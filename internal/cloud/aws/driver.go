@@ -56,4 +56,4 @@ func (d *Driver) Account(ctx context.Context) (string, error) {
 }
 
 // BootLimit implements cloud.Driver. An instance is seldom pending for more than a few minutes.
-func (*Driver) BootLimit() time.Duration { return 20 * time.Minute }
+func (*Driver) BootLimit() time.Duration { return 45 * time.Minute }

@@ -63,7 +63,7 @@ func runEngine(ctx context.Context, arguments string) error {
 		return err
 	}
 	p := provision.New(driver)
-	d := group.Desired{Name: "web", Sized: true, Size: atoi(parts[1]), Base: group.NewWant(c.Spec("jammy")), MaxAttempts: 1}
+	d := group.Desired{Name: "web", Sized: true, Size: atoi(parts[1]), Base: group.NewMemberSpec(c.Spec("jammy")), MaxAttempts: 1}
 	s, _, err := p.Create(ctx, d)
 	if err != nil {
 		return err

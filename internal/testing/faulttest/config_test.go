@@ -98,7 +98,7 @@ func constraintText(zones string, big bool) string {
 func (c config) desired(on *simtest.Cloud, unknown ...input) group.Desired {
 	d := group.Desired{
 		Name: groupName, Sized: c.members == nil, Size: c.size, Labels: c.labels, MaxAttempts: group.DefaultAttempts,
-		Base: c.want(on, "", unknown), ByKey: map[string]group.Want{}, KeysUnknown: slices.Contains(unknown, keysInput),
+		Base: c.want(on, "", unknown), ByKey: map[string]group.MemberSpec{}, KeysUnknown: slices.Contains(unknown, keysInput),
 		MaxSkew: c.maxSkew, LeastLoaded: c.leastLoaded, Rolling: c.rolling, Rebalance: c.rebalance,
 		Pinned: c.pinned, RemoveFirst: c.removeFirst,
 	}
@@ -116,7 +116,7 @@ func (c config) desired(on *simtest.Cloud, unknown ...input) group.Desired {
 	return d
 }
 
-func (c config) want(on *simtest.Cloud, key string, unknown []input) group.Want {
+func (c config) want(on *simtest.Cloud, key string, unknown []input) group.MemberSpec {
 	spec, own := on.Spec(""), c.members[key]
 	spec.Constraints = constraints.Merge(layer(c.zones, c.big).WithImage(c.image), layer(own.zone, own.big))
 	if c.floatingIP {
@@ -126,7 +126,7 @@ func (c config) want(on *simtest.Cloud, key string, unknown []input) group.Want 
 	if specUnknown {
 		spec = cloud.Spec{}
 	}
-	w := group.NewWant(spec)
+	w := group.NewMemberSpec(spec)
 	w.SpecUnknown, w.TriggerUnknown = specUnknown, slices.Contains(unknown, triggerInput)
 	if value, ok := c.triggers[key]; ok && !w.TriggerUnknown {
 		w.Trigger = group.HashTrigger(value)

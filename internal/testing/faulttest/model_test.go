@@ -12,6 +12,7 @@ import (
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
+	"github.com/zoned/terraform-provider-zoned/internal/placement"
 	"github.com/zoned/terraform-provider-zoned/internal/provision"
 )
 
@@ -47,11 +48,11 @@ func newResource(c config, s group.State) *resource {
 	s = s.Clone()
 	s.Labels = c.labels
 	for key, m := range s.Members {
-		m.Since = m.Since.Truncate(time.Second)
+		m.Machine.Since = m.Machine.Since.Truncate(time.Second)
 		s.Members[key] = m
 	}
 	for i := range s.Retiring {
-		s.Retiring[i].Since = s.Retiring[i].Since.Truncate(time.Second)
+		s.Retiring[i].Machine.Since = s.Retiring[i].Machine.Since.Truncate(time.Second)
 	}
 	return &resource{c, s}
 }
@@ -151,16 +152,8 @@ func stateOf(r *resource) group.State {
 
 // victims lists the IDs that the provider's warning names.
 func victims(s group.State, p group.Plan) (ids []string) {
-	if p.KeysUnknown {
-		return s.MachineIDs()
-	}
-	for key, member := range s.Members {
-		if action := p.Steps[key].Action; action != group.Keep && action != group.Resume {
-			ids = append(ids, member.ID)
-		}
-	}
-	for _, left := range p.Retire {
-		ids = append(ids, left.ID)
+	for _, victim := range p.Destroys(s) {
+		ids = append(ids, victim.Machine.ID)
 	}
 	return ids
 }
@@ -174,7 +167,7 @@ func (m *model) apply(p *process) (out outcome, err error) {
 	}
 	for key, step := range final.Steps {
 		if m.tally.add("planned: "+string(step.Action), 1); step.Action == group.Roll || step.Action == group.Move {
-			out.replaced = append(out.replaced, prior.Members[key].ID)
+			out.replaced = append(out.replaced, prior.Members[key].Machine.ID)
 		}
 	}
 	var broken error
@@ -232,7 +225,7 @@ func (p savedPlan) checkKept(s group.State) error {
 
 // attributes is what users see of a member.
 func attributes(m group.Member) [9]any {
-	return [...]any{m.ID, m.Hostname, m.Zone, m.PlannedZone, m.Status, m.Error, m.Outdated, m.PrivateIP, m.PublicIP}
+	return [...]any{m.Machine.ID, m.Machine.Hostname, m.Machine.Zone, m.PlannedZone, m.Status, m.Error, m.Outdated, m.Machine.PrivateIP, m.Machine.PublicIP}
 }
 
 func (m *model) destroy(_ config, p *process) (out outcome, err error) {
@@ -270,12 +263,12 @@ type summary group.State
 
 func (s summary) String() string {
 	var parts []string
-	for _, key := range group.SortedKeys(s.Members) {
+	for _, key := range placement.SortedKeys(s.Members) {
 		m := s.Members[key]
-		parts = append(parts, fmt.Sprintf("%s=%s/%s/%s%q", key, m.ID, m.Zone, m.Status, m.Error))
+		parts = append(parts, fmt.Sprintf("%s=%s/%s/%s%q", key, m.Machine.ID, m.Machine.Zone, m.Status, m.Error))
 	}
 	for _, left := range s.Retiring {
-		parts = append(parts, fmt.Sprintf("retiring %s=%s spare=%t", left.Key, left.ID, left.Spare))
+		parts = append(parts, fmt.Sprintf("retiring %s=%s spare=%t", left.Key, left.Machine.ID, left.Spare))
 	}
 	return fmt.Sprint(parts)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
+	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
 
 // formatOne has every field of the first format. Never edit it: states hold the like.
@@ -22,21 +23,21 @@ func formatOneState() group.State {
 	return group.State{
 		Name: "web", ID: "id", Account: "account", Labels: cloud.Labels{},
 		Members: map[string]group.Member{
-			"a": {Status: group.Running, PlannedZone: "z2", Outdated: true, Record: group.Record{
-				ID: "m1", Serial: "s1", Hostname: "one", Zone: "z1", Subnet: "n1", PrivateIP: "p", PublicIP: "q", Spec: "h1", Trigger: "t1", Since: time.Unix(1000, 0),
+			"a": {Key: "a", Status: group.Running, PlannedZone: "z2", Outdated: true, Machine: group.Record{
+				ID: "m1", Serial: "s1", Hostname: "one", Zone: "z1", Subnet: "n1", PrivateIP: "p", PublicIP: "q", SpecHash: "h1", Trigger: "t1", Since: time.Unix(1000, 0),
 			}},
-			"b": {Status: group.Tainted, Error: "why", Strikes: map[string]int{"z1": 2}},
+			"b": {Key: "b", Status: group.Tainted, Error: "why", Strikes: map[string]int{"z1": 2}},
 		},
-		Retiring: []group.Leftover{{
-			Record: group.Record{ID: "m2", Serial: "s2", Hostname: "old", Zone: "z2", Spec: "h0", Since: time.Unix(2000, 0)}, Key: "a", Spare: true,
+		Retiring: []group.Retiree{{
+			Machine: group.Record{ID: "m2", Serial: "s2", Hostname: "old", Zone: "z2", SpecHash: "h0", Since: time.Unix(2000, 0)}, Key: "a", Spare: true,
 		}},
-		FailedHosts: []string{"m3"}, Unsettled: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), Unswept: true,
-		OldLabels: []string{"gone"}, Mislabelled: true, Specs: []string{"h1"}, NamedZones: []string{"z1"},
-		Snapshot: group.Facts{
-			Zones: group.Zones{{Name: "z1", ID: "i1", Unavailable: "down", NamedOnly: true}},
+		FailedHosts: []string{"m3"}, Unsettled: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), ReleaseOwed: true,
+		OldLabels: []string{"gone"}, Mislabelled: true, SpecHashes: []string{"h1"}, NamedZones: []string{"z1"},
+		Snapshot: schedule.Inventory{
+			Zones: schedule.Zones{{Name: "z1", ID: "i1", Unavailable: "down", NamedOnly: true}},
 			Unfit: map[string]map[string]string{"shape": {"z1": "no subnet"}}, Loads: map[string]int{"z1": 7},
 			ListsHosts: true, BusyHosts: true,
-			Hosts: []group.Hosts{{Count: 3, Host: cloud.Host{
+			Hosts: []schedule.HostClass{{Count: 3, Host: cloud.Host{
 				ID: "m3", Name: "node", Zone: "z1", Busy: "Deployed", Arch: "amd64", Cores: 2, MemMiB: 4096, RootDiskMiB: 9,
 				Tags: []string{"t"}, Spaces: []string{"s"}, Pool: "p", Virtual: true,
 			}}},
@@ -53,41 +54,41 @@ func publicPart(s group.State) group.State {
 
 func TestFirstFormatOpensWholeAndIsWrittenBackTheSame(t *testing.T) {
 	want := formatOneState()
-	got, err := decodeLedger([]byte(formatOne), publicPart(want), time.Time{})
+	got, err := decodePrivate([]byte(formatOne), publicPart(want), time.Time{})
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v;\nwant %+v", got, err, want)
 	}
-	data, err := encodeLedger(want)
+	data, err := encodePrivate(want)
 	equal(t, "the encoding", string(data), formatOne)
 	equal(t, "its error", err, nil)
 }
 
-func TestWithoutALedgerMachinesAreKnownByIDAndNoneIsDoomed(t *testing.T) {
-	s, err := decodeLedger(nil, publicPart(formatOneState()), time.Time{})
+func TestWithoutPrivateStateMachinesAreKnownByIDAndNoneIsDoomed(t *testing.T) {
+	s, err := decodePrivate(nil, publicPart(formatOneState()), time.Time{})
 	equal(t, "the error", err, nil)
-	equal(t, "the member matches its machine", s.Members["a"].Is(cloud.Machine{ID: "m1", Serial: "any"}), true)
-	equal(t, "the leftovers", s.Retiring, []group.Leftover{{Record: group.Record{ID: "m2", Serial: group.AnySerial}, Spare: true}})
+	equal(t, "the member matches its machine", s.Members["a"].Machine.Is(cloud.Machine{ID: "m1", Serial: "any"}), true)
+	equal(t, "the retirees", s.Retiring, []group.Retiree{{Machine: group.Record{ID: "m2", Serial: group.AnySerial}, Spare: true}})
 }
 
 func TestLaterFormatIsRefused(t *testing.T) {
-	_, err := decodeLedger([]byte(strings.Replace(formatOne, `"version":1`, `"version":2`, 1)), group.State{}, time.Time{})
+	_, err := decodePrivate([]byte(strings.Replace(formatOne, `"version":1`, `"version":2`, 1)), group.State{}, time.Time{})
 	if err == nil || !strings.Contains(err.Error(), "has format 2") {
 		t.Errorf("got %v", err)
 	}
 }
 
-// Whatever the ledger holds, no machine that the attributes list is forgotten, and a plan can be made.
-func FuzzDecodeLedger(f *testing.F) {
+// Whatever private state holds, no machine that the attributes list is forgotten, and a plan can be made.
+func FuzzDecodePrivateState(f *testing.F) {
 	f.Add([]byte(formatOne))
 	f.Add([]byte(`{"members":{"a":{"id":"other"}},"snapshot":{"zones":[{"name":"z1"},{"name":"z1"}],"lists_hosts":true,"hosts":[{"zone":"z9","count":-1}]}}`))
 	public := publicPart(formatOneState())
 	f.Fuzz(func(t *testing.T, data []byte) {
-		s, err := decodeLedger(data, public, time.Time{})
+		s, err := decodePrivate(data, public, time.Time{})
 		if err != nil {
 			return
 		}
 		contains(t, "the machines", strings.Join(s.MachineIDs(), " "), public.MachineIDs()...)
-		d := group.Desired{Name: "web", ByKey: map[string]group.Want{"a": {}, "b": {}}, Rebalance: true, LeastLoaded: true}
+		d := group.Desired{Name: "web", ByKey: map[string]group.MemberSpec{"a": {}, "b": {}}, Rebalance: true, LeastLoaded: true}
 		if plan, err := group.Decide(d, s); err != nil || len(plan.Steps) != 2 {
 			t.Errorf("the plan is %+v, %v", plan, err)
 		}

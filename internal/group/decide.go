@@ -1,0 +1,214 @@
+package group
+
+import (
+	"slices"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/schedule"
+)
+
+// Decide plans the change from s to d, knowing of the cloud only the state's snapshot.
+// Whatever it decides while an input is unknown, it decides the same way once the
+// input is known. Its error is a *PinnedError.
+func Decide(d Desired, s State) (Plan, error) {
+	keys, known := chooseKeys(d, s)
+	if !known {
+		return Plan{KeysUnknown: true}, nil
+	}
+	p := planner{Plan: Plan{Steps: make(map[string]Step, len(keys))}, desired: d, state: s, zones: s.Snapshot.Zones}
+	for _, key := range keys {
+		p.decideKey(key)
+	}
+	p.Remove = cloud.Keep(s.Keys(), func(key string) bool { return !p.Has(key) })
+	if pinned := cloud.Keep(p.Remove, d.IsPinned); len(pinned) > 0 {
+		return Plan{}, &PinnedError{pinned}
+	}
+
+	if d.PolicyUnknown || d.EvacuateUnknown || slices.ContainsFunc(keys, p.dependsOnUnknown) {
+		p.markUndecided()
+	} else {
+		p.chooseZonesAndReplacements()
+	}
+	p.shareOutSpares()
+	return p.Plan, nil
+}
+
+// planner is a plan in the making.
+type planner struct {
+	Plan
+	desired Desired
+	state   State
+	zones   schedule.Zones
+}
+
+// decideKey decides what the key needs by itself, rolls and moves aside.
+func (p *planner) decideKey(key string) {
+	member := p.state.Members[key]
+	spec := p.desired.SpecOf(key)
+	evacuation := p.evacuationOf(member)
+	action := p.actionFor(member, spec, evacuation)
+
+	step := Step{Action: action}
+	switch action {
+	case Resume:
+		step.Zone = member.Machine.Zone
+	case Keep:
+		step.OutdatedUnknown = spec.SpecUnknown
+		step.Outdated = !spec.SpecUnknown && spec.outdates(member.Machine, p.zones)
+		if evacuation == mustStay {
+			p.Unevacuated = append(p.Unevacuated, key)
+		} else if member.Status == Tainted {
+			p.Stuck = append(p.Stuck, key)
+		}
+	default:
+	}
+	p.Steps[key] = step
+}
+
+func (p *planner) actionFor(member Member, spec MemberSpec, evacuation evacuation) Action {
+	switch {
+	case !member.HasMachine():
+		return Build
+	case member.Status != Tainted && evacuation == mustLeave:
+		return Evacuate
+	case member.Status != Tainted && evacuation == mayLeave:
+		return Undecided
+	case spec.TriggerUnknown && member.Machine.Trigger != "":
+		return Undecided
+	case spec.triggers(member.Machine):
+		return Rebuild
+	case member.Status == Pending && evacuation != mustStay:
+		return Resume
+	case member.Status == Tainted && !p.desired.IsPinned(member.Key):
+		return Build
+	default:
+		return Keep
+	}
+}
+
+// evacuation is what the evacuate argument means for one member.
+type evacuation int
+
+const (
+	notEvacuated evacuation = iota
+	mustLeave
+	mayLeave // depending on an input that is not known yet
+	mustStay // in an evacuated zone
+)
+
+func (p *planner) evacuationOf(member Member) evacuation {
+	d := p.desired
+	spec := d.SpecOf(member.Key)
+	isEvacuated := d.Evacuates(member.Machine.Zone, p.zones)
+	switch {
+	case !isEvacuated && !d.EvacuateUnknown:
+		return notEvacuated
+	case d.IsPinned(member.Key) && isEvacuated:
+		return mustStay
+	case d.IsPinned(member.Key):
+		return notEvacuated
+	case d.EvacuateUnknown || d.PolicyUnknown || spec.SpecUnknown:
+		return mayLeave
+	case !p.mayUseAnotherZone(spec):
+		return mustStay
+	default:
+		return mustLeave
+	}
+}
+
+// mayUseAnotherZone reports whether the spec allows a zone that is not evacuated.
+// Without a snapshot, only a spec that names its zones can be known not to.
+func (p *planner) mayUseAnotherZone(spec MemberSpec) bool {
+	allowed := spec.Zones.Include
+	if len(p.zones) > 0 {
+		allowed = p.zones.Allowed(spec.Zones)
+	} else if len(allowed) == 0 {
+		return true
+	}
+	return slices.ContainsFunc(allowed, func(zone string) bool { return !p.desired.Evacuates(zone, p.zones) })
+}
+
+// dependsOnUnknown reports whether the key's spec is unknown, or its trigger where
+// that can matter. It cannot for a new key or an imported machine, which has no
+// earlier value to compare it with.
+func (p *planner) dependsOnUnknown(key string) bool {
+	spec := p.desired.SpecOf(key)
+	if spec.SpecUnknown || !spec.TriggerUnknown {
+		return spec.SpecUnknown
+	}
+	retireeHasTrigger := slices.ContainsFunc(p.state.Retiring, func(retiree Retiree) bool {
+		return retiree.Key == key && retiree.Machine.Trigger != ""
+	})
+	return p.state.Members[key].Machine.Trigger != "" || retireeHasTrigger
+}
+
+// markUndecided marks every machine that the unknown inputs could have rolled or moved.
+func (p *planner) markUndecided() {
+	for _, key := range p.replaceable() {
+		step := p.Steps[key]
+		mayBeRolled := (step.Outdated || step.OutdatedUnknown) && p.rollsIfOutdated(key)
+		if mayBeRolled || p.desired.Rebalance {
+			p.Steps[key] = Step{Action: Undecided}
+		}
+	}
+	for _, key := range p.Keys(Resume) {
+		p.Steps[key] = Step{Action: Resume}
+	}
+}
+
+// replaceable lists the machines that a roll or a move may take. A stopped machine
+// was stopped by someone, and is left alone.
+func (p *planner) replaceable() []string {
+	return cloud.Keep(p.Keys(Keep), func(key string) bool {
+		stays := p.desired.IsPinned(key) || slices.Contains(p.Unevacuated, key)
+		return p.state.Members[key].Status == Running && !stays
+	})
+}
+
+// rollsIfOutdated is true also of a key whose replacement exists already, since one
+// of the two machines has to go either way.
+func (p *planner) rollsIfOutdated(key string) bool {
+	return p.desired.Rolling != nil || p.hasSpare(key)
+}
+
+func (p *planner) hasSpare(key string) bool {
+	_, found := p.state.SpareFor(p.desired, key, p.zones)
+	return found
+}
+
+// shareOutSpares gives spares to the keys that need a machine, and retires the
+// other retirees. One that an unknown input may yet rule out is among those, so
+// that the plan names it.
+func (p *planner) shareOutSpares() {
+	for _, retiree := range p.state.Retiring {
+		if !p.serves(retiree) {
+			p.Retire = append(p.Retire, retiree)
+			continue
+		}
+		step := p.Steps[retiree.Key]
+		step.Spare = retiree.Machine.ID
+		p.Steps[retiree.Key] = step
+	}
+}
+
+// serves reports whether the retiree is sure to become its key's new machine.
+func (p *planner) serves(retiree Retiree) bool {
+	spare, found := p.state.SpareFor(p.desired, retiree.Key, p.zones)
+	if !found || spare != retiree {
+		return false
+	}
+	spec := p.desired.SpecOf(retiree.Key)
+	triggerMayDiffer := spec.TriggerUnknown && retiree.Machine.Trigger != ""
+	if spec.SpecUnknown || triggerMayDiffer || p.desired.EvacuateUnknown {
+		return false
+	}
+	step := p.Steps[retiree.Key]
+	switch step.Action {
+	case Build, Rebuild, Evacuate, Roll:
+		return true
+	case Move:
+		return step.Zone == retiree.Machine.Zone
+	default:
+		return false
+	}
+}

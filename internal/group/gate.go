@@ -1,0 +1,65 @@
+package group
+
+import "slices"
+
+// Gate is the group's condition just before a batch of a roll. It says whether a
+// machine may be taken down.
+type Gate struct {
+	// Unsound lists the keys that are tainted, pending or unreadable. Taking out
+	// another machine meanwhile could end the service, so they hold the roll.
+	Unsound []string
+	// Running and Stopped list the keys whose machine is so.
+	Running, Stopped []string
+	// Floor is the fewest machines that the roll must leave running.
+	Floor int
+}
+
+// NewGate judges the group by a fresh listing. Members that stay in an evacuated zone
+// hold nothing back.
+func NewGate(d Desired, s State, l Listing, unevacuated []string) Gate {
+	gate := Gate{Floor: Floor(d.MinHealthy, len(s.Members))}
+	for _, key := range s.Keys() {
+		switch s.statusNow(s.Members[key], l) {
+		case Running:
+			gate.Running = append(gate.Running, key)
+		case Stopped:
+			gate.Stopped = append(gate.Stopped, key)
+		default:
+			if !slices.Contains(unevacuated, key) {
+				gate.Unsound = append(gate.Unsound, key)
+			}
+		}
+	}
+	return gate
+}
+
+// statusNow is the worse of what the state and the listing say of the member. One that
+// cannot be read counts as tainted.
+func (s State) statusNow(member Member, l Listing) Status {
+	if !member.HasRun() {
+		return member.Status
+	}
+	m, evidence := l.Lookup(s, member.Machine)
+	switch evidence {
+	case Seen:
+		return member.Observed(m, l.At).Status
+	case Unreadable:
+		return Tainted
+	default:
+		return member.Status
+	}
+}
+
+// Floor returns the fewest machines that a roll must leave running in a group of the
+// given size: min_healthy if that is set, and otherwise one. It is below the size,
+// or nothing could be rolled in place.
+func Floor(minHealthy *int, size int) int {
+	floor := 1
+	if minHealthy != nil {
+		floor = *minHealthy
+	}
+	return max(0, min(floor, size-1))
+}
+
+// MayTakeDown returns how many running machines may go before their successors run.
+func (g Gate) MayTakeDown() int { return max(0, len(g.Running)-g.Floor) }

@@ -1,0 +1,150 @@
+package group
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/placement"
+	"github.com/zoned/terraform-provider-zoned/internal/schedule"
+)
+
+// chooseZonesAndReplacements picks the rolls, the moves, and the first choice of zone
+// for every new machine.
+func (p *planner) chooseZonesAndReplacements() {
+	var candidates []string
+	if len(p.Stuck) == 0 {
+		candidates = p.replaceable()
+	}
+	rolled := cloud.Keep(candidates, func(key string) bool { return p.Steps[key].Outdated && p.rollsIfOutdated(key) })
+	if len(p.Launches()) == 0 && len(rolled) == 0 && !p.desired.Rebalance {
+		return
+	}
+
+	forecast := p.Forecast(p.desired, p.state, p.state.Snapshot)
+	forecast.Relocate(p.Requests(p.desired, p.state, slices.Concat(p.Keys(Evacuate), rolled)))
+	for _, key := range p.Launches() {
+		p.Steps[key] = Step{Action: p.Steps[key].Action, Zone: cmp.Or(forecast.ZoneByKey[key], p.onlyZone(key))}
+	}
+
+	steps := map[string]Step{}
+	for _, key := range rolled {
+		steps[key] = Step{Action: Roll, Zone: forecast.ZoneByKey[key]}
+	}
+	if p.desired.Rebalance {
+		for _, move := range forecast.Moves(p.movable(forecast, candidates)) {
+			steps[move.Key] = Step{Action: cmp.Or(steps[move.Key].Action, Move), Zone: move.To.Zone}
+		}
+	}
+
+	p.Replace = p.inRollOrder(steps)
+	if limit := p.desired.Pace().MaxPerApply; limit > 0 && len(p.Replace) > limit {
+		p.Deferred = len(p.Replace) - limit
+		p.Replace = p.Replace[:limit]
+	}
+	for _, key := range p.Replace {
+		p.Steps[key] = steps[key]
+	}
+}
+
+// onlyZone returns the one zone that the configuration allows the key, if it names just one.
+func (p *planner) onlyZone(key string) string {
+	include := p.desired.SpecOf(key).Zones.Include
+	if len(include) != 1 {
+		return ""
+	}
+	zone, listed := p.zones.Find(include[0])
+	if !listed && slices.Contains(p.desired.ZoneAliases, zone.Name) {
+		return ""
+	}
+	return zone.Name
+}
+
+// movable lists the candidates that may stay where they are, the cheapest to move
+// first: one whose replacement exists, then an outdated one, then the highest key.
+func (p *planner) movable(forecast *schedule.Forecast, candidates []string) []string {
+	movable := cloud.Keep(candidates, func(key string) bool {
+		machine := p.state.Members[key].Machine
+		return forecast.ZoneByKey[key] == machine.Zone && !p.desired.SpecOf(key).excludesZoneOf(machine, p.zones)
+	})
+	slices.Reverse(movable)
+	slices.SortStableFunc(movable, func(a, b string) int {
+		return cmp.Or(trueFirst(p.hasSpare(a), p.hasSpare(b)), trueFirst(p.Steps[a].Outdated, p.Steps[b].Outdated))
+	})
+	return movable
+}
+
+// inRollOrder lists the keys of the steps a zone at a time. Within a zone, those
+// whose replacement exists come first, and then rolls, and then moves.
+func (p *planner) inRollOrder(steps map[string]Step) []string {
+	keys := placement.SortedKeys(steps)
+	zoneOf := func(key string) string { return p.state.Members[key].Machine.Zone }
+	rank := p.rankZones(keys)
+	slices.SortStableFunc(keys, func(a, b string) int {
+		return cmp.Or(
+			cmp.Compare(rank[zoneOf(a)], rank[zoneOf(b)]),
+			trueFirst(p.hasSpare(a), p.hasSpare(b)),
+			trueFirst(steps[a].Action == Roll, steps[b].Action == Roll),
+		)
+	})
+	return keys
+}
+
+// zoneTurn holds what decides when a zone's machines are replaced.
+type zoneTurn struct {
+	zone     string
+	begun    bool // a replacement of one of its machines exists
+	excluded bool
+	firstKey string
+}
+
+// rankZones orders the zones of the keys, in a way that does not change as a roll goes
+// on, so that a roll which takes several applies still finishes a zone before the next.
+// Excluded zones go by name, ahead of the others. The others go by their lowest key,
+// counting the members that were planned for them, since those may be done already.
+func (p *planner) rankZones(keys []string) map[string]int {
+	turns := map[string]zoneTurn{}
+	for _, key := range keys {
+		machine := p.state.Members[key].Machine
+		turn := turns[machine.Zone]
+		turn.zone = machine.Zone
+		turn.firstKey = cmp.Or(turn.firstKey, key)
+		turn.begun = turn.begun || p.hasSpare(key)
+		turn.excluded = turn.excluded || p.desired.SpecOf(key).excludesZoneOf(machine, p.zones)
+		turns[machine.Zone] = turn
+	}
+	for key, member := range p.state.Members {
+		turn, hasTurn := turns[member.PlannedZone]
+		if hasTurn && placement.CompareKeys(key, turn.firstKey) < 0 {
+			turn.firstKey = key
+			turns[turn.zone] = turn
+		}
+	}
+
+	zones := placement.SortedKeys(turns)
+	slices.SortStableFunc(zones, func(a, b string) int { return turns[a].compare(turns[b]) })
+	rank := map[string]int{}
+	for i, zone := range zones {
+		rank[zone] = i
+	}
+	return rank
+}
+
+func (t zoneTurn) compare(other zoneTurn) int {
+	order := cmp.Or(trueFirst(t.begun, other.begun), trueFirst(t.excluded, other.excluded))
+	if order != 0 || t.excluded {
+		return order
+	}
+	return placement.CompareKeys(t.firstKey, other.firstKey)
+}
+
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	default:
+		return 1
+	}
+}

@@ -1,0 +1,286 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/group"
+	"github.com/zoned/terraform-provider-zoned/internal/placement"
+	"github.com/zoned/terraform-provider-zoned/internal/schedule"
+)
+
+// planCheck gives the diagnostics of one plan.
+type planCheck struct {
+	connection
+	config groupConfig
+	state  group.State
+	plan   group.Plan
+	diags  *diag.Diagnostics
+
+	change change
+	// recheck says that a spec must be checked even if its hash was accepted before.
+	recheck bool
+}
+
+// checkRename refuses a name in use now, since at apply the old group would already be gone.
+func (c planCheck) checkRename(ctx context.Context) {
+	c.diags.Append(renameWarning(c.state))
+	if c.provisioner == nil || c.config.model.Name.IsUnknown() {
+		return
+	}
+	others, err := c.provisioner.Namesakes(ctx, c.config.Name)
+	if err != nil {
+		c.diags.Append(cannotCheck(err))
+	} else if len(others) > 0 {
+		c.diags.Append(nameInUse(c.config.Name, others))
+	}
+}
+
+// checkChange checks a plan that is not empty. It gives at most one kind of error, and
+// warnings only if there is none.
+func (c planCheck) checkChange(ctx context.Context) {
+	if c.provisioner != nil {
+		c.checkOffline()
+	}
+	if c.provisioner != nil && !c.diags.HasError() {
+		c.checkAgainstCloud(ctx)
+	}
+	if !c.diags.HasError() {
+		c.diags.Append(planWarnings(c.config, c.state, c.plan)...)
+	}
+}
+
+func (c planCheck) checkOffline() {
+	m := c.config.model
+	for _, binding := range m.Clouds.given() {
+		if binding.name != c.cloud {
+			c.diags.AddAttributeError(path.Root(string(binding.name)), "Settings for another cloud", fmt.Sprintf(
+				"This group's provider is configured for %s, so the %s block would be ignored. "+
+					"Remove it, or give the group another provider.", c.cloud, binding.name))
+		}
+	}
+	labels := cloud.Labels{}
+	for key, value := range stringsOf(m.Labels) {
+		labels[key] = value.ValueString()
+		if value.IsUnknown() {
+			labels[key] = "unknown" // Its key can be checked all the same.
+		}
+	}
+	if err := c.provisioner.CheckLabels(labels); err != nil {
+		c.diags.AddAttributeError(path.Root("labels"), "Invalid labels", sentence(err))
+	}
+}
+
+// cloudAnswers is what the live cloud says of a plan.
+type cloudAnswers struct {
+	inventory schedule.Inventory
+	namesakes []cloud.Machine
+	// refusal, if it is not nil, says why the cloud cannot build refusedSpec.
+	refusal     error
+	refusedSpec group.MemberSpec
+}
+
+func (c planCheck) checkAgainstCloud(ctx context.Context) {
+	answers, err := c.askCloud(ctx)
+	if err != nil {
+		c.refuseUnlessUnedited(cannotCheck(err))
+		return
+	}
+	c.checkZones(answers.inventory.Zones)
+	if c.diags.HasError() {
+		return
+	}
+	if len(answers.namesakes) > 0 {
+		c.diags.Append(taintWarning(c.config.Name, answers.namesakes))
+	}
+	if answers.refusal == nil {
+		c.forecast(answers)
+		return
+	}
+	refusal := specDiagnostic(c.config, c.plan.Keys(), answers.refusedSpec, answers.refusal)
+	if slices.Contains(c.state.SpecHashes, answers.refusedSpec.Hash) {
+		c.refuseUnlessUnedited(refusal)
+	} else {
+		c.diags.Append(refusal)
+	}
+}
+
+func (c planCheck) askCloud(ctx context.Context) (cloudAnswers, error) {
+	specs := c.config.DistinctSpecs(c.plan.Keys())
+	var answers cloudAnswers
+	reads, ctx := errgroup.WithContext(ctx)
+	reads.Go(func() (err error) {
+		answers.inventory, err = c.provisioner.Inventory(ctx, c.config.Desired, specs)
+		return err
+	})
+	reads.Go(func() error {
+		answers.refusedSpec, answers.refusal = c.provisioner.Check(ctx, c.toCheck(specs))
+		if cloud.KindOf(answers.refusal) == cloud.Invalid {
+			return nil
+		}
+		return answers.refusal
+	})
+	if c.change == created && !c.config.model.Name.IsUnknown() {
+		reads.Go(func() (err error) {
+			answers.namesakes, err = c.provisioner.Namesakes(ctx, c.config.Name)
+			return err
+		})
+	}
+	err := reads.Wait()
+	return answers, err
+}
+
+// toCheck leaves out the specs that an earlier apply accepted and this one does not launch.
+func (c planCheck) toCheck(specs []group.MemberSpec) []group.MemberSpec {
+	launched := map[string]bool{}
+	for _, key := range c.plan.Launches() {
+		launched[c.config.SpecOf(key).Hash] = true
+	}
+	return cloud.Keep(specs, func(spec group.MemberSpec) bool {
+		return c.recheck || launched[spec.Hash] || !slices.Contains(c.state.SpecHashes, spec.Hash)
+	})
+}
+
+// refuseUnlessUnedited adds an error, or makes it a warning if no argument has been
+// edited. Terraform plans before it destroys, so an error there would leave the group
+// impossible to destroy.
+func (c planCheck) refuseUnlessUnedited(d diag.Diagnostic) {
+	if c.change == unedited {
+		d = asWarning(d)
+	}
+	c.diags.Append(d)
+}
+
+func (c planCheck) checkZones(zones schedule.Zones) {
+	if len(zones) == 0 && c.change == unedited {
+		return // There is no snapshot.
+	}
+	mentions := zoneMentions(c.config.allLevels(), c.config.ZoneWeights)
+	c.diags.Append(unknownZones(mentions, zones, c.state.NamedZones)...)
+	c.diags.Append(unknownZones(c.newEvacuateMentions(), zones, nil)...)
+	if c.diags.HasError() {
+		return
+	}
+	if namesNothing(c.config.model.Zones) {
+		c.diags.Append(noZones(path.Root("zones"), "zones is empty", zones))
+		return
+	}
+	keys := c.plan.Keys()
+	i := slices.IndexFunc(keys, func(key string) bool { return allowsNoZone(c.config.SpecOf(key), zones) })
+	if i < 0 {
+		return
+	}
+
+	key := keys[i]
+	cause := "zones=" + c.config.SpecOf(key).Zones.String() + " leaves none"
+	refusal := noZones(c.config.levels(key).origin("zones"), cause, zones)
+	awaitsRepair := c.change != created && !c.state.Members[key].HasMachine()
+	if awaitsRepair || !c.plan.NeedsApply(c.state) {
+		c.refuseUnlessUnedited(refusal)
+	} else {
+		c.diags.Append(refusal)
+	}
+}
+
+// newEvacuateMentions leaves out the zones that the group has known. A cloud may stop
+// listing a zone that is down, and that must not stand in the way of leaving it.
+func (c planCheck) newEvacuateMentions() []zoneMention {
+	known := cloud.SetOf(c.state.NamedZones)
+	for _, machine := range c.state.Machines() {
+		known[machine.Zone] = true
+	}
+	return cloud.Keep(c.config.evacuateMentions(), func(mention zoneMention) bool { return !known[mention.zone] })
+}
+
+// allowsNoZone is false for a spec whose zones the cloud has all dropped, since those
+// have had their warning.
+func allowsNoZone(spec group.MemberSpec, zones schedule.Zones) bool {
+	if spec.SpecUnknown || len(zones.Allowed(spec.Zones)) > 0 {
+		return false
+	}
+	isListed := func(name string) bool {
+		_, listed := zones.Find(name)
+		return listed
+	}
+	return len(spec.Zones.Include) == 0 || slices.ContainsFunc(spec.Zones.Include, isListed)
+}
+
+// placementIsKnown reports whether all that placement depends on is known.
+func (c planCheck) placementIsKnown() bool {
+	specUnknown := slices.ContainsFunc(c.plan.Keys(), func(key string) bool { return c.config.SpecOf(key).SpecUnknown })
+	return !c.config.PolicyUnknown && !c.config.EvacuateUnknown && !specUnknown
+}
+
+// forecast warns of machines that would find no place as the cloud is now.
+func (c planCheck) forecast(answers cloudAnswers) {
+	if len(c.plan.Launches()) == 0 || !c.placementIsKnown() {
+		return
+	}
+	for _, key := range c.plan.Launches() {
+		if reasons := answers.inventory.Nowhere(c.config.SpecOf(key).Demand); len(reasons) > 0 {
+			c.refuseUnlessUnedited(noEligibleZone(c.config.levels(key).origin("zones"), reasons))
+			return
+		}
+	}
+
+	// The namesakes may be those of a tainted group, which are destroyed first.
+	freed := make([]placement.Spot, len(answers.namesakes))
+	for i, m := range answers.namesakes {
+		freed[i] = placement.Spot{Zone: m.Zone, Host: m.ID}
+	}
+	forecast := c.plan.Forecast(c.config.Desired, c.state, answers.inventory.Freed(freed))
+	if err := forecast.CheckMinZones(c.plan.Keys()); err != nil {
+		c.refuseUnlessUnedited(refusedApply(c.config, err))
+		return
+	}
+	if len(forecast.Unplaced) > 0 {
+		buildsNothing := c.change == created && len(forecast.Unplaced) == len(c.plan.Steps)
+		c.diags.Append(shortageWarning(c.config.Name, forecast.Unplaced, buildsNothing))
+		return
+	}
+	forecast.Relocate(c.plan.Requests(c.config.Desired, c.state, c.plan.Keys(group.Evacuate)))
+	if len(forecast.Unplaced) > 0 {
+		c.diags.Append(evacuationShortageWarning(c.config.Name, forecast.Unplaced))
+		return
+	}
+	if !c.config.Pace().Surge {
+		return
+	}
+	if short := forecast.SurgeShortage(c.plan.Keys(group.Roll)); len(short) > 0 {
+		c.diags.Append(surgeWarning(c.config.Name, short))
+	}
+}
+
+// standingWarnings are about machines that the plan leaves as they are. They come with
+// an empty plan too.
+func (c planCheck) standingWarnings() (diags diag.Diagnostics) {
+	if len(c.plan.Stuck) > 0 {
+		diags.Append(stuckWarning(c.state, c.plan))
+	}
+	if len(c.plan.Unevacuated) > 0 {
+		diags.Append(unevacuatedWarning(c.config.Desired, c.state, c.plan))
+	}
+
+	// Machines that run on in an excluded zone may be meant to, so they are mentioned
+	// only when the group changes.
+	stranded := c.plan.Stranded(c.config.Desired, c.state)
+	someAreDown := slices.ContainsFunc(stranded, func(key string) bool {
+		return c.state.Members[key].Status != group.Running
+	})
+	changes := c.change != unedited || c.plan.NeedsApply(c.state)
+	if someAreDown || (changes && len(stranded) > 0) {
+		diags.Append(strandedWarning(c.state, stranded))
+	}
+
+	isUnhealthy := !c.config.model.MinHealthy.IsUnknown() && !c.state.Healthy(c.config.MinHealthy)
+	if isUnhealthy && !c.plan.Touches() && c.state.Count(group.Stopped) > 0 {
+		diags.Append(stoppedWarning(c.state))
+	}
+	return diags
+}

@@ -1,0 +1,95 @@
+package provision
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/failover"
+	"github.com/zoned/terraform-provider-zoned/internal/group"
+	"github.com/zoned/terraform-provider-zoned/internal/schedule"
+)
+
+// evacuate builds the machines of the evacuated zones again elsewhere: first, all at
+// once, those that are not running, and then the others a batch at a time. Each is
+// surged, so nothing that serves is lost, and the state of the other members is no
+// reason to wait.
+func (r *run) evacuate(ctx context.Context) {
+	keys := r.evacuees()
+	if len(keys) == 0 {
+		return
+	}
+	gate, failures := r.inspect(ctx)
+	if len(failures) > 0 {
+		r.report.Evacuation = failures
+		return
+	}
+	down, serving := r.splitEvacuees(r.queueOf(keys, false), gate)
+	if len(down) > 0 && !r.evacuateBatch(ctx, down) {
+		return
+	}
+
+	pace := r.desired.Pace()
+	for isFirst := true; len(serving) > 0; isFirst = false {
+		if !isFirst {
+			r.pause(ctx, pace.Pause)
+		}
+		if !isFirst || len(down) > 0 {
+			if _, failures := r.inspect(ctx); len(failures) > 0 {
+				r.report.Evacuation = append(r.report.Evacuation, failures...)
+				return
+			}
+		}
+		n := nextBatchSize(serving, pace.BatchSize)
+		if !r.evacuateBatch(ctx, serving[:n]) {
+			return
+		}
+		serving = serving[n:]
+	}
+}
+
+// evacuees lists the keys to evacuate. A tainted machine that has recovered since the
+// plan is among them, since the plan named it too.
+func (r *run) evacuees() []string {
+	return cloud.Keep(r.plan.Keys(group.Evacuate, group.Build), func(key string) bool {
+		member := r.state.Members[key]
+		recovered := member.HasRun() && r.desired.Evacuates(member.Machine.Zone, r.zones())
+		return r.plan.Steps[key].Action == group.Evacuate || recovered
+	})
+}
+
+// splitEvacuees returns the machines that are down, and by zone those that may be serving.
+// One that cannot be read may be.
+func (r *run) splitEvacuees(queue []schedule.Replacement, gate group.Gate) (down, serving []schedule.Replacement) {
+	running := cloud.SetOf(gate.Running)
+	for _, next := range queue {
+		member := r.state.Members[next.Key]
+		_, evidence := r.listing.Lookup(r.state, member.Machine)
+		if running[next.Key] || (evidence == group.Unreadable && member.Status == group.Running) {
+			serving = append(serving, next)
+		} else {
+			down = append(down, next)
+		}
+	}
+	slices.SortStableFunc(serving, func(a, b schedule.Replacement) int { return cmp.Compare(a.From, b.From) })
+	return down, serving
+}
+
+// evacuateBatch reports whether the evacuation goes on. A key that finds no room holds
+// back no other, but a boot that fails everywhere would fail for the rest too.
+func (r *run) evacuateBatch(ctx context.Context, evacuees []schedule.Replacement) (goOn bool) {
+	batch := make([]*replacement, len(evacuees))
+	for i, next := range evacuees {
+		batch[i] = r.newReplacement(next, surging, "its zone is evacuated")
+		batch[i].request.Prefer = next.Target
+	}
+	goOn = true
+	for _, rep := range r.runBatch(ctx, batch) {
+		r.report.Evacuation = append(r.report.Evacuation, *rep.failure)
+		if slices.ContainsFunc(rep.failure.Problems, func(p Problem) bool { return p.Cause == failover.BootFailed }) {
+			goOn = false
+		}
+	}
+	return goOn
+}

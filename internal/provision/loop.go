@@ -1,0 +1,271 @@
+package provision
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/group"
+)
+
+// This file has the loop, and every call that a run makes to the cloud. A call runs
+// in a goroutine of its own and touches nothing of the run: it posts its result.
+
+// callLimit is the deadline of one call for so many machines. It outlasts every
+// retry that ends by itself, and so ends only throttling that never lets up.
+func callLimit(machines int) time.Duration {
+	return 30*time.Minute + time.Duration(machines)*10*time.Second
+}
+
+// driverLoop is the part of a run that belongs to the loop.
+type driverLoop struct {
+	inbox *inbox
+	pacer pacer
+	// stop ends the run's context, with a cause.
+	stop context.CancelCauseFunc
+}
+
+// loop moves every launch, removal and replacement on, until done says so or ctx
+// ends. When ctx has ended, no call is under way, every result has been taken in,
+// and every launch and replacement has come to an end.
+func (r *run) loop(ctx context.Context, done func() bool) {
+	r.pacer.restart()
+	for ctx.Err() == nil {
+		r.step(ctx)
+		if done() {
+			break
+		}
+		select {
+		case <-ctx.Done():
+		case <-r.inbox.ready:
+		case <-r.nextPoll():
+			r.callPoll(ctx)
+		}
+	}
+	if ctx.Err() != nil {
+		r.windDown(ctx)
+	}
+}
+
+// step does all that can be done without waiting.
+func (r *run) step(ctx context.Context) {
+	r.inbox.drain()
+	r.checkDeadlines(ctx)
+	r.advanceBatch(ctx)
+	r.dispatch(ctx)
+	for r.advanceBatch(ctx) {
+		r.dispatch(ctx)
+	}
+	// A host is held before its machine is deleted, so that no other group sees it free first.
+	r.broker.hold(r.state.ID, r.hostsToHold())
+	r.callDelete(ctx)
+}
+
+// windDown ends all that is under way, once ctx has ended.
+func (r *run) windDown(ctx context.Context) {
+	r.inbox.calls.Wait()
+	r.inbox.drain()
+	r.giveUpCensusTurn()
+	r.cutLaunchesShort(ctx)
+	for r.advanceBatch(ctx) {
+		r.cutLaunchesShort(ctx)
+	}
+}
+
+// finish ends the run, and whatever calls it no longer waits for.
+func (r *run) finish(ctx context.Context) {
+	r.report.Stopped = context.Cause(ctx)
+	if r.report.Stopped != nil {
+		r.report.whyStopped = whyStopped(ctx)
+	}
+	r.stop(nil)
+	r.windDown(ctx)
+	r.broker.hold(r.state.ID, nil)
+}
+
+// call runs work beside the loop, with a deadline, and posts the result that it returns.
+func (r *run) call(ctx context.Context, limit time.Duration, work func(context.Context) (result func())) {
+	r.inbox.calls.Go(func() {
+		ctx, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		r.inbox.post(work(ctx))
+	})
+}
+
+// callAndWait keeps the loop going until work has returned. work may write to
+// variables of the caller.
+func (r *run) callAndWait(ctx context.Context, limit time.Duration, work func(context.Context)) {
+	returned := false
+	r.call(ctx, limit, func(ctx context.Context) func() {
+		work(ctx)
+		return func() { returned = true }
+	})
+	r.loop(ctx, func() bool { return returned })
+}
+
+// pause keeps the loop going for a while.
+func (r *run) pause(ctx context.Context, d time.Duration) {
+	if d > 0 {
+		r.callAndWait(ctx, d, func(ctx context.Context) { <-ctx.Done() })
+	}
+}
+
+// callLaunch launches machines. release is called once all are answered.
+func (r *run) callLaunch(ctx context.Context, launches []*launch, requests []cloud.Request, release func()) {
+	r.call(ctx, callLimit(len(requests)), func(callCtx context.Context) func() {
+		defer release()
+		r.driver.Launch(callCtx, requests, func(i int, m cloud.Machine, err error) {
+			r.broker.answered(requests[i], m.ID)
+			r.inbox.post(func() {
+				r.mayHaveStrays = r.mayHaveStrays || err != nil
+				r.advanceLaunch(ctx, launches[i], launchAnswered{machine: m, err: err})
+			})
+		})
+		return func() {}
+	})
+}
+
+func (r *run) callAttach(ctx context.Context, l *launch, m cloud.Machine) {
+	r.call(ctx, time.Until(l.deadline), func(callCtx context.Context) func() {
+		attached, err := r.driver.Attach(callCtx, m)
+		return func() { r.advanceLaunch(ctx, l, attachAnswered{before: m, after: attached, err: err}) }
+	})
+}
+
+// callDelete sends, in one call, every delete that is due.
+func (r *run) callDelete(ctx context.Context) {
+	var removals []*removal
+	var machines []cloud.Machine
+	for _, rm := range r.removals {
+		if rm.delete == due {
+			removals = append(removals, rm)
+			machines = append(machines, rm.sighting)
+		}
+	}
+	if len(removals) == 0 {
+		return
+	}
+	limit := callLimit(len(machines))
+	for _, rm := range removals {
+		r.advanceRemoval(ctx, rm, deleteSent{limit: limit})
+	}
+	r.call(ctx, limit, func(callCtx context.Context) func() {
+		errs := r.driver.Delete(callCtx, machines, r.desired.Settings)
+		cutShort := ctx.Err() != nil
+		return func() {
+			for i, rm := range removals {
+				r.advanceRemoval(ctx, rm, deleteAnswered{err: errs[i], cutShort: cutShort})
+			}
+		}
+	})
+}
+
+// nextPoll returns a channel that fires when a poll is due. It never does while one
+// is under way, or while there is nothing to wait for.
+func (r *run) nextPoll() <-chan time.Time {
+	awaitsMachines := r.anyLaunch(scheduling, booting) || slices.ContainsFunc(r.removals, (*removal).needsPoll)
+	// With no machine to read, a poll makes no call, and only wakes the loop.
+	hasWork := awaitsMachines || r.replan || len(r.batch) > 0
+	if r.pacer.isPolling() || !hasWork {
+		return nil
+	}
+	return time.After(r.pacer.untilNext(r.anyLaunch(launching)))
+}
+
+// callPoll reads the machines that are being waited for.
+func (r *run) callPoll(ctx context.Context) {
+	awaited := r.awaited()
+	name := r.state.Name
+	r.pacer.pollBegan()
+	r.call(ctx, callLimit(0), func(callCtx context.Context) func() {
+		var poll group.Poll
+		var err error
+		if len(awaited.machines) > 0 {
+			poll, err = r.poll(callCtx, name, awaited.machines)
+		}
+		return func() { r.pollAnswered(ctx, awaited, poll, err) }
+	})
+}
+
+func (r *run) pollAnswered(ctx context.Context, asked awaited, poll group.Poll, err error) {
+	r.pacer.pollEnded()
+	r.polledSinceSolve = true
+	if err == nil {
+		r.takePoll(ctx, asked, poll)
+		r.logProgress(ctx)
+		return
+	}
+	tflog.Warn(ctx, "could not poll the group", map[string]any{"error": err.Error()})
+	if kind := cloud.KindOf(err); kind != cloud.Transient && kind != cloud.Throttled {
+		r.stop(err)
+	}
+}
+
+// relist replaces the latest listing with a fresh one.
+func (r *run) relist(ctx context.Context) error {
+	var listing group.Listing
+	var err error
+	name := r.state.Name
+	known := r.stateWithRemovals().Machines()
+	r.callAndWait(ctx, callLimit(0), func(ctx context.Context) {
+		listing, err = r.list(ctx, name, known)
+	})
+	if err == nil {
+		r.takeListing(listing)
+	}
+	return err
+}
+
+// callSurvey reads the inventory again. A group that breaks ties by load first waits
+// for the census turn, if it is about to launch.
+func (r *run) callSurvey(ctx context.Context, withCensusTurn bool) {
+	r.surveyState = surveying
+	epoch := r.history.Epoch()
+	r.inbox.calls.Go(func() {
+		var result surveyAnswered
+		if withCensusTurn {
+			result.releaseTurn, result.err = r.broker.takeCensusTurn(ctx)
+		}
+		if result.err == nil {
+			callCtx, cancel := context.WithTimeout(ctx, callLimit(0))
+			defer cancel()
+			result.survey, result.err = r.surveyForLaunches(callCtx, r.desired, r.plan)
+		}
+		result.survey.epoch = epoch
+		r.inbox.post(func() { r.takeSurvey(ctx, result) })
+	})
+}
+
+// resurvey waits for a fresh inventory.
+func (r *run) resurvey(ctx context.Context) error {
+	if r.surveyState != surveying {
+		r.callSurvey(ctx, false)
+	}
+	answers := r.surveyAnswers
+	r.loop(ctx, func() bool { return r.surveyAnswers > answers })
+	return r.surveyErr
+}
+
+// callRelabel returns one error, or nil, for each machine.
+func (r *run) callRelabel(ctx context.Context, machines []cloud.Machine) []error {
+	var errs []error
+	set := r.state.Labels
+	remove := r.state.OldLabels
+	r.callAndWait(ctx, callLimit(len(machines)), func(ctx context.Context) {
+		errs = r.driver.Relabel(ctx, machines, set, remove)
+	})
+	return errs
+}
+
+// callRelease removes the attachments of the machines that have gone.
+func (r *run) callRelease(ctx context.Context) error {
+	var err error
+	groupID := r.state.ID
+	r.callAndWait(ctx, callLimit(len(r.removals)), func(ctx context.Context) {
+		err = r.driver.Release(ctx, groupID)
+	})
+	return err
+}

@@ -1,0 +1,245 @@
+package provision
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/failover"
+	"github.com/zoned/terraform-provider-zoned/internal/placement"
+	"github.com/zoned/terraform-provider-zoned/internal/schedule"
+)
+
+// place is the spot chosen for a launch.
+type place struct {
+	launch *launch
+	spot   placement.Spot
+}
+
+// search is one look for places. It may solve several times, each on what the last left.
+type search struct {
+	// zoneByKey has the machines that stay, and those that have been given a spot.
+	zoneByKey map[string]string
+	taken     map[string]bool // hosts
+
+	// ready has the spots that are free now, and awaited those that a removal is to free.
+	ready, awaited map[string]placement.Spot
+	reasons        map[string]schedule.Reasons
+}
+
+// choosePlaces returns the launches to send now, and tells the others what they wait for.
+// The caller holds broker.choosing.
+func (r *run) choosePlaces(ctx context.Context, launches []*launch) []place {
+	s := r.searchPlaces(launches)
+	toSend := cloud.SetOf(r.nextWave(s))
+
+	var places []place
+	for _, l := range launches {
+		spot, isReady := s.ready[l.key()]
+		awaitedSpot, isAwaited := s.awaited[l.key()]
+		switch {
+		case isReady && toSend[l.key()]:
+			places = append(places, place{launch: l, spot: spot})
+		case isReady:
+			r.advanceLaunch(ctx, l, noPlaceFound{})
+		case isAwaited:
+			tflog.Info(ctx, "waiting for a removal to make room", map[string]any{"key": l.key(), "zone": awaitedSpot.Zone})
+			r.advanceLaunch(ctx, l, roomExpected{spot: awaitedSpot})
+		default:
+			reasons := s.reasons[l.key()]
+			tflog.Info(ctx, "no zone can take a machine", map[string]any{"key": l.key(), "why": reasons.String()})
+			r.advanceLaunch(ctx, l, noPlaceFound{obstacles: r.whyNoPlace(l, reasons)})
+		}
+	}
+	// The rest of the wave follows once these have found room.
+	r.replan = len(places) > 0 && len(places) < len(s.ready)
+	return places
+}
+
+// nextWave lists the keys, of those whose spot is free, that may be launched now.
+func (r *run) nextWave(s *search) []string {
+	if r.desired.MaxSkew > 0 && len(s.awaited) > 0 {
+		return nil // The spread that was solved for depends on room that may never come.
+	}
+	wave := r.scheduler(schedule.Inventory{Zones: r.zones(), ListsHosts: r.survey.inventory.ListsHosts}).
+		Wave(r.zoneByKey(), s.ready)
+	if quota, _ := r.history.Quota(); quota != failover.QuotaOpen {
+		return wave[:min(1, len(wave))]
+	}
+	return wave
+}
+
+// searchPlaces places first the keys whose machine was taken down to be replaced, since
+// a host was reserved for each. A launch waits for a removal that is on time if its room
+// is the best place, and for one that is late only if there is no other.
+func (r *run) searchPlaces(launches []*launch) *search {
+	s := &search{
+		zoneByKey: r.zoneByKey(),
+		taken:     r.takenHosts(),
+		ready:     map[string]placement.Spot{},
+		awaited:   map[string]placement.Spot{},
+		reasons:   map[string]schedule.Reasons{},
+	}
+	expected, doubtful := r.pendingRemovals()
+	for _, wasTakenDown := range []bool{true, false} {
+		left := cloud.Keep(launches, func(l *launch) bool { return (l.purpose == inPlace) == wasTakenDown })
+		left = r.solve(s, left, expected)
+		if wasTakenDown {
+			// The key is down, and an uneven spread is better than that.
+			for _, l := range left {
+				l.request.Closed = nil
+			}
+			left = r.solve(s, left, expected)
+		}
+		if len(doubtful) > 0 {
+			r.solve(s, left, slices.Concat(expected, doubtful))
+		}
+	}
+	return s
+}
+
+// solve places the launches as if the removals had ended, and returns those left over.
+func (r *run) solve(s *search, launches []*launch, removals []*removal) (left []*launch) {
+	if len(launches) == 0 {
+		return nil
+	}
+	vacatingHosts := map[string]bool{}
+	vacatingZones := map[string]bool{}
+	for _, rm := range removals {
+		vacatingHosts[rm.Machine.ID] = true
+		vacatingZones[rm.Machine.Zone] = vacatingZones[rm.Machine.Zone] || rm.heldRoom
+	}
+	requests := make([]schedule.Request, len(launches))
+	for i, l := range launches {
+		requests[i] = r.requestFor(l, vacatingZones)
+	}
+	scheduler := r.scheduler(r.inventoryAfter(removals, s.taken))
+	result := scheduler.Place(s.zoneByKey, requests, r.history.AvoidedHosts())
+
+	for _, l := range launches {
+		spot, placed := result.Spots[l.key()]
+		if !placed {
+			s.reasons[l.key()] = scheduler.Explain(l.key(), result.Unplaced[l.key()])
+			left = append(left, l)
+			continue
+		}
+		s.zoneByKey[l.key()] = spot.Zone
+		s.taken[spot.Host] = true
+		_, zoneIsFull := r.exclusionsOf(l).Closed[spot.Zone]
+		if zoneIsFull || vacatingHosts[spot.Host] {
+			s.awaited[l.key()] = spot
+		} else {
+			s.ready[l.key()] = spot
+		}
+	}
+	return left
+}
+
+// takenHosts has the hosts that the inventory may show as free, and that are not.
+func (r *run) takenHosts() map[string]bool {
+	taken := r.broker.takenHosts(r.state.ID, r.survey.tick)
+	for _, rep := range r.batch {
+		if rep.holdsReservation() {
+			taken[rep.reserved.Host] = true
+		}
+	}
+	return taken
+}
+
+// inventoryAfter returns the inventory as it will be when the given removals have ended.
+func (r *run) inventoryAfter(removals []*removal, taken map[string]bool) schedule.Inventory {
+	stillOurs := map[string]bool{}
+	for _, rm := range r.removals {
+		if rm.phase != gone {
+			stillOurs[rm.Machine.ID] = true
+		}
+	}
+	return r.survey.inventory.
+		Freed(r.freedSinceSurvey()).
+		Reserving(func(host string) bool { return stillOurs[host] }).
+		Vacating(spotsOf(removals)).
+		Reserving(func(host string) bool { return taken[host] || r.history.IsTaken(host) })
+}
+
+func (r *run) scheduler(inventory schedule.Inventory) *schedule.Scheduler {
+	g := r.desired.ForScheduling(r.state)
+	g.FailedHosts = r.history.FailedHosts()
+	return schedule.New(g, inventory)
+}
+
+// zones returns the cloud's zones as last seen.
+func (r *run) zones() schedule.Zones {
+	if len(r.survey.inventory.Zones) > 0 {
+		return r.survey.inventory.Zones
+	}
+	return r.state.Snapshot.Zones
+}
+
+func (r *run) exclusionsOf(l *launch) failover.Exclusions {
+	return r.history.Exclusions(l.key(), l.spec.Shape)
+}
+
+// requestFor adds what failover has learnt to the launch's own request. A zone that
+// had no room counts as open if it is among those being vacated.
+func (r *run) requestFor(l *launch, vacatingZones map[string]bool) schedule.Request {
+	exclusions := r.exclusionsOf(l)
+	request := exclusions.Request(l.key())
+	request.Prefer = l.request.Prefer
+	for zone, closure := range exclusions.Closed {
+		if closure.Cause == failover.NoRoom && vacatingZones[zone] {
+			delete(request.Closed, zone)
+		}
+	}
+	// A key that is down is not confined to a zone where launches fail.
+	leavesFailingZone := l.purpose == inPlace && slices.Contains(exclusions.Avoid, l.request.Prefer)
+	if !leavesFailingZone {
+		maps.Copy(request.Closed, l.request.Closed)
+	}
+	return request
+}
+
+// whyNoPlace is problemsOf for a launch that is left with no zone at all. If only the
+// configuration is in the way, that counts as a lack of room.
+func (r *run) whyNoPlace(l *launch, reasons schedule.Reasons) []Problem {
+	problems := r.problemsOf(l, reasons)
+	if !slices.ContainsFunc(problems, func(p Problem) bool { return p.Cause != "" }) {
+		for i := range problems {
+			problems[i].Cause = failover.NoRoom
+		}
+	}
+	return problems
+}
+
+// problemsOf gives each of the scheduler's reasons its cause.
+func (r *run) problemsOf(l *launch, reasons schedule.Reasons) []Problem {
+	closed := r.exclusionsOf(l).Closed
+	problems := make([]Problem, len(reasons))
+	for i, reason := range reasons {
+		problems[i] = problemOf(reason)
+		if len(reason.Zones) == 0 || reason.Obstacle != schedule.NoRoom {
+			continue
+		}
+		if closure, isClosed := closed[reason.Zones[0]]; isClosed {
+			problems[i].Cause = closure.Cause
+		}
+	}
+	return problems
+}
+
+func problemOf(reason schedule.Reason) Problem {
+	problem := Problem{Text: reason.String()}
+	if len(reason.Zones) == 1 {
+		problem.Zone = reason.Zones[0]
+	}
+	switch reason.Obstacle {
+	case schedule.NoRoom:
+		problem.Cause = failover.NoRoom
+	case schedule.Unavailable:
+		problem.Cause = failover.Unavailable
+	case schedule.RuledOut:
+	}
+	return problem
+}

@@ -1,0 +1,93 @@
+package provision
+
+import (
+	"context"
+	"time"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/group"
+)
+
+// awaited is what one poll asks about. A poll takes time, so its answer is applied
+// only to the launches and removals that have not changed meanwhile.
+type awaited struct {
+	machines []group.Record
+	launches []awaitedLaunch
+	removals []awaitedRemoval
+}
+
+type awaitedLaunch struct {
+	*launch
+	asked group.Record
+}
+
+type awaitedRemoval struct {
+	*removal
+	lastAnswer time.Time
+}
+
+func (r *run) awaited() awaited {
+	var a awaited
+	for _, l := range r.launches {
+		if l.in(scheduling, booting) {
+			a.launches = append(a.launches, awaitedLaunch{launch: l, asked: l.machine})
+			a.machines = append(a.machines, l.machine)
+		}
+	}
+	for _, rm := range r.removals {
+		if rm.needsPoll() {
+			a.removals = append(a.removals, awaitedRemoval{removal: rm, lastAnswer: rm.answeredAt})
+			a.machines = append(a.machines, rm.Machine)
+		}
+	}
+	return a
+}
+
+// takePoll shows each launch and removal what the poll saw of its machine.
+func (r *run) takePoll(ctx context.Context, asked awaited, poll group.Poll) {
+	if len(asked.machines) == 0 {
+		return
+	}
+	r.lastRead = poll.Read
+
+	seen := map[*launch]cloud.Machine{}
+	for _, l := range asked.launches {
+		m, evidence := poll.Lookup(r.state, l.asked)
+		unchanged := l.in(scheduling, booting) && l.machine == l.asked
+		if evidence == group.Seen && unchanged {
+			seen[l.launch] = m
+			r.noteBuildSlot(l.launch, m)
+		}
+	}
+	for _, l := range asked.launches {
+		if m, ok := seen[l.launch]; ok {
+			r.advanceLaunch(ctx, l.launch, machineSeen{machine: m, queueMoved: r.broker.lastBuilding(l.spot.Zone)})
+		}
+	}
+
+	for _, rm := range asked.removals {
+		m, evidence := poll.Lookup(r.state, rm.Machine)
+		unchanged := rm.needsPoll() && rm.answeredAt.Equal(rm.lastAnswer)
+		if evidence == group.Seen && unchanged {
+			r.showRemoval(ctx, rm.removal, m)
+		}
+	}
+}
+
+// noteBuildSlot tells the broker of a machine that has been given a host. A cloud builds
+// only so many at once, so one that has none yet may simply be queued behind it.
+func (r *run) noteBuildSlot(l *launch, m cloud.Machine) {
+	if m.Scheduled && !group.Doomed(m) {
+		r.broker.sawBuilding(l.spot.Zone, time.Now())
+	}
+}
+
+// checkDeadlines tells each launch and removal that time has passed.
+func (r *run) checkDeadlines(ctx context.Context) {
+	for _, l := range r.launches {
+		r.advanceLaunch(ctx, l, timePassed{})
+	}
+	for _, rm := range r.removals {
+		r.advanceRemoval(ctx, rm, timePassed{})
+	}
+}

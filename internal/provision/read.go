@@ -1,0 +1,221 @@
+package provision
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/group"
+	"github.com/zoned/terraform-provider-zoned/internal/schedule"
+)
+
+// This file has all that only reads the cloud. Every change goes through loop.go.
+
+// settleTime is how long a launch whose outcome is unknown is given to show up,
+// before anything is built in its place or the group is declared gone.
+const settleTime = 10 * time.Second
+
+// Refreshed is the outcome of Refresh.
+type Refreshed struct {
+	State group.State
+	// Namesakes bear the group's name but not its ID, and are left alone.
+	Namesakes []cloud.Machine
+	// Incomplete says why part of the cloud could not be read. Unreadable has the
+	// group's machines there, which the state keeps as they were.
+	Incomplete error
+	Unreadable []group.Record
+	// SurveyErr says why the state still has its old snapshot.
+	SurveyErr error
+}
+
+// Refresh reads the group and takes a new snapshot for d. It changes nothing.
+func (p *Provisioner) Refresh(ctx context.Context, d group.Desired, s group.State) (Refreshed, error) {
+	var out Refreshed
+	var inventory schedule.Inventory
+	var listing group.Listing
+	request := d.SurveyRequest(d.DistinctSpecs(s.Keys()), d.Rebalance)
+	reads, readCtx := errgroup.WithContext(ctx)
+	reads.Go(func() (err error) {
+		listing, err = p.open(readCtx, &s)
+		return err
+	})
+	reads.Go(func() error {
+		inventory, out.SurveyErr = p.takeInventory(readCtx, request)
+		return nil
+	})
+	if err := reads.Wait(); err != nil {
+		return Refreshed{}, err
+	}
+
+	out.State = group.Observe(s, listing)
+	out.Namesakes = listing.Namesakes(s.Name, s.ID)
+	out.Incomplete = listing.Incomplete
+	out.Unreadable = listing.Unreadable(s)
+	if out.SurveyErr == nil {
+		out.State.Snapshot = inventory.Snapshot(s.FailedHosts)
+		out.State.AcceptZones(d.NamedZones, inventory.Zones)
+	}
+	return out, nil
+}
+
+// Namesakes lists the machines that would make Create refuse the name.
+func (p *Provisioner) Namesakes(ctx context.Context, name string) ([]cloud.Machine, error) {
+	listing, err := p.list(ctx, name, nil)
+	return listing.Namesakes(name, ""), cmp.Or(err, listing.Incomplete)
+}
+
+// Import rebuilds a group's state from the marks on its machines. id may be
+// empty, unless several groups bear the name.
+func (p *Provisioner) Import(ctx context.Context, name, id string) (group.State, error) {
+	s := group.State{Name: name, ID: id}
+	listing, err := p.open(ctx, &s)
+	if err := cmp.Or(err, listing.Incomplete); err != nil {
+		return s, err
+	}
+	found := listing.Namesakes(name, "")
+	if len(found) == 0 {
+		return s, fmt.Errorf("no machine in %s is marked as of a group named %q", s.Account, name)
+	}
+	s.ID, err = chooseGroupID(name, id, found)
+	if err != nil {
+		return s, err
+	}
+
+	s = group.Observe(s, listing)
+	for _, member := range s.Members {
+		// The resources that fed the triggers may have been lost with the state.
+		member.Machine.Trigger = ""
+		s.Put(member)
+	}
+	return s, nil
+}
+
+// chooseGroupID picks the group to import among those that the machines belong to.
+func chooseGroupID(name, asked string, machines []cloud.Machine) (string, error) {
+	var ids []string
+	for _, m := range machines {
+		if m.Marks.GroupID != "" && !slices.Contains(ids, m.Marks.GroupID) {
+			ids = append(ids, m.Marks.GroupID)
+		}
+	}
+	switch {
+	case slices.Contains(ids, asked):
+		return asked, nil
+	case asked != "":
+		return "", fmt.Errorf("no group named %q has the ID %q; the IDs are: %s", name, asked, cloud.Choices(ids))
+	case len(ids) > 1:
+		return "", fmt.Errorf("several groups are named %q; import %s/ID, with one of: %s",
+			name, name, cloud.Choices(ids))
+	case len(ids) == 1:
+		return ids[0], nil
+	default:
+		return newGroupID(), nil
+	}
+}
+
+// Check reports the first of the specs that the cloud cannot build, and why.
+func (p *Provisioner) Check(ctx context.Context, specs []group.MemberSpec) (group.MemberSpec, error) {
+	for _, spec := range specs {
+		if err := p.driver.Check(ctx, spec.Spec); err != nil {
+			return spec, err
+		}
+	}
+	return group.MemberSpec{}, nil
+}
+
+// CheckLabels reports labels that the cloud would refuse. It sends no request.
+func (p *Provisioner) CheckLabels(labels cloud.Labels) error { return p.driver.CheckLabels(labels) }
+
+// Account names the account that the credentials are for.
+func (p *Provisioner) Account(ctx context.Context) (string, error) { return p.driver.Account(ctx) }
+
+// Inventory surveys the cloud for the specs, busy hosts included.
+func (p *Provisioner) Inventory(
+	ctx context.Context, d group.Desired, specs []group.MemberSpec,
+) (schedule.Inventory, error) {
+	return p.takeInventory(ctx, d.SurveyRequest(specs, true))
+}
+
+func (p *Provisioner) takeInventory(ctx context.Context, request cloud.SurveyRequest) (schedule.Inventory, error) {
+	survey, err := p.driver.Survey(ctx, request)
+	if err != nil {
+		return schedule.Inventory{}, err
+	}
+	if request.Census {
+		survey.Census = p.broker.withLaunched(survey.Census)
+	}
+	return schedule.NewInventory(request, survey), nil
+}
+
+// open lists the group, makes sure that the credentials are for its account, and
+// records the account in s. Finding the group's own machines proves that an
+// account under a new address is the same one.
+func (p *Provisioner) open(ctx context.Context, s *group.State) (group.Listing, error) {
+	account, err := p.driver.Account(ctx)
+	if err != nil {
+		return group.Listing{}, err
+	}
+	untilSettled := min(settleTime, time.Until(s.Unsettled.Add(settleTime)))
+	if err := cloud.Sleep(ctx, untilSettled); err != nil {
+		return group.Listing{}, err
+	}
+	listing, err := p.list(ctx, s.Name, s.Machines())
+	if err != nil {
+		return group.Listing{}, err
+	}
+	accountDiffers := s.Account != "" && s.Account != account
+	isOurs := func(m cloud.Machine) bool { return m.Marks.GroupID == s.ID }
+	if accountDiffers && !slices.ContainsFunc(listing.Machines, isOurs) {
+		return group.Listing{}, &WrongAccount{Group: s.Account, Credentials: account}
+	}
+	s.Account = account
+	s.Unsettled = time.Time{}
+	return listing, nil
+}
+
+// list reads all the machines that bear the name, and the known ones whatever they bear.
+func (p *Provisioner) list(ctx context.Context, name string, known []group.Record) (group.Listing, error) {
+	read, err := p.read(ctx, newQuery(name, known))
+	return group.NewListing(read), err
+}
+
+// poll reads the awaited machines.
+func (p *Provisioner) poll(ctx context.Context, name string, awaited []group.Record) (group.Poll, error) {
+	query := newQuery(name, awaited)
+	query.Poll = true
+	read, err := p.read(ctx, query)
+	return group.NewPoll(read), err
+}
+
+func newQuery(name string, machines []group.Record) cloud.Query {
+	query := cloud.Query{Group: name, Zones: make(map[string]string, len(machines))}
+	for _, machine := range machines {
+		query.IDs = append(query.IDs, machine.ID)
+		query.Zones[machine.ID] = machine.Zone
+	}
+	slices.Sort(query.IDs)
+	query.IDs = slices.Compact(query.IDs)
+	return query
+}
+
+// read returns no error for an answer that lacks only part of the cloud.
+func (p *Provisioner) read(ctx context.Context, query cloud.Query) (group.Read, error) {
+	began := time.Now()
+	machines, err := p.driver.List(ctx, query)
+	read := group.Read{At: began, Asked: query.IDs, Machines: machines}
+	if partial, ok := errors.AsType[*cloud.PartialListing](err); ok {
+		read.Incomplete = partial
+		read.Unread = partial.Unread
+		return read, nil
+	}
+	if err != nil {
+		return group.Read{}, err
+	}
+	return read, nil
+}

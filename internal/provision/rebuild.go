@@ -1,0 +1,34 @@
+package provision
+
+import (
+	"context"
+
+	"github.com/zoned/terraform-provider-zoned/internal/group"
+	"github.com/zoned/terraform-provider-zoned/internal/schedule"
+)
+
+// rebuild replaces the machines whose trigger changed, all in one batch and in place. The
+// user named each, so there is no gate, and the new machine may go wherever is best.
+func (r *run) rebuild(ctx context.Context) {
+	var batch []*replacement
+	for _, key := range r.plan.Keys(group.Rebuild) {
+		next := schedule.Replacement{Key: key, From: r.state.Members[key].Machine.Zone}
+		batch = append(batch, r.newReplacement(next, inPlace, "its trigger changed"))
+	}
+	if len(batch) == 0 {
+		return
+	}
+	for _, rep := range r.runBatch(ctx, batch) {
+		switch rep.failure.Setback {
+		case NotUp: // It is in the report already, like any other tainted key.
+		case NotRemoved:
+			problem := rep.failure.Problems[0]
+			problem.Text = rep.Key + ", " + problem.Text
+			r.report.Unremoved = append(r.report.Unremoved, problem)
+		default:
+			r.report.Rebuild = append(r.report.Rebuild, *rep.failure)
+		}
+	}
+}
+
+func (r *run) isTriggered(key string) bool { return r.plan.Steps[key].Action == group.Rebuild }

@@ -1,0 +1,65 @@
+package provision
+
+import (
+	"context"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/group"
+	"github.com/zoned/terraform-provider-zoned/internal/schedule"
+)
+
+// startRemovals begins removing the retirees and the keys that the plan names. It
+// does not wait: a launch that needs their room waits for it by itself.
+func (r *run) startRemovals(ctx context.Context) {
+	for _, retiree := range r.takeInStrays() {
+		r.startRemovalFromListing(ctx, retiree, "no member has it")
+	}
+	for _, retiree := range r.plan.Retire {
+		r.state.DropRetiree(retiree.Machine)
+		retiree.Spare = false
+		r.startRemovalFromListing(ctx, retiree, "it is left over")
+	}
+	for _, key := range r.plan.Remove {
+		if r.state.Members[key].HasMachine() {
+			r.startRemovalFromListing(ctx, r.retireMachineOf(key), "the group no longer has its key")
+		}
+		delete(r.state.Members, key)
+	}
+}
+
+// retireMachineOf returns the member's machine as a retiree, whose attachments go with it.
+func (r *run) retireMachineOf(key string) group.Retiree {
+	r.state.GiveUpAttachments(key)
+	return group.Retiree{Key: key, Machine: r.state.Members[key].Machine}
+}
+
+// startRepairs begins a launch for each new, tainted and pending key.
+func (r *run) startRepairs(ctx context.Context) {
+	for _, key := range r.plan.Keys(group.Build) {
+		r.startRepair(ctx, r.state.Members[key])
+	}
+	for _, key := range r.plan.Keys(group.Resume) {
+		l := r.addLaunch(schedule.Request{Key: key}, filling)
+		r.inherit(ctx, l, r.state.Members[key].Machine, resumed)
+	}
+}
+
+// startRepair removes what is left of a tainted member and launches it again, unless
+// its machine has recovered since the plan was made.
+func (r *run) startRepair(ctx context.Context, member group.Member) {
+	if member.HasMachine() {
+		m, _ := r.listing.Lookup(r.state, member.Machine)
+		if m.State == cloud.Running || m.State == cloud.Stopped {
+			r.state.Put(member.Observed(m, r.listing.At))
+			return
+		}
+		hostIsSuspect := m.State == cloud.Failed || m.State == cloud.Building
+		if hostIsSuspect && r.survey.inventory.ListsHosts {
+			r.history.HostFailed(member.Machine.ID)
+		}
+		r.startRemovalFromListing(ctx, r.retireMachineOf(member.Key), "it is tainted")
+		r.state.Put(r.state.Members[member.Key].Taint(member.Error))
+	}
+	l := r.startLaunch(ctx, schedule.Request{Key: member.Key}, filling)
+	l.vacated = member.Machine.ID
+}

@@ -1,0 +1,145 @@
+package provision
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/zoned/terraform-provider-zoned/internal/failover"
+	"github.com/zoned/terraform-provider-zoned/internal/group"
+	"github.com/zoned/terraform-provider-zoned/internal/schedule"
+)
+
+// roll carries out the plan's rolls and moves, a batch at a time. Each batch passes the
+// gate, is reserved for, and then goes through the stages of stages.go.
+func (r *run) roll(ctx context.Context) {
+	if len(r.plan.Replace) == 0 {
+		return
+	}
+	gate, open := r.passGate(ctx)
+	if !open {
+		return
+	}
+	queue := r.queueOf(r.plan.Replace, r.desired.Rebalance)
+	for {
+		queue = r.withoutPointless(queue, gate)
+		batch := r.nextRollBatch(ctx, queue, gate)
+		if len(batch) == 0 || !r.rollBatch(ctx, batch) {
+			return
+		}
+		queue = queue[len(batch):]
+		if len(queue) == 0 {
+			return
+		}
+
+		r.pause(ctx, r.desired.Pace().Pause)
+		gate, open = r.passGate(ctx)
+		if !open {
+			return
+		}
+	}
+}
+
+// passGate reads the group again, and reports whether every machine is sound.
+func (r *run) passGate(ctx context.Context) (gate group.Gate, open bool) {
+	gate, r.report.Roll = r.inspect(ctx)
+	if len(r.report.Roll) > 0 {
+		return gate, false
+	}
+	if len(gate.Unsound) > 0 {
+		tflog.Info(ctx, "the roll waits for unsound machines", map[string]any{"keys": gate.Unsound})
+		r.report.RollHeld = &Hold{Unsound: gate.Unsound}
+		return gate, false
+	}
+	return gate, true
+}
+
+// withoutPointless drops from the queue the machines that have been stopped since the
+// plan, and the moves that have nowhere to go.
+func (r *run) withoutPointless(queue []schedule.Replacement, gate group.Gate) []schedule.Replacement {
+	var kept []schedule.Replacement
+	for _, next := range queue {
+		if why := r.whyMoveIsBlocked(next); why != "" {
+			r.report.Unmoved = append(r.report.Unmoved, Shortfall{Key: next.Key, Problems: []Problem{{Text: why}}})
+		} else if !slices.Contains(gate.Stopped, next.Key) {
+			kept = append(kept, next)
+		}
+	}
+	return kept
+}
+
+func (r *run) whyMoveIsBlocked(next schedule.Replacement) string {
+	if !next.Move {
+		return ""
+	}
+	if next.Target == "" {
+		return r.plan.Steps[next.Key].Zone + " has no room for it, or the move no longer evens the spread"
+	}
+	if why := r.zonesPassedOver(next.Key)[next.Target]; why != "" {
+		return next.Target + ": " + why
+	}
+	return ""
+}
+
+// nextRollBatch takes a batch from the head of the queue. It shrinks to keep the floor,
+// and is empty if no machine may go.
+func (r *run) nextRollBatch(ctx context.Context, queue []schedule.Replacement, gate group.Gate) []*replacement {
+	pace := r.desired.Pace()
+	mayTakeDown := gate.MayTakeDown()
+	var batch []*replacement
+	for _, next := range queue[:nextBatchSize(queue, pace.BatchSize)] {
+		if pace.Surge || next.Move {
+			batch = append(batch, r.newReplacement(next, surging, "it was outdated"))
+		} else if mayTakeDown > 0 {
+			mayTakeDown--
+			batch = append(batch, r.newReplacement(next, inPlace, "it was outdated"))
+		} else {
+			break
+		}
+	}
+	if len(batch) == 0 && len(queue) > 0 {
+		tflog.Info(ctx, "the roll is at its floor", map[string]any{"running": len(gate.Running), "floor": gate.Floor})
+		r.report.RollHeld = &Hold{Running: len(gate.Running), Floor: gate.Floor}
+	}
+	return batch
+}
+
+// rollBatch reports whether the roll goes on.
+func (r *run) rollBatch(ctx context.Context, batch []*replacement) bool {
+	r.confine(batch)
+	for _, rep := range r.runBatch(ctx, batch) {
+		if rep.isMoveWithoutRoom() {
+			r.report.Unmoved = append(r.report.Unmoved, rep.failure.Shortfall)
+		} else {
+			r.report.Roll = append(r.report.Roll, *rep.failure)
+		}
+	}
+	var stopped []string
+	for _, rep := range batch {
+		if r.state.Members[rep.Key].Status == group.Stopped {
+			stopped = append(stopped, rep.Key)
+		}
+	}
+	r.report.Roll = append(r.report.Roll, r.stoppedAgain(stopped)...)
+	return len(r.report.Roll) == 0
+}
+
+// isMoveWithoutRoom reports whether a failed replacement is a move that only found its
+// target full or down. That is no failure of the roll.
+func (rep *replacement) isMoveWithoutRoom() bool {
+	if !rep.Move || rep.failure.Setback != NotUp || rep.launch.machine.ID != "" {
+		return false
+	}
+	lacksRoom := false
+	for _, problem := range rep.failure.Problems {
+		switch problem.Cause {
+		case failover.NoRoom, failover.Unavailable, failover.Unscheduled:
+			lacksRoom = true
+		case "":
+		default:
+			return false
+		}
+	}
+	return lacksRoom
+}

@@ -1,0 +1,82 @@
+package provision
+
+import (
+	"context"
+	"slices"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/group"
+)
+
+// tidy sees the removals out, for as long as they are on time, and then deals with
+// whatever failed launches and removed machines have left behind.
+func (r *run) tidy(ctx context.Context, op operation) {
+	r.awaitRemovals(ctx, onTime)
+	if r.mayHaveStrays && ctx.Err() == nil {
+		// If this fails, the last poll is the best that is known, and the next refresh finds the rest.
+		_ = r.relist(ctx)
+	}
+	for _, retiree := range r.takeInStrays() {
+		r.startRemoval(ctx, retiree, "no member has it")
+	}
+	r.awaitRemovals(ctx, onTime)
+
+	// A machine that someone else deleted may have left attachments too.
+	mayHaveLeftSome := r.state.ReleaseOwed || r.anyRemoval(gone) || (op == updating && r.plan.Touches())
+	if mayHaveLeftSome && ctx.Err() == nil {
+		r.releaseAttachments(ctx)
+	}
+}
+
+func (r *run) awaitRemovals(ctx context.Context, phases []removalPhase) {
+	r.loop(ctx, func() bool { return !r.anyRemoval(phases...) })
+}
+
+// releaseAttachments releases those of the machines that have gone. A release stays
+// owed if it fails, and while a machine that may have attachments has still to go.
+func (r *run) releaseAttachments(ctx context.Context) {
+	allGone := !slices.ContainsFunc(r.removals, func(rm *removal) bool { return rm.phase != gone })
+	if err := r.callRelease(ctx); err != nil {
+		r.state.ReleaseOwed = true
+		r.report.Unremoved = append(r.report.Unremoved, releaseProblem(err))
+	} else if allGone {
+		r.state.ReleaseOwed = false
+	}
+}
+
+func releaseProblem(err error) Problem {
+	return Problem{Text: "the resources of removed machines: " + err.Error()}
+}
+
+// strays lists the group's machines in the latest read that the run knows nothing of.
+// A stale read of one that it has seen go is no stray.
+func (r *run) strays() []cloud.Machine {
+	known := r.state
+	known.Retiring = slices.Clone(known.Retiring)
+	for _, rm := range r.removals {
+		known.Retiring = append(known.Retiring, rm.Retiree)
+	}
+	return known.Strays(r.lastRead.Machines)
+}
+
+// takeInStrays keeps as spares the strays that may be sound, since only a plan can
+// name those for removal. It returns the others, for the caller to remove.
+func (r *run) takeInStrays() (unwanted []group.Retiree) {
+	for _, stray := range r.strays() {
+		retiree := group.NewRetiree(stray, r.lastRead.At)
+		if retiree.Spare && !r.isTwin(stray) {
+			r.state.Retiring = append(r.state.Retiring, retiree)
+		} else {
+			retiree.Spare = false
+			unwanted = append(unwanted, retiree)
+		}
+	}
+	return unwanted
+}
+
+// isTwin reports whether the cloud made the machine from a repeat of one of this run's launch calls.
+func (r *run) isTwin(m cloud.Machine) bool {
+	return m.Serial != "" && slices.ContainsFunc(r.launches, func(l *launch) bool {
+		return l.origin == launchedHere && l.key() == m.Marks.Key && l.machine.Serial == m.Serial
+	})
+}
