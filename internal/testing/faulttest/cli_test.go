@@ -22,6 +22,9 @@ type cli struct {
 }
 
 func TestSequencesThroughCLI(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs the CLI")
+	}
 	mirror, err := clitest.Build(t.Context(), t.TempDir())
 	if err != nil {
 		t.Fatal(err)
@@ -85,7 +88,10 @@ func headlines(output string) (lines []string) {
 func (c *cli) change(p *process, args ...string) (outcome, error) {
 	result := c.run(p, args...)
 	g, _ := c.workspace.Group(groupName)
-	c.stored = stored{g.ID, g.IDs()}
+	c.stored = stored{id: g.ID, machineIDs: g.IDs(), members: map[string]string{}}
+	for key, m := range g.Machines {
+		c.stored.members[key] = m.ID
+	}
 	c.log("  to %v, retiring %v", g.Machines, g.Retiring)
 	out := outcome{
 		ok: result.Exit == 0, nameInUse: g.ID == "" && result.Says("The group's name is in use"),

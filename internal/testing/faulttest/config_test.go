@@ -23,6 +23,7 @@ var allZones = []string{"z1", "z2", "z3"}
 
 // config is the arguments of the group under test.
 type config struct {
+	name    string // if not groupName
 	size    int
 	members map[string]member // if not nil, in place of size
 
@@ -37,7 +38,9 @@ type config struct {
 	rebalance           bool
 	leastLoaded         bool
 	maxSkew             int
+	minHealthy          *int
 	pinned, removeFirst []string
+	evacuate            []string
 }
 
 type member struct {
@@ -49,12 +52,13 @@ type member struct {
 type input string
 
 const (
-	keysInput    input = "keys"
-	imageInput   input = "image"
-	specInput    input = "constraints"
-	blockInput   input = "cloud block"
-	triggerInput input = "triggers"
-	policyInput  input = "policy"
+	keysInput     input = "keys"
+	imageInput    input = "image"
+	specInput     input = "constraints"
+	blockInput    input = "cloud block"
+	triggerInput  input = "triggers"
+	policyInput   input = "policy"
+	evacuateInput input = "evacuate"
 )
 
 func (c config) clone() config {
@@ -81,6 +85,38 @@ func (c config) allows(key, zone string) bool {
 	return c.zones == "" || strings.Contains(c.zones, zone)
 }
 
+func (c config) evacuates(zone string) bool { return slices.Contains(c.evacuate, zone) }
+
+// mayLaunch says whether a new machine of the key may go to the zone.
+func (c config) mayLaunch(key, zone string) bool { return c.allows(key, zone) && !c.evacuates(zone) }
+
+// confined says that all the zones which the key may use are evacuated.
+func (c config) confined(key string) bool {
+	return !slices.ContainsFunc(allZones, func(zone string) bool { return c.mayLaunch(key, zone) })
+}
+
+// mustLeave says that the machine is in an evacuated zone, and has no reason to stay.
+func (c config) mustLeave(m machine) bool {
+	return c.evacuates(m.Zone) && !slices.Contains(c.pinned, m.key) && !c.confined(m.key)
+}
+
+// placementKeys lists the members' keys. For a sized group it has only "", which stands for any key.
+func (c config) placementKeys() []string {
+	if c.members == nil {
+		return []string{""}
+	}
+	return slices.Collect(maps.Keys(c.members))
+}
+
+// floor is how many machines a roll must leave running.
+func (c config) floor() int {
+	floor := 1
+	if c.minHealthy != nil {
+		floor = *c.minHealthy
+	}
+	return max(0, min(floor, c.count()-1))
+}
+
 func (c config) wantsBig(key string) bool { return c.big || c.members[key].big }
 
 func constraintText(zones string, big bool) string {
@@ -97,7 +133,8 @@ func constraintText(zones string, big bool) string {
 // desired reads the arguments as the provider does, with some of them unknown.
 func (c config) desired(on *simtest.Cloud, unknown ...input) group.Desired {
 	d := group.Desired{
-		Name: groupName, Sized: c.members == nil, Size: c.size, Labels: c.labels, MaxAttempts: group.DefaultAttempts,
+		Name: cmp.Or(c.name, groupName), Sized: c.members == nil, Size: c.size,
+		Labels: c.labels, MaxAttempts: group.DefaultAttempts,
 		Base: c.want(on, "", unknown), ByKey: map[string]group.MemberSpec{}, KeysUnknown: slices.Contains(unknown, keysInput),
 		MaxSkew: c.maxSkew, LeastLoaded: c.leastLoaded, Rolling: c.rolling, Rebalance: c.rebalance,
 		Pinned: c.pinned, RemoveFirst: c.removeFirst,
@@ -112,6 +149,11 @@ func (c config) desired(on *simtest.Cloud, unknown ...input) group.Desired {
 	if slices.Contains(unknown, policyInput) {
 		d.PolicyUnknown, d.Rebalance, d.Rolling = true, true, new(group.DefaultPace())
 		d.MaxSkew, d.LeastLoaded, d.Pinned, d.RemoveFirst = 0, false, nil, nil
+	}
+	d.MinHealthy = c.minHealthy
+	d.EvacuateUnknown = slices.Contains(unknown, evacuateInput)
+	if !d.EvacuateUnknown {
+		d.Evacuate = c.evacuate
 	}
 	return d
 }
@@ -152,6 +194,7 @@ func (c config) String() string {
 			parts = append(parts, fmt.Sprintf("%s=%+v", name, value))
 		}
 	}
+	add(c.name != "", "name", c.name)
 	add(c.floatingIP, "floating_ip", true)
 	add(len(c.labels) > 0, "labels", c.labels)
 	add(len(c.triggers) > 0, "triggers", c.triggers)
@@ -161,5 +204,9 @@ func (c config) String() string {
 	add(c.maxSkew > 0, "max_skew", c.maxSkew)
 	add(c.pinned != nil, "pinned", c.pinned)
 	add(c.removeFirst != nil, "remove_first", c.removeFirst)
+	add(c.evacuate != nil, "evacuate", c.evacuate)
+	if c.minHealthy != nil {
+		add(true, "min_healthy", *c.minHealthy)
+	}
 	return strings.Join(parts, " ")
 }

@@ -15,10 +15,16 @@ import (
 type sequence struct {
 	kind                 simtest.Kind
 	bootTime, deleteTime time.Duration
+	hosts                []host // on MAAS; nil is three in each zone
 	steps                []step
 }
 
-// step is one of edit, mishap, pause, refresh, plan, apply and destroy.
+type host struct {
+	zone string
+	big  bool
+}
+
+// step is one of edit, incident, pause, refresh, plan, apply, destroy and outage.
 type step interface {
 	run(*trial) error
 }
@@ -65,7 +71,44 @@ func generate(kind simtest.Kind, seed uint64, realTime bool) sequence {
 		}
 		s.steps = slices.Concat(s.steps, d.interlude(), d.command(round))
 	}
+	if realTime {
+		return s
+	}
+	if d.chance(20) {
+		s.steps = append(s.steps, d.rollAmongStopped(c)...)
+	}
+	// The other sequences converge straight from what the faults left.
+	if d.chance(50) {
+		s.steps = append(s.steps, d.outage())
+	}
 	return s
+}
+
+// rollAmongStopped builds a group, stops some of it, and rolls it in place. Random
+// steps seldom come so near to the floor.
+func (d dice) rollAmongStopped(c config) []step {
+	c = c.clone()
+	c.members = nil
+	c.size = 2 + d.IntN(3)
+	c.image = otherImage[c.image]
+	c.rolling = nil
+	c.pinned = nil
+	steps := []step{incident{kind: cloudMended}, edit{c}, plan{}, apply{}}
+	for n := range pick(d, d.IntN(c.size), c.size-1) {
+		steps = append(steps, incident{kind: stopped, n: 1 + n})
+	}
+	c.image = otherImage[c.image]
+	c.minHealthy = d.minHealthy()
+	c.rolling = d.pace()
+	c.rolling.Surge = false
+	return append(steps, edit{c}, plan{}, apply{pick(d, conditions{}, d.conditions())})
+}
+
+func (d dice) minHealthy() *int {
+	if d.chance(40) {
+		return nil
+	}
+	return new(d.IntN(5))
 }
 
 func (d dice) delay() time.Duration {
@@ -78,7 +121,7 @@ func (d dice) delay() time.Duration {
 // interlude is what happens while Terraform is not running.
 func (d dice) interlude() (steps []step) {
 	for range d.IntN(3) {
-		steps = append(steps, d.mishap())
+		steps = append(steps, d.incident())
 	}
 	if !d.realTime && d.chance(30) {
 		steps = append(steps, pause(pick(d, 20*time.Second, 6*time.Minute, 2*time.Hour)))
@@ -89,23 +132,23 @@ func (d dice) interlude() (steps []step) {
 func (d dice) command(round int) []step {
 	switch n := d.IntN(100); {
 	case round > 0 && n < 8:
-		return []step{refresh{d.weather()}}
+		return []step{refresh{d.conditions()}}
 	case round > 0 && n < 20:
-		return []step{destroy{d.weather()}}
+		return []step{destroy{d.conditions()}}
 	case n < 50:
-		return slices.Concat([]step{d.plan()}, d.interlude(), []step{apply{d.weather()}})
+		return slices.Concat([]step{d.plan()}, d.interlude(), []step{apply{d.conditions()}})
 	default:
-		return []step{d.plan(), apply{d.weather()}}
+		return []step{d.plan(), apply{d.conditions()}}
 	}
 }
 
 func (d dice) plan() plan {
 	p := plan{noRefresh: d.chance(8)}
 	if d.realTime || d.chance(25) {
-		p.unknown = some(d, 25, keysInput, imageInput, specInput, blockInput, triggerInput, policyInput)
+		p.unknown = some(d, 25, keysInput, imageInput, specInput, blockInput, triggerInput, policyInput, evacuateInput)
 	}
 	if d.chance(15) {
-		p.weather = d.weather()
+		p.conditions = d.conditions()
 	}
 	return p
 }
@@ -118,7 +161,7 @@ func (d dice) edit(c *config) {
 	if c.image == sim.BrokenImage && d.chance(50) {
 		c.image = pick(d, "jammy", "noble")
 	}
-	switch d.IntN(16) {
+	switch d.IntN(19) {
 	case 0, 1, 2:
 		c.size, c.members = d.IntN(7), nil
 	case 3:
@@ -145,6 +188,10 @@ func (d dice) edit(c *config) {
 		c.maxSkew, c.leastLoaded = d.IntN(3), d.chance(30)
 	case 15:
 		c.labels = map[string]string{pick(d, "team", "tier"): pick(d, "a", "b")}
+	case 16:
+		c.minHealthy = d.minHealthy()
+	case 17, 18:
+		c.evacuate = pick(d, nil, []string{"z1"}, []string{"z2"}, []string{"z3"}, []string{"z1", "z3"})
 	}
 	if d.kind == simtest.OpenStack && d.chance(15) {
 		c.floatingIP = !c.floatingIP
@@ -165,19 +212,19 @@ func (d dice) pace() *group.Pace {
 	}
 }
 
-func (d dice) mishap() mishap {
-	kinds := []mishapKind{
+func (d dice) incident() incident {
+	kinds := []incidentKind{
 		zoneFull, zoneFull, zoneLimited, zoneDisabled, bootsFail, bootsFail, quotaLow, readsLag, cloudMended, cloudMended,
 		deleted, deleted, failed, stopped, revived, locked, takenByUser, takenInAccount, takenByNamesake, namesakeLaunched, strangerLaunched,
 	}
 	if !d.realTime {
 		kinds = append(kinds, zoneHung, deletesFail, deletesFail)
 	}
-	return mishap{kind: pick(d, kinds...), zone: pick(d, allZones...), n: 1 + d.IntN(4)}
+	return incident{kind: pick(d, kinds...), zone: pick(d, allZones...), n: 1 + d.IntN(4)}
 }
 
-func (d dice) weather() weather {
-	w := weather{seed: d.Uint64()}
+func (d dice) conditions() conditions {
+	w := conditions{seed: d.Uint64()}
 	if d.chance(65) {
 		w.percent = pick(d, 5, 15, 40)
 		w.faults = some(d, 50, sim.Throttle, sim.Outage, sim.Drop, sim.LostReply, sim.LateError, sim.SlowLost, sim.Stall)
@@ -187,7 +234,7 @@ func (d dice) weather() weather {
 	} else if d.chance(12) {
 		w.timeout = pick(d, 200*time.Millisecond, 2*time.Second, 40*time.Second)
 	}
-	for _, kind := range some(d, 14, interrupted, killed, blackout, meddling, meddling) {
+	for _, kind := range some(d, 14, interrupted, killed, blackout, interference, interference) {
 		if kind != blackout || !d.realTime {
 			w.events = append(w.events, d.event(kind))
 		}
@@ -198,8 +245,8 @@ func (d dice) weather() weather {
 func (d dice) event(kind eventKind) event {
 	e := event{kind: kind, write: d.IntN(7), later: pick(d, 0, 0, 0, 1, 2, 5), fault: pick(d, sim.None, sim.Drop, sim.LostReply, sim.SlowLost)}
 	switch kind {
-	case meddling:
-		e.mishap, e.fault = d.mishap(), sim.None
+	case interference:
+		e.incident, e.fault = d.incident(), sim.None
 	case blackout:
 		e.lasts = pick(d, shortBlackout, longBlackout)
 	}

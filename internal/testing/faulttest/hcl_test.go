@@ -56,6 +56,8 @@ func (c config) hcl(on *simtest.Cloud, nonce int, unknown []input) string {
 	argument(policyInput, "max_skew", orNull(c.maxSkew))
 	argument(policyInput, "pinned", c.pinned)
 	argument(policyInput, "remove_first", c.removeFirst)
+	argument(policyInput, "min_healthy", c.minHealthy)
+	argument(evacuateInput, "evacuate", c.evacuate)
 	block(policyInput, "rolling_update", c.rollingArguments(), "batch_size", "surge", "pause", "max_per_apply")
 	if on.Nova != nil {
 		block(blockInput, "openstack", c.openStackArguments(), "networks", "floating_ip_network")

@@ -24,6 +24,8 @@ type machine struct {
 	sim.Machine
 	groupID, key            string
 	foreign, harmed, halted bool
+	// ofGroup says that it is not marked as another group's. Only an oracle's census sets it.
+	ofGroup bool
 	// lagging says that the next read would not show it.
 	lagging bool
 }
@@ -45,8 +47,18 @@ func (m machine) sound() bool {
 	return !m.foreign && !m.harmed && (m.Ran || m.Phase == sim.Booting && m.Failure == "")
 }
 
-// census returns every launch so far, oldest first.
-func (w *world) census() (all []machine) {
+// census returns every launch so far, oldest first. Those of the test's other groups are foreign.
+func (o *oracle) census() []machine {
+	all := o.launches()
+	for i, m := range all {
+		name := m.Meta[markNames[o.Kind].group]
+		all[i].ofGroup = name == "" || name == o.name
+		all[i].foreign = m.foreign || !all[i].ofGroup
+	}
+	return all
+}
+
+func (w *world) launches() (all []machine) {
 	w.boundLag()
 	marks := markNames[w.Kind]
 	w.Do(func(fleet *sim.World) {
@@ -73,23 +85,26 @@ func (w *world) census() (all []machine) {
 // nthKey reads the tag that instances launched together share, such as "db web-0=0a1b2c3d @3 +2x3".
 func nthKey(tag string, n int) string {
 	var keys []string
+	var stem string // of the latest key, without the digits at its end
 	for entry := range strings.FieldsSeq(tag) {
 		var step, count int
 		if _, err := fmt.Sscanf(entry, "+%dx%d", &step, &count); err != nil {
 			key, _, _ := strings.Cut(entry, "=")
-			keys = append(keys, strings.Replace(key, "@", groupName+"-", 1))
+			key = strings.Replace(key, "@", stem, 1)
+			stem = strings.TrimRight(key, "0123456789")
+			keys = append(keys, key)
 		}
 		for range count {
-			last, _ := strconv.Atoi(strings.TrimPrefix(keys[len(keys)-1], groupName+"-"))
-			keys = append(keys, fmt.Sprint(groupName, "-", last+step))
+			last, _ := strconv.Atoi(strings.TrimPrefix(keys[len(keys)-1], stem))
+			keys = append(keys, stem+strconv.Itoa(last+step))
 		}
 	}
 	return keys[n]
 }
 
 // own returns the machines that exist and that the group launched.
-func (w *world) own() []machine {
-	return slices.DeleteFunc(w.census(), func(m machine) bool { return m.foreign || m.Phase == sim.Gone })
+func (o *oracle) own() []machine {
+	return slices.DeleteFunc(o.census(), func(m machine) bool { return m.foreign || m.Phase == sim.Gone })
 }
 
 // isBig says whether the machine has at least bigCores.

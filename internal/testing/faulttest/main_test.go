@@ -1,4 +1,4 @@
-// Package faulttest drives random sequences of edits, mishaps and Terraform
+// Package faulttest drives random sequences of edits, incidents and Terraform
 // commands through the real drivers against the simulator, and judges each by what
 // became of the simulator's machines.
 //
@@ -17,15 +17,30 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
 
+// How many sequences run per cloud, without and with -short.
+const (
+	usualSequences = 120
+	shortSequences = 10
+)
+
 var (
-	sequenceCount = flag.Int("sequences", 120, "how many sequences to run per cloud")
+	sequenceCount = flag.Int("sequences", 0, "how many sequences to run per cloud, if not the usual number")
 	cliCount      = flag.Int("cli-sequences", 1, "how many sequences to run per cloud through the CLI")
 	firstSeed     = flag.Uint64("first-seed", 1, "the seed of the first sequence")
 	onlySeed      = flag.Uint64("seed", 0, "run only the sequence of this seed")
+	// One fault usually fails many sequences.
+	mostFailures = flag.Int64("failures", 10, "end a cloud's run after this many failures")
 )
 
 func TestMain(m *testing.M) {
 	simtest.Isolate()
+	flag.Parse()
+	if *sequenceCount == 0 {
+		*sequenceCount = usualSequences
+		if testing.Short() {
+			*sequenceCount = shortSequences
+		}
+	}
 	// Little stays alive between sequences, so at its default pace the collector would never rest.
 	debug.SetGCPercent(1000)
 	os.Exit(m.Run())

@@ -1,7 +1,6 @@
 package faulttest
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +15,7 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/provision"
 )
 
-// usualTimeout outlasts every wait that ends by itself, and is far below the
+// usualTimeout outlasts every wait in a zone that works, and is far below the
 // provider's default only so that waiting on a hung zone stays cheap.
 const usualTimeout = 12 * time.Minute
 
@@ -26,6 +25,8 @@ type model struct {
 	*world
 	// wrap, if set, comes between the provisioner and the driver.
 	wrap func(cloud.Driver, *process) cloud.Driver
+	// shared, if set, is used in place of a new provisioner.
+	shared *provision.Provisioner
 
 	stored *resource // nil if the state has no group
 	saved  savedPlan
@@ -48,6 +49,7 @@ func newResource(c config, s group.State) *resource {
 	s = s.Clone()
 	s.Labels = c.labels
 	for key, m := range s.Members {
+		m.Attachments = nil
 		m.Machine.Since = m.Machine.Since.Truncate(time.Second)
 		s.Members[key] = m
 	}
@@ -61,13 +63,31 @@ func (m *model) state() stored {
 	if m.stored == nil {
 		return stored{}
 	}
-	return stored{m.stored.ID, m.stored.MachineIDs()}
+	s := stored{id: m.stored.ID, machineIDs: m.stored.MachineIDs(), members: map[string]string{}}
+	for key, member := range m.stored.Members {
+		s.members[key] = member.Machine.ID
+	}
+	return s
+}
+
+func (m *model) provisioner(ctx context.Context, p *process) (*provision.Provisioner, error) {
+	if m.shared != nil {
+		return m.shared, nil
+	}
+	driver, err := m.Driver(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if m.wrap != nil {
+		driver = m.wrap(driver, p)
+	}
+	return provision.New(driver), nil
 }
 
 // exec runs one process. work returns the new state, which is stored unless the
 // process has been killed.
 func (m *model) exec(p *process, work func(context.Context, *provision.Provisioner) *resource) error {
-	ctx, cancel := context.WithTimeout(m.ctx, cmp.Or(p.timeout, usualTimeout))
+	ctx, cancel := context.WithTimeout(m.ctx, p.timeLimit())
 	defer cancel()
 	alive, kill := context.WithCancel(m.ctx)
 	defer kill()
@@ -76,14 +96,11 @@ func (m *model) exec(p *process, work func(context.Context, *provision.Provision
 			kill()
 		}
 	})
-	driver, err := m.Driver(ctx)
+	provisioner, err := m.provisioner(ctx, p)
 	if err != nil {
 		return err
 	}
-	if m.wrap != nil {
-		driver = m.wrap(driver, p)
-	}
-	if next := work(ctx, provision.New(driver)); alive.Err() == nil {
+	if next := work(ctx, provisioner); alive.Err() == nil {
 		m.stored = next
 	}
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
@@ -129,7 +146,10 @@ func (m *model) plan(c config, how plan, p *process) (proposal, error) {
 	decided, allowed := decide(c.desired(m.Cloud, how.unknown...), s)
 	m.log("  from %v: %+v, allowed=%t", summary(s), decided, allowed)
 	m.saved = savedPlan{c, prior, decided}
-	victims := victims(s, decided)
+	var victims []string
+	for _, victim := range decided.Destroys(s) {
+		victims = append(victims, victim.Machine.ID)
+	}
 	return proposal{
 		ok: allowed, empty: m.saved.changesNothing(decided),
 		pinsInTheWay: !allowed || len(decided.Stuck) > 0,
@@ -150,14 +170,6 @@ func stateOf(r *resource) group.State {
 	return r.State
 }
 
-// victims lists the IDs that the provider's warning names.
-func victims(s group.State, p group.Plan) (ids []string) {
-	for _, victim := range p.Destroys(s) {
-		ids = append(ids, victim.Machine.ID)
-	}
-	return ids
-}
-
 func (m *model) apply(p *process) (out outcome, err error) {
 	d, prior := m.saved.config.desired(m.Cloud), stateOf(m.saved.prior)
 	final, allowed := decide(d, prior)
@@ -166,8 +178,15 @@ func (m *model) apply(p *process) (out outcome, err error) {
 		return outcome{ok: allowed}, nil
 	}
 	for key, step := range final.Steps {
-		if m.tally.add("planned: "+string(step.Action), 1); step.Action == group.Roll || step.Action == group.Move {
+		m.tally.add("planned: "+string(step.Action), 1)
+		switch step.Action {
+		case group.Roll, group.Move, group.Evacuate:
 			out.replaced = append(out.replaced, prior.Members[key].Machine.ID)
+		case group.Rebuild:
+			out.triggered = append(out.triggered, prior.Members[key].Machine.ID)
+		case group.Build:
+			out.built = append(out.built, key)
+		default:
 		}
 	}
 	var broken error
@@ -176,7 +195,7 @@ func (m *model) apply(p *process) (out outcome, err error) {
 		m.log("  to %v: %+v, %v", summary(s), report, refusal)
 		_, out.nameInUse = errors.AsType[*provision.NameInUse](refusal)
 		out.unsettled = refusal == nil && !s.Unsettled.IsZero()
-		nothingBuilt := m.saved.prior == nil && len(s.Members) > 0 && len(s.MachineIDs()) == 0 && !out.unsettled
+		nothingBuilt := m.saved.prior == nil && len(s.Members) > 0 && s.HasNothingInTheCloud()
 		if out.ok = refusal == nil && !nothingBuilt; !out.ok {
 			return m.saved.prior
 		}

@@ -20,29 +20,42 @@ var (
 	errTwice     = errors.New("a key was built twice")
 	errUnsettled = errors.New("the group did not converge")
 	errRunaway   = errors.New("the product loops")
+
+	errFloor      = errors.New("a roll went below its floor")
+	errMixedBatch = errors.New("a batch took machines from two zones")
+	errEvacuation = errors.New("an evacuation went wrong")
+	errHostLost   = errors.New("another group took a host that was vacated for a key")
+
+	errHeldUp       = errors.New("a delete that hangs held up an apply")
+	errHungZone     = errors.New("the group did not leave a zone that hangs")
+	errErroringZone = errors.New("the group did not leave a zone that answers 503")
+	errBrokenZone   = errors.New("the group did not become healthy around a broken zone")
 )
 
 // oracle judges each step by how it changed the simulator's machines. Its maps are
 // by sim.Machine.Serial.
 type oracle struct {
 	*world
+	name   string // of the group
 	before []machine
+	// These are how many of the world's deletions and disturbances came before the step.
+	deletionsJudged, disturbancesJudged int
 	// lost has the machines that no state has held yet, because the command that
 	// launched them was killed or said that it could not tell the outcome.
 	lost map[int]bool
-	// veiled has the lost machines that the latest command could not know to be alive.
-	veiled map[int]bool
+	// hidden has the lost machines that the latest command could not know to be alive.
+	hidden map[int]bool
 }
 
-// licence is what a step may do, and what it has admitted.
-type licence struct {
+// allowance is what a step may do, and what it has admitted.
+type allowance struct {
 	builds *config      // what it may launch; nil is nothing
 	named  map[int]bool // what it may destroy
 	// unsure says that it was killed, or ended with a launch unsettled.
 	unsure bool
-	// calm says that none of its calls failed, and that nothing else befell it.
+	// calm says that none of its calls failed, and that nothing else happened to it.
 	calm bool
-	// replaced has the IDs of the machines that it rolls or moves, and mayBeDown is
+	// replaced has the IDs of the machines that it rolls, moves or evacuates, and mayBeDown is
 	// how many of them may go with no successor that has run.
 	replaced  []string
 	mayBeDown int
@@ -50,8 +63,8 @@ type licence struct {
 	listed bool
 }
 
-// licenceToDestroy names those of the group's present machines whose ID passes the test.
-func (o *oracle) licenceToDestroy(names func(id string) bool) map[int]bool {
+// mayDestroy names those of the group's present machines whose ID passes the test.
+func (o *oracle) mayDestroy(names func(id string) bool) map[int]bool {
 	named := map[int]bool{}
 	for _, m := range o.own() {
 		named[m.Serial] = names(m.ID)
@@ -60,7 +73,7 @@ func (o *oracle) licenceToDestroy(names func(id string) bool) map[int]bool {
 }
 
 // judge checks all that has happened since it was last called.
-func (o *oracle) judge(l licence, s stored) error {
+func (o *oracle) judge(l allowance, s stored) error {
 	now := o.census()
 	born := now[len(o.before):]
 	for _, m := range born {
@@ -68,11 +81,15 @@ func (o *oracle) judge(l licence, s stored) error {
 	}
 	err := errors.Join(
 		o.checkForeign(now), o.checkBorn(born, l), o.checkSkew(born, l), o.checkDestroyed(now, l),
-		o.checkReplaced(now, l), o.checkTwice(now, l), o.checkHeld(now, l, s),
+		o.checkReplaced(now, l), o.checkTwice(now, l), o.checkHeld(now, l, s), o.checkRoll(now, l),
 	)
-	o.before, o.veiled = now, map[int]bool{}
+	o.Do(func(*sim.World) {
+		o.deletionsJudged = len(o.deletions)
+		o.disturbancesJudged = o.disturbances
+	})
+	o.before, o.hidden = now, map[int]bool{}
 	for _, m := range now {
-		o.veiled[m.Serial] = o.lost[m.Serial] && (m.lagging || m.leaving())
+		o.hidden[m.Serial] = o.lost[m.Serial] && (m.lagging || m.leaving())
 	}
 	return err
 }
@@ -82,17 +99,17 @@ func (o *oracle) existed(m machine) bool {
 	return m.Serial > len(o.before) || !o.before[m.Serial-1].leaving()
 }
 
-// stillborn says that the step launched the machine and could not make it a
+// failedLaunch says that the step launched the machine and could not make it a
 // member: it was powered off at once, or it never got its floating IP. Removing it
 // is the end of a failed try, like that of a failed boot.
-func (o *oracle) stillborn(m machine) bool {
+func (o *oracle) failedLaunch(m machine) bool {
 	owesAddress := m.Meta["zoned:floating_network"] != "" && m.Meta["zoned:floating_ip"] == ""
 	return m.Serial > len(o.before) && m.leaving() && (m.halted || owesAddress)
 }
 
 // protected says that the step had no right to destroy or replace the machine.
-func (o *oracle) protected(m machine, l licence) bool {
-	return m.sound() && o.existed(m) && !l.named[m.Serial] && !o.stillborn(m)
+func (o *oracle) protected(m machine, l allowance) bool {
+	return m.sound() && o.existed(m) && !l.named[m.Serial] && !o.failedLaunch(m)
 }
 
 func (o *oracle) checkForeign(now []machine) (err error) {
@@ -106,12 +123,14 @@ func (o *oracle) checkForeign(now []machine) (err error) {
 	return err
 }
 
-func (o *oracle) checkBorn(born []machine, l licence) error {
+func (o *oracle) checkBorn(born []machine, l allowance) error {
 	for _, m := range born {
 		switch {
 		case m.foreign:
 		case l.builds == nil:
 			return fmt.Errorf("%w: %v was launched by a step that builds nothing", errPromise, m)
+		case l.builds.evacuates(m.Zone):
+			return fmt.Errorf("%w: %v was launched in an evacuated zone", errEvacuation, m)
 		case m.key == "": // A MAAS host that was never marked is for no key in particular.
 		case o.misfit(m, *l.builds) != "":
 			return fmt.Errorf("%w: %v: %s", errMisfit, m, o.misfit(m, *l.builds))
@@ -122,7 +141,7 @@ func (o *oracle) checkBorn(born []machine, l licence) error {
 
 // checkSkew holds the first machines of a sequence to max_skew, unless one was
 // lost after it had found room: only destroying others could make up for that.
-func (o *oracle) checkSkew(born []machine, l licence) error {
+func (o *oracle) checkSkew(born []machine, l allowance) error {
 	lostOne := slices.ContainsFunc(born, func(m machine) bool { return m.Failure != sim.NoRoom && (!m.sound() || m.leaving()) })
 	if l.builds == nil || l.builds.maxSkew == 0 || l.builds.members != nil || len(o.before) > 0 || lostOne || !l.calm {
 		return nil
@@ -137,14 +156,17 @@ func (o *oracle) checkSkew(born []machine, l licence) error {
 func skewOf(machines []machine, c config) int {
 	var counts []int
 	for _, zone := range allZones {
-		if c.allows("", zone) {
+		if c.mayLaunch("", zone) {
 			counts = append(counts, len(slices.DeleteFunc(slices.Clone(machines), func(m machine) bool { return m.Zone != zone || !m.sound() })))
 		}
+	}
+	if len(counts) == 0 {
+		return 0
 	}
 	return slices.Max(counts) - slices.Min(counts)
 }
 
-func (o *oracle) checkReplaced(now []machine, l licence) error {
+func (o *oracle) checkReplaced(now []machine, l allowance) error {
 	var down []machine
 	for _, old := range now[:len(o.before)] {
 		succeeds := func(m machine) bool { return m.key == old.key && m.Serial != old.Serial && m.Ran && o.existed(m) }
@@ -158,7 +180,7 @@ func (o *oracle) checkReplaced(now []machine, l licence) error {
 	return nil
 }
 
-func (o *oracle) checkDestroyed(now []machine, l licence) error {
+func (o *oracle) checkDestroyed(now []machine, l allowance) error {
 	for _, m := range now {
 		if m.leaving() && o.protected(m, l) {
 			return fmt.Errorf("%w: %v", errDestroyed, m)
@@ -168,7 +190,7 @@ func (o *oracle) checkDestroyed(now []machine, l licence) error {
 }
 
 // checkTwice looks for a new machine whose key had a sound one that was to stay.
-func (o *oracle) checkTwice(now []machine, l licence) error {
+func (o *oracle) checkTwice(now []machine, l allowance) error {
 	for _, m := range now[len(o.before):] {
 		for _, other := range now[:m.Serial-1] {
 			unknown := other.Serial <= len(o.before) && o.lost[other.Serial]
@@ -182,7 +204,7 @@ func (o *oracle) checkTwice(now []machine, l licence) error {
 
 // checkHeld demands that the state holds every machine. A lost one is excused only
 // until a read could have shown it.
-func (o *oracle) checkHeld(now []machine, l licence, s stored) error {
+func (o *oracle) checkHeld(now []machine, l allowance, s stored) error {
 	for _, m := range now {
 		switch {
 		case m.foreign || m.Phase == sim.Gone:
@@ -190,7 +212,7 @@ func (o *oracle) checkHeld(now []machine, l licence, s stored) error {
 			delete(o.lost, m.Serial)
 		case !o.lost[m.Serial]:
 			return fmt.Errorf("%w: the state lacks %v", errLeaked, m)
-		case l.listed && m.Serial <= len(o.before) && !o.veiled[m.Serial]:
+		case l.listed && m.Serial <= len(o.before) && !o.hidden[m.Serial]:
 			return fmt.Errorf("%w: the group was read, and the state still lacks %v", errLeaked, m)
 		}
 	}
@@ -202,7 +224,7 @@ func (o *oracle) checkHeld(now []machine, l licence, s stored) error {
 // so did not hold the name. With their launch unrecorded, nothing can find them.
 // id is the group's ID now, if there is a group.
 func (o *oracle) orphans(id string) []machine {
-	return slices.DeleteFunc(o.own(), func(m machine) bool { return !o.veiled[m.Serial] || id != "" && m.groupID == id })
+	return slices.DeleteFunc(o.own(), func(m machine) bool { return !o.hidden[m.Serial] || id != "" && m.groupID == id })
 }
 
 // unmarked lists the MAAS hosts that the step's deploy allocated afresh, because the
@@ -222,6 +244,9 @@ func (o *oracle) checkConverged(c config) error {
 			return fmt.Errorf("%w: %v is left over", errUnsettled, m)
 		}
 		keys[m.key] = true
+		if c.mustLeave(m) {
+			return fmt.Errorf("%w: %v is still there", errEvacuation, m)
+		}
 		rolls := c.rolling != nil && m.Phase == sim.Running && !slices.Contains(c.pinned, m.key)
 		if why := o.misfit(m, c); rolls && why != "" {
 			return fmt.Errorf("%w: %v was not rolled, though %s", errUnsettled, m, why)
@@ -242,7 +267,7 @@ func (o *oracle) checkConverged(c config) error {
 func (o *oracle) checkRebalanced(c config) error {
 	own := o.own()
 	fixed := slices.ContainsFunc(own, func(m machine) bool {
-		return m.Phase != sim.Running || m.harmed || !c.allows(m.key, m.Zone) || slices.Contains(c.pinned, m.key)
+		return m.Phase != sim.Running || m.harmed || !c.mayLaunch(m.key, m.Zone) || slices.Contains(c.pinned, m.key)
 	})
 	if c.rebalance && c.members == nil && !fixed && skewOf(own, c) > 1 {
 		return fmt.Errorf("%w: %v are not spread evenly", errUnsettled, own)

@@ -17,7 +17,7 @@ func single(image string) edit {
 	return edit{config{size: 1, image: image, rolling: new(group.DefaultPace())}}
 }
 
-func during(events ...event) weather { return weather{events: events} }
+func during(events ...event) conditions { return conditions{events: events} }
 
 // wantPass plays the steps on a cloud whose machines take a second to boot.
 func wantPass(t *testing.T, kind simtest.Kind, steps ...step) {
@@ -41,7 +41,7 @@ const newer, older = 1, 2
 
 func TestHostReleasedJustBeforeItsDeployIsNotLeaked(t *testing.T) {
 	for _, fault := range []sim.Fault{sim.None, sim.LostReply} {
-		release := event{kind: meddling, write: deployWrite, fault: fault, mishap: mishap{kind: deleted, n: 1}}
+		release := event{kind: interference, write: deployWrite, fault: fault, incident: incident{kind: deleted, n: 1}}
 		wantPass(t, simtest.MAAS, single("jammy"), plan{}, apply{during(release, event{kind: interrupted, write: deployWrite})})
 	}
 }
@@ -52,7 +52,7 @@ func TestDeployThatWentUnansweredIsAwaited(t *testing.T) {
 }
 
 func TestStoppedSpareIsNamedBeforeItGoes(t *testing.T) {
-	stop := mishap{kind: stopped, n: newer}
+	stop := incident{kind: stopped, n: newer}
 	for _, kind := range simtest.Kinds() {
 		wantPass(t, kind, append(halfRolled(kind), stop, plan{}, apply{})...)
 		wantPass(t, kind, append(halfRolled(kind), plan{}, stop, apply{})...)
@@ -61,7 +61,7 @@ func TestStoppedSpareIsNamedBeforeItGoes(t *testing.T) {
 
 func TestSpareThatAnUnknownInputMayRuleOutIsNamed(t *testing.T) {
 	for _, kind := range []simtest.Kind{simtest.MAAS, simtest.OpenStack} { // EC2 keeps no failed machine.
-		wantPass(t, kind, append(halfRolled(kind), mishap{kind: failed, n: older}, single("jammy"), plan{unknown: []input{imageInput}}, apply{})...)
+		wantPass(t, kind, append(halfRolled(kind), incident{kind: failed, n: older}, single("jammy"), plan{unknown: []input{imageInput}}, apply{})...)
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 
 // sabotageTries is how many sequences may pass before a sabotage counts as missed.
 // It is the size of the default run.
-const sabotageTries = 120
+const sabotageTries = usualSequences
 
 func TestSabotageIsCaught(t *testing.T) {
 	tests := map[string]struct {

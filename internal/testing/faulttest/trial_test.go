@@ -26,14 +26,21 @@ type terraform interface {
 type stored struct {
 	id         string
 	machineIDs []string
+	members    map[string]string // each key's machine ID, which is empty if it has none
 }
 
 type outcome struct {
 	ok        bool
 	nameInUse bool
 	unsettled bool
-	// replaced has the IDs of the machines that an apply set out to roll or move, if that is known.
-	replaced []string
+	killed    bool
+	// idle is the longest that it had nothing to wait for but deletes.
+	idle time.Duration
+
+	// The rest is what an apply set out to do, if that is known.
+	replaced  []string // the IDs of the machines to roll, move or evacuate
+	triggered []string // the IDs of the machines whose trigger changed
+	built     []string // the keys that are new or tainted
 }
 
 type proposal struct {
@@ -51,11 +58,12 @@ type trial struct {
 	config    config
 	// proposal is the latest plan, and saved is what applying it may do.
 	proposal proposal
-	saved    *licence
+	saved    *allowance
+	applied  outcome // of the latest apply
 }
 
 func newTrial(w *world, tf terraform) *trial {
-	return &trial{oracle: oracle{world: w, lost: map[int]bool{}}, terraform: tf}
+	return &trial{oracle: oracle{world: w, name: groupName, lost: map[int]bool{}}, terraform: tf}
 }
 
 // play runs the steps, and then lets the group converge and destroys it.
@@ -77,22 +85,23 @@ func (t *trial) do(steps ...step) error {
 		if err := s.run(t); err != nil {
 			return err
 		}
-		if err := t.judge(licence{}, t.terraform.state()); err != nil {
+		if err := t.judge(allowance{}, t.terraform.state()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// command runs one process under the weather.
-func (t *trial) command(under weather, run func(*process) (outcome, error)) (out outcome, dead bool, err error) {
+// command runs one process under the conditions.
+func (t *trial) command(under conditions, run func(*process) (outcome, error)) (out outcome, err error) {
 	p := t.start(under)
 	out, err = run(p)
 	dead, runaway := p.end()
 	if dead {
-		out = outcome{replaced: out.replaced}
+		out = outcome{replaced: out.replaced, killed: true}
 	}
-	return out, dead, errors.Join(err, runaway)
+	out.idle = p.idle.longest
+	return out, errors.Join(err, runaway)
 }
 
 type edit struct{ config }
@@ -104,67 +113,74 @@ func (e edit) run(t *trial) error {
 	return nil
 }
 
-type refresh struct{ weather weather }
+type refresh struct{ conditions conditions }
 
-func (r refresh) String() string { return "refresh: " + r.weather.String() }
+func (r refresh) String() string { return "refresh: " + r.conditions.String() }
 
 func (r refresh) run(t *trial) error {
-	out, _, err := t.command(r.weather, func(p *process) (outcome, error) { return t.terraform.refresh(t.config, p) })
+	out, err := t.command(r.conditions, func(p *process) (outcome, error) { return t.terraform.refresh(t.config, p) })
 	if err != nil {
 		return err
 	}
 	s := t.terraform.state()
-	return t.judge(licence{listed: out.ok && s.id != ""}, s)
+	return t.judge(allowance{listed: out.ok && s.id != ""}, s)
 }
 
 type plan struct {
-	weather   weather
-	unknown   []input
-	noRefresh bool
+	conditions conditions
+	unknown    []input
+	noRefresh  bool
 }
 
 func (p plan) String() string {
-	return fmt.Sprintf("plan: refresh=%t unknown=%q %v", !p.noRefresh, p.unknown, p.weather)
+	return fmt.Sprintf("plan: refresh=%t unknown=%q %v", !p.noRefresh, p.unknown, p.conditions)
 }
 
 func (p plan) run(t *trial) error {
 	t.saved = nil
-	out, _, err := t.command(p.weather, func(proc *process) (_ outcome, err error) {
+	out, err := t.command(p.conditions, func(proc *process) (_ outcome, err error) {
 		t.proposal, err = t.terraform.plan(t.config, p, proc)
 		return outcome{ok: t.proposal.ok}, err
 	})
 	if out.ok {
-		t.saved = &licence{builds: new(t.config), named: t.licenceToDestroy(t.proposal.names)}
+		t.saved = &allowance{builds: new(t.config), named: t.mayDestroy(t.proposal.names)}
 	}
 	return err
 }
 
 // apply carries out the saved plan, if planning succeeded.
-type apply struct{ weather weather }
+type apply struct{ conditions conditions }
 
-func (a apply) String() string { return "apply: " + a.weather.String() }
+func (a apply) String() string { return "apply: " + a.conditions.String() }
 
 func (a apply) run(t *trial) error {
 	if t.saved == nil {
 		return nil
 	}
-	l, creating := *t.saved, t.terraform.state().id == ""
-	t.saved = nil
-	t.tally.add("applies", 1)
-	out, dead, err := t.command(a.weather, t.terraform.apply)
+	creating := t.terraform.state().id == ""
+	out, err := t.command(a.conditions, t.terraform.apply)
 	if err != nil {
 		return err
 	}
+	return a.judge(t, out, creating)
+}
+
+// judge holds an apply to the saved plan, and uses that up.
+func (a apply) judge(t *trial, out outcome, creating bool) (err error) {
+	l := *t.saved
+	t.saved = nil
+	t.applied = out
+	t.tally.add("applies", 1)
 	if out.unsettled {
 		t.tally.add("unsettled applies", 1)
 	}
 	s := t.terraform.state()
-	l.unsure, l.listed = dead || out.unsettled, creating && s.id != ""
-	l.calm, l.replaced = a.weather.calm(), out.replaced
+	l.unsure, l.listed = out.killed || out.unsettled, creating && s.id != ""
+	l.calm, l.replaced = a.conditions.calm(), out.replaced
 	if pace := l.builds.rolling; pace != nil && !pace.Surge {
 		l.mayBeDown = pace.BatchSize
 	}
-	if unmarked := t.unmarked(); a.weather.severs() && len(unmarked) > 0 {
+	if unmarked := t.unmarked(); a.conditions.severs() && len(unmarked) > 0 {
 		t.tally.add("excused: unmarked", len(unmarked))
 		err = t.clearOut(unmarked)
 	}
@@ -177,13 +193,13 @@ func (a apply) run(t *trial) error {
 	return err
 }
 
-type destroy struct{ weather weather }
+type destroy struct{ conditions conditions }
 
-func (d destroy) String() string { return "destroy: " + d.weather.String() }
+func (d destroy) String() string { return "destroy: " + d.conditions.String() }
 
 func (d destroy) run(t *trial) error {
-	l, had := licence{named: t.licenceToDestroy(func(string) bool { return true })}, t.terraform.state().id != ""
-	_, _, err := t.command(d.weather, func(p *process) (outcome, error) { return t.terraform.destroy(t.config, p) })
+	l, had := allowance{named: t.mayDestroy(func(string) bool { return true })}, t.terraform.state().id != ""
+	_, err := t.command(d.conditions, func(p *process) (outcome, error) { return t.terraform.destroy(t.config, p) })
 	s := t.terraform.state()
 	if err == nil && had && s.id == "" {
 		if err = t.writeOff(""); err == nil {
@@ -227,16 +243,16 @@ func (t *trial) recover() error {
 	}
 	t.log("import %q", id)
 	t.tally.add("imports", 1)
-	out, _, err := t.command(weather{}, func(p *process) (outcome, error) { return t.terraform.adopt(t.config, id, p) })
+	out, err := t.command(conditions{}, func(p *process) (outcome, error) { return t.terraform.adopt(t.config, id, p) })
 	if s := t.terraform.state(); err == nil && out.ok {
-		return errors.Join(t.writeOff(s.id), t.judge(licence{listed: true}, s))
+		return errors.Join(t.writeOff(s.id), t.judge(allowance{listed: true}, s))
 	}
 	return err
 }
 
 func (t *trial) namesakes() []machine {
 	return slices.DeleteFunc(t.census(), func(m machine) bool {
-		return !m.foreign || m.Phase == sim.Gone || m.Meta[markNames[t.Kind].group] != groupName
+		return !m.foreign || m.Phase == sim.Gone || m.Meta[markNames[t.Kind].group] != t.name
 	})
 }
 
@@ -281,8 +297,60 @@ func (t *trial) calmDown() error {
 		}
 	}
 	t.makeRoom(c)
+	if err := t.do(edit{c}); err != nil {
+		return err
+	}
+	if err := t.mendAll(); err != nil {
+		return err
+	}
+	t.lowerFloor(&c)
+	if !t.confinedKeysAreSettled(c) {
+		c.evacuate = nil
+	}
+	return t.do(edit{c})
+}
+
+// lowerFloor lets a roll go on that stopped machines would hold at its floor for ever.
+func (t *trial) lowerFloor(c *config) {
+	running := c.count()
+	for _, m := range t.own() {
+		if m.Phase == sim.Stopped {
+			running--
+		}
+	}
+	if running <= c.floor() {
+		c.minHealthy = nil
+	}
+	if running <= c.floor() && c.rolling != nil {
+		c.rolling = new(*c.rolling)
+		c.rolling.Surge = true
+	}
+}
+
+// confinedKeysAreSettled says that no key whose zones are all evacuated can need a
+// new machine. Such a key may keep the machine that it has, but could not get another.
+func (t *trial) confinedKeysAreSettled(c config) bool {
+	if !slices.ContainsFunc(c.placementKeys(), c.confined) {
+		return true
+	}
+	own := t.own()
+	members := t.terraform.state().members
+	if c.rolling != nil || len(c.triggers) > 0 || len(own) != c.count() || len(members) != c.count() {
+		return false
+	}
+	for _, m := range own {
+		_, wanted := c.members[m.key]
+		if !m.up() || m.harmed || members[m.key] != m.ID || (c.members != nil && !wanted) {
+			return false
+		}
+	}
+	return true
+}
+
+// mendAll ends every fault, and imports the group if a create that was killed left one.
+func (t *trial) mendAll() error {
 	t.endLag(0)
-	steps := []step{edit{c}, mishap{kind: cloudMended}}
+	steps := []step{incident{kind: cloudMended}}
 	if !t.realTime {
 		steps = append(steps, pause(time.Second))
 	}
@@ -297,12 +365,20 @@ func (t *trial) calmDown() error {
 
 // planCalmly plans, and unpins the machines if the plan asks for that.
 func (t *trial) planCalmly() error {
-	if err := t.do(plan{}); err != nil || !t.proposal.pinsInTheWay {
+	if err := t.do(plan{}); err != nil {
 		return err
 	}
-	c := t.config.clone()
-	c.pinned = nil
-	return t.do(edit{c}, plan{})
+	if t.proposal.pinsInTheWay {
+		c := t.config.clone()
+		c.pinned = nil
+		if err := t.do(edit{c}, plan{}); err != nil {
+			return err
+		}
+	}
+	if t.saved == nil {
+		return nil
+	}
+	return t.checkEvacuationPlanned(t.config, t.proposal, t.terraform.state())
 }
 
 func (t *trial) tearDown() error {

@@ -33,6 +33,13 @@ type world struct {
 	harmed  map[int]bool        // the group's, but deleted or broken by the test
 	halted  map[int]bool        // the group's, and powered off by the test at some time
 
+	// These too are guarded by Fleet.Do.
+	deletions []deletion
+	// disturbances counts the times that the test has changed one of the group's machines.
+	disturbances int
+	// command is the time that the command under way was given. It is zero between commands.
+	command struct{ began, halfway time.Time }
+
 	mu      sync.Mutex
 	began   time.Time
 	journal []string
@@ -48,18 +55,29 @@ func newWorld(ctx context.Context, s sequence, counts *tally) *world {
 	}
 	w.Do(func(fleet *sim.World) {
 		fleet.BootTime, fleet.DeleteTime = s.bootTime, s.deleteTime
-		for _, zone := range allZones {
-			for _, cores := range []int64{1, bigCores, bigCores} {
-				w.addHost(fleet, zone, cores)
+		fleet.OnDelete = w.noteDeletion
+		hosts := s.hosts
+		if hosts == nil {
+			for _, zone := range allZones {
+				hosts = append(hosts, host{zone, false}, host{zone, true}, host{zone, true})
 			}
+		}
+		for _, h := range hosts {
+			w.addHost(fleet, h)
 		}
 	})
 	return w
 }
 
-func (w *world) addHost(fleet *sim.World, zone string, cores int64) {
+func (w *world) addHost(fleet *sim.World, h host) {
+	cores := int64(1)
+	if h.big {
+		cores = bigCores
+	}
 	if id := fmt.Sprintf("h%05d", len(fleet.Hosts)); w.MAAS != nil {
-		fleet.Hosts = append(fleet.Hosts, &sim.Host{ID: id, Name: id, Zone: zone, Cores: cores, MemMiB: 8 << 10, DiskGB: 100})
+		fleet.Hosts = append(fleet.Hosts, &sim.Host{
+			ID: id, Name: id, Zone: h.zone, Cores: cores, MemMiB: 8 << 10, DiskGB: 100,
+		})
 	}
 }
 
@@ -77,7 +95,7 @@ func (w *world) makeRoom(c config) {
 				}
 			}
 			for range missing {
-				w.addHost(fleet, zone, bigCores)
+				w.addHost(fleet, host{zone, true})
 			}
 		}
 	})

@@ -69,6 +69,9 @@ type World struct {
 	Quota      int // machines per owner, failed ones included; 0 is no limit
 	PageSize   int // where the API pages; 0 is its default
 	LagReads   int // reads that miss a new machine, where the API lags
+
+	// OnDelete, if set, is called inside Fleet.Do just before a machine starts to be deleted.
+	OnDelete func(*World, *Machine)
 }
 
 // Zone is an availability zone and its faults.
@@ -78,6 +81,8 @@ type Zone struct {
 	Full     bool // refuses every machine for lack of capacity
 	Limit    int  // refuses machines beyond this many; 0 is no limit
 	Hung     bool // boots and deletes stick until this is cleared
+	// DeletesHang makes deletes stick until it is cleared. Boots go on.
+	DeletesHang bool
 	// FailBoots is how many of the next boots here fail.
 	FailBoots int
 }

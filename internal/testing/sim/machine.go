@@ -111,16 +111,21 @@ func (w *World) Boot(m *Machine) {
 // Delete starts removing a machine. It ends Gone after DeleteTime, or
 // DeleteFailed if a fault is due. It does nothing to one that is on its way out.
 func (w *World) Delete(m *Machine) {
-	if m.Phase != Deleting && m.Phase != Gone {
-		m.Phase, m.due = Deleting, time.Now().Add(w.DeleteTime)
+	if m.Phase == Deleting || m.Phase == Gone {
+		return
 	}
+	if w.OnDelete != nil {
+		w.OnDelete(w, m)
+	}
+	m.Phase = Deleting
+	m.due = time.Now().Add(w.DeleteTime)
 }
 
 func (w *World) advance(m *Machine, now time.Time) {
 	if m.Phase != Booting && m.Phase != Deleting || now.Before(m.due) {
 		return
 	}
-	if zone := w.Zone(m.Zone); zone != nil && zone.Hung && m.Failure != NoRoom {
+	if zone := w.Zone(m.Zone); zone != nil && zone.holds(m.Phase) && m.Failure != NoRoom {
 		return
 	}
 	switch {
@@ -134,6 +139,9 @@ func (w *World) advance(m *Machine, now time.Time) {
 		m.Phase, m.Ran = Running, true
 	}
 }
+
+// holds reports whether a machine that is booting or being deleted sticks in that phase.
+func (z *Zone) holds(phase Phase) bool { return z.Hung || (z.DeletesHang && phase == Deleting) }
 
 func spend(budget *int) bool {
 	if *budget <= 0 {

@@ -52,21 +52,23 @@ type Cloud struct {
 	URL string
 	// Owner is the account, as in sim.Machine.
 	Owner string
+
+	refusals *refusals
 }
 
 // New returns a cloud with the given zones. A MAAS has no hosts yet.
 func New(kind Kind, zones ...string) *Cloud {
-	c := &Cloud{Fleet: sim.New(zones...), Kind: kind, URL: nowhere}
+	c := &Cloud{Fleet: sim.New(zones...), Kind: kind, URL: nowhere, refusals: &refusals{}}
 	switch kind {
 	case MAAS:
 		c.MAAS, c.Owner = maasapi.New(c.Fleet), maasapi.User
-		c.Handler = c.Serve(c.MAAS)
+		c.Handler = c.Serve(refusingFront{c.MAAS, c})
 	case OpenStack:
 		c.Nova, c.Owner = novaapi.New(c.Fleet), novaapi.User
-		c.Handler = c.Serve(c.Nova)
+		c.Handler = c.Serve(refusingFront{c.Nova, c})
 	case AWS:
 		c.EC2, c.Owner = ec2api.New(c.Fleet), ec2api.Account
-		c.Handler = c.Serve(c.EC2)
+		c.Handler = c.Serve(refusingFront{c.EC2, c})
 	}
 	return c
 }

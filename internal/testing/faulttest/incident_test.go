@@ -10,48 +10,49 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/novaapi"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
 
 // namesakeID is the ID of someone else's group, which has the name and keys of ours.
 const namesakeID = "feedfacefeedface"
 
-type mishapKind string
+type incidentKind string
 
 const (
-	zoneFull     mishapKind = "zone full"
-	zoneLimited  mishapKind = "zone limited"
-	zoneDisabled mishapKind = "zone disabled"
-	zoneHung     mishapKind = "zone hung"
-	bootsFail    mishapKind = "boots fail"
-	quotaLow     mishapKind = "quota low"
-	readsLag     mishapKind = "reads lag"
-	cloudMended  mishapKind = "cloud mended"
+	zoneFull     incidentKind = "zone full"
+	zoneLimited  incidentKind = "zone limited"
+	zoneDisabled incidentKind = "zone disabled"
+	zoneHung     incidentKind = "zone hung"
+	bootsFail    incidentKind = "boots fail"
+	quotaLow     incidentKind = "quota low"
+	readsLag     incidentKind = "reads lag"
+	cloudMended  incidentKind = "cloud mended"
 
-	// These befall one of the group's machines.
-	deleted         mishapKind = "deleted"
-	failed          mishapKind = "failed"
-	stopped         mishapKind = "stopped"
-	revived         mishapKind = "revived"
-	locked          mishapKind = "locked"
-	deletesFail     mishapKind = "deletes fail"
-	takenByUser     mishapKind = "taken by another user"
-	takenInAccount  mishapKind = "taken in the account"
-	takenByNamesake mishapKind = "taken by a namesake"
+	// These happen to one of the group's machines.
+	deleted         incidentKind = "deleted"
+	failed          incidentKind = "failed"
+	stopped         incidentKind = "stopped"
+	revived         incidentKind = "revived"
+	locked          incidentKind = "locked"
+	deletesFail     incidentKind = "deletes fail"
+	takenByUser     incidentKind = "taken by another user"
+	takenInAccount  incidentKind = "taken in the account"
+	takenByNamesake incidentKind = "taken by a namesake"
 
-	namesakeLaunched mishapKind = "namesake launched"
-	strangerLaunched mishapKind = "stranger launched"
+	namesakeLaunched incidentKind = "namesake launched"
+	strangerLaunched incidentKind = "stranger launched"
 )
 
-// mishap is something that befalls the cloud. n is how much, or picks the machine.
-type mishap struct {
-	kind mishapKind
+// incident is something that happens to the cloud. n is how much, or picks the machine.
+type incident struct {
+	kind incidentKind
 	zone string
 	n    int
 }
 
-func (m mishap) String() string { return fmt.Sprintf("%s (%s, %d)", m.kind, m.zone, m.n) }
+func (m incident) String() string { return fmt.Sprintf("%s (%s, %d)", m.kind, m.zone, m.n) }
 
-func (m mishap) run(t *trial) error {
+func (m incident) run(t *trial) error {
 	switch m.kind {
 	case namesakeLaunched:
 		return t.launchForeign(m, groupName)
@@ -63,9 +64,9 @@ func (m mishap) run(t *trial) error {
 	}
 }
 
-// strike carries out a mishap that needs no call of the API.
-func (w *world) strike(m mishap) {
-	w.tally.add("mishap: "+string(m.kind), 1)
+// strike carries out an incident that needs no call of the API.
+func (w *world) strike(m incident) {
+	w.tally.add("incident: "+string(m.kind), 1)
 	w.Do(func(fleet *sim.World) {
 		switch zone := fleet.Zone(m.zone); m.kind {
 		case zoneFull:
@@ -86,9 +87,14 @@ func (w *world) strike(m mishap) {
 			w.noteStuck(fleet)
 			mend(fleet)
 		default:
-			w.befall(fleet, m)
+			w.strikeMachine(fleet, m)
 		}
 	})
+	if m.kind == cloudMended {
+		for _, zone := range allZones {
+			w.MendZone(zone)
+		}
+	}
 	if w.Nova != nil && (m.kind == quotaLow || m.kind == cloudMended) {
 		w.Nova.Configure(func(s *novaapi.Settings) {
 			if s.FloatingIPQuota = 200; m.kind == quotaLow {
@@ -98,11 +104,28 @@ func (w *world) strike(m mishap) {
 	}
 }
 
-// noteStuck counts as harmed the servers that a hung zone has kept from a host for
-// so long that the product is meant to give up on them.
+// bootLimits is a minute less than the product waits for a boot in a hung zone. On
+// OpenStack that is its wait for a host, which such a zone never finds.
+var bootLimits = map[simtest.Kind]time.Duration{
+	simtest.MAAS:      89 * time.Minute,
+	simtest.OpenStack: 4 * time.Minute,
+	simtest.AWS:       19 * time.Minute,
+}
+
+// noteStuck counts as harmed the machines that a hung zone has kept from booting for
+// so long that the product is meant to give up on them. It also gives up, halfway
+// through an apply, on one that an earlier apply left, if another zone has done better.
 func (w *world) noteStuck(fleet *sim.World) {
 	for _, m := range fleet.Machines {
-		if w.Nova != nil && m.Phase == sim.Booting && fleet.Zone(m.Zone).Hung && time.Since(m.Launched) > 4*time.Minute {
+		if m.Phase != sim.Booting || !fleet.Zone(m.Zone).Hung {
+			continue
+		}
+		overdue := time.Since(m.Launched) > bootLimits[w.Kind]
+		awaitedTwice := m.Launched.Before(w.command.began) && !time.Now().Before(w.command.halfway)
+		overtaken := slices.ContainsFunc(fleet.Machines, func(other *sim.Machine) bool {
+			return other.Ran && other.Zone != m.Zone
+		})
+		if overdue || (awaitedTwice && overtaken) {
 			w.harmed[m.Serial] = true
 		}
 	}
@@ -118,7 +141,7 @@ func mend(fleet *sim.World) {
 	}
 }
 
-func (w *world) befall(fleet *sim.World, what mishap) {
+func (w *world) strikeMachine(fleet *sim.World, what incident) {
 	own := slices.DeleteFunc(slices.Clone(fleet.Machines), func(m *sim.Machine) bool {
 		_, foreign := w.foreign[m.Serial]
 		return foreign || m.Phase == sim.Gone
@@ -127,7 +150,8 @@ func (w *world) befall(fleet *sim.World, what mishap) {
 		return
 	}
 	m := own[(len(own)*4-what.n)%len(own)]
-	w.log("  %s befalls %s (launch %d, %s)", what.kind, m.ID, m.Serial, m.Phase)
+	w.disturbances++
+	w.log("  %s: %s (launch %d, %s)", what.kind, m.ID, m.Serial, m.Phase)
 	switch running := m.Phase == sim.Running; {
 	case what.kind == deleted:
 		m.Phase, w.harmed[m.Serial] = sim.Gone, true
@@ -148,7 +172,7 @@ func (w *world) befall(fleet *sim.World, what mishap) {
 
 // take gives a machine to someone else. On MAAS its host is released and allocated
 // again, under the same ID. Elsewhere its marks are changed.
-func (w *world) take(fleet *sim.World, m *sim.Machine, by mishapKind) {
+func (w *world) take(fleet *sim.World, m *sim.Machine, by incidentKind) {
 	meta, marks := map[string]string{}, markNames[w.Kind]
 	if by == takenByNamesake && m.Meta[marks.id] != "" {
 		meta = maps.Clone(m.Meta)
@@ -177,8 +201,8 @@ func (w *world) disown(m *sim.Machine) {
 }
 
 // launchForeign launches a machine of another group in the same account, if there is room.
-func (w *world) launchForeign(m mishap, name string) error {
-	w.tally.add("mishap: "+string(m.kind), 1)
+func (w *world) launchForeign(m incident, name string) error {
+	w.tally.add("incident: "+string(m.kind), 1)
 	driver, err := w.Driver(w.ctx)
 	if err != nil {
 		return err

@@ -23,23 +23,24 @@ const (
 	mostCalls = 20_000
 )
 
-// weather is what goes wrong during one command. The zero weather is calm.
-type weather struct {
+// conditions is what goes wrong during one command. The zero value is calm.
+type conditions struct {
 	seed    uint64
 	percent int // of the calls
 	faults  []sim.Fault
 	most    int           // faults in all; 0 is no limit
-	timeout time.Duration // the resource's, if it is short
+	timeout time.Duration // the resource's, if it is not usualTimeout
+	latency time.Duration // the longest that a call takes to reach the cloud
 	events  []event
 }
 
 type eventKind string
 
 const (
-	interrupted eventKind = "interrupt"
-	killed      eventKind = "kill"
-	blackout    eventKind = "blackout"
-	meddling    eventKind = "meddling"
+	interrupted  eventKind = "interrupt"
+	killed       eventKind = "kill"
+	blackout     eventKind = "blackout"
+	interference eventKind = "interference"
 )
 
 // event happens at the call that comes some calls later than a given write. Write
@@ -48,29 +49,37 @@ type event struct {
 	kind         eventKind
 	write, later int
 	fault        sim.Fault     // of that call
-	mishap       mishap        // of a meddling
+	incident     incident      // of an interference
 	lasts        time.Duration // of a blackout
 }
 
-func (w weather) calm() bool { return len(w.faults) == 0 && len(w.events) == 0 && w.timeout == 0 }
+func (c conditions) timeLimit() time.Duration { return cmp.Or(c.timeout, usualTimeout) }
 
-// severs says that the command may lose touch with the cloud at any call.
-func (w weather) severs() bool {
-	return len(w.faults) > 0 || slices.ContainsFunc(w.events, func(e event) bool { return e.kind == killed || e.kind == blackout })
+func (c conditions) calm() bool {
+	return len(c.faults) == 0 && len(c.events) == 0 && c.timeLimit() >= usualTimeout
 }
 
-func (w weather) String() string {
+// severs says that the command may lose touch with the cloud at any call.
+func (c conditions) severs() bool {
+	cutsOff := func(e event) bool { return e.kind == killed || e.kind == blackout }
+	return len(c.faults) > 0 || slices.ContainsFunc(c.events, cutsOff)
+}
+
+func (c conditions) String() string {
 	var parts []string
-	if len(w.faults) > 0 {
-		parts = append(parts, fmt.Sprintf("%d%% %q", w.percent, w.faults))
+	if len(c.faults) > 0 {
+		parts = append(parts, fmt.Sprintf("%d%% %q", c.percent, c.faults))
 	}
-	if w.timeout > 0 {
-		parts = append(parts, fmt.Sprint("timeout ", w.timeout))
+	if c.timeout > 0 {
+		parts = append(parts, fmt.Sprint("timeout ", c.timeout))
 	}
-	for _, e := range w.events {
+	if c.latency > 0 {
+		parts = append(parts, fmt.Sprint("latency ", c.latency))
+	}
+	for _, e := range c.events {
 		what := fmt.Sprintf("%s %q", e.kind, e.fault)
-		if e.kind == meddling {
-			what = e.mishap.String()
+		if e.kind == interference {
+			what = e.incident.String()
 		}
 		parts = append(parts, fmt.Sprintf("at write %d+%d %s", e.write, e.later, what))
 	}
@@ -79,7 +88,7 @@ func (w weather) String() string {
 
 // process is one Terraform command, as the cloud sees it.
 type process struct {
-	weather
+	conditions
 	world *world
 
 	mu sync.Mutex
@@ -94,11 +103,22 @@ type process struct {
 	lastLate    time.Time
 	outageUntil time.Time
 	dead        bool
+	delays      *rand.Rand
+	idle        idleTimer
 }
 
-// start puts the cloud under the weather until the process is ended.
-func (w *world) start(under weather) *process {
-	p := &process{weather: under, world: w, signal: func(eventKind) {}, due: map[int][]event{}, byName: map[string]uint64{}}
+// start puts the cloud under the conditions until the process is ended.
+func (w *world) start(under conditions) *process {
+	p := &process{
+		conditions: under, world: w, signal: func(eventKind) {},
+		due: map[int][]event{}, byName: map[string]uint64{},
+	}
+	p.delays = rand.New(rand.NewPCG(under.seed, 0))
+	p.idle.lastBusy = time.Now()
+	w.Do(func(*sim.World) {
+		w.command.began = time.Now()
+		w.command.halfway = time.Now().Add(under.timeLimit() / 2)
+	})
 	p.schedule(1)
 	w.SetScript(p.script)
 	return p
@@ -115,10 +135,15 @@ func (p *process) end() (dead bool, err error) {
 	p.mu.Lock()
 	wait, calls := time.Until(p.lastLate.Add(sim.LateBy+50*time.Millisecond)), p.calls
 	dead, p.dead = p.dead, true
+	p.idle.look(p.world, sim.Read)
 	p.mu.Unlock()
 	time.Sleep(wait)
 	p.world.SetScript(nil)
 	p.world.TakeCalls()
+	p.world.Do(func(fleet *sim.World) {
+		p.world.noteStuck(fleet)
+		p.world.command.began = time.Time{}
+	})
 	p.world.tally.add("calls", calls)
 	if calls > mostCalls {
 		err = fmt.Errorf("%w: one command made %d calls", errRunaway, calls)
@@ -140,7 +165,16 @@ func (p *process) schedule(call int) {
 	}
 }
 
+func (p *process) nextDelay() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return time.Duration(p.delays.Int64N(int64(p.latency)))
+}
+
 func (p *process) script(call sim.Call) sim.Fault {
+	if p.latency > 0 {
+		time.Sleep(p.nextDelay())
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.dead {
@@ -154,6 +188,7 @@ func (p *process) script(call sim.Call) sim.Fault {
 		p.schedule(p.calls)
 	}
 	p.world.boundLag()
+	p.idle.look(p.world, call.Op)
 
 	fault := p.draw(call)
 	for _, e := range p.due[p.calls] {
@@ -185,8 +220,8 @@ func (p *process) draw(call sim.Call) sim.Fault {
 func (p *process) happen(e event) {
 	p.world.log("at call %d: %s", p.calls, e.kind)
 	switch e.kind {
-	case meddling:
-		p.meddle(e.mishap)
+	case interference:
+		p.interfere(e.incident)
 		return
 	case blackout:
 		p.outageUntil = time.Now().Add(e.lasts)
@@ -197,11 +232,11 @@ func (p *process) happen(e event) {
 	p.world.tally.add("fault: "+string(e.kind), 1)
 }
 
-// meddle lets a mishap strike while the command runs. No cloud can make a write
+// interfere lets an incident strike while the command runs. No cloud can make a write
 // depend on a machine's marks, so a machine that changes hands within the account
 // between a check and its write is beyond saving. Such a change is made only where
 // IDs are reused, and only while no call is under way.
-func (p *process) meddle(m mishap) {
+func (p *process) interfere(m incident) {
 	switch {
 	case m.kind == namesakeLaunched || m.kind == strangerLaunched:
 	case m.kind != takenInAccount && m.kind != takenByNamesake:
