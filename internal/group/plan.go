@@ -150,7 +150,6 @@ func (s *State) Conclude(d Desired, p Plan, prior State) {
 		spec := d.SpecOf(key)
 		if step.Action == Keep {
 			member.Outdated = step.Outdated
-			member.Strikes = nil
 		} else {
 			member.Outdated = member.HasMachine() && spec.outdates(member.Machine, s.Snapshot.Zones)
 			member.PlannedZone = cmp.Or(step.Zone, member.PlannedZone, prior.Members[key].PlannedZone)

@@ -145,6 +145,9 @@ func unevacuatedWarning(d group.Desired, s group.State, plan group.Plan) diag.Di
 		if d.IsPinned(key) {
 			why = "it is pinned"
 		}
+		if s.Members[key].Status == group.Tainted {
+			why += ", and tainted"
+		}
 		lines = append(lines, describeMember(key, s.Members[key].Machine)+": "+why)
 	}
 	const summary = "Some machines stay in an evacuated zone"

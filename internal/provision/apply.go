@@ -120,13 +120,7 @@ func (r *run) conclude(prior group.State) group.State {
 	r.reportRemovals()
 	s := r.stateWithRemovals()
 	s.FailedHosts = r.history.FailedHosts()
-	for _, l := range r.launches {
-		if l.phase == failed {
-			member := s.Members[l.key()]
-			member.Strikes = r.history.Strikes(l.key())
-			s.Put(member)
-		}
-	}
+	r.passOnStrikes(&s)
 
 	inventory := r.survey.inventory.Freed(r.freedSinceSurvey()).Reserving(r.broker.isLaunched)
 	if len(r.plan.Awaits()) > 0 {
@@ -141,6 +135,22 @@ func (r *run) conclude(prior group.State) group.State {
 		r.report.Uneven = scheduler.Unevenness(s.ZoneByKey(), r.zonesPassedOver)
 	}
 	return s
+}
+
+// passOnStrikes leaves strikes only on the keys whose launch failed in this run, so that
+// no zone is held against a key that has stopped trying.
+func (r *run) passOnStrikes(s *group.State) {
+	hasFailed := map[string]bool{}
+	for _, l := range r.launchesIn(failed) {
+		hasFailed[l.key()] = true
+	}
+	for key, member := range s.Members {
+		member.Strikes = nil
+		if hasFailed[key] {
+			member.Strikes = r.history.Strikes(key)
+		}
+		s.Put(member)
+	}
 }
 
 // zonesPassedOver maps the zones that this run kept the key out of to the reason.

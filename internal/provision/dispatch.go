@@ -222,7 +222,7 @@ func (r *run) hostsToHold() []string {
 	}
 	var hosts []string
 	for _, l := range r.launchesIn(unplaced...) {
-		hosts = append(hosts, l.vacated)
+		hosts = append(hosts, l.heldHosts...)
 		if l.phase == awaitingRoom {
 			hosts = append(hosts, l.spot.Host)
 		}

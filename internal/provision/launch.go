@@ -44,8 +44,9 @@ type launch struct {
 	bootBy time.Time
 
 	firstZone string
-	// vacated is the host of the key's earlier machine, if that is being removed.
-	vacated string
+	// heldHosts are kept from other groups until the launch is sent: the one that the key's
+	// earlier machine is vacating, and the one that was reserved for it.
+	heldHosts []string
 	// failures has the tries that failed, and obstacles what stands in the way now.
 	failures, obstacles []Problem
 }
@@ -91,8 +92,7 @@ type origin int
 
 const (
 	launchedHere origin = iota
-	fromSpare           // an earlier apply launched it, and left it as a spare
-	resumed             // an earlier apply launched it, and has waited for it
+	inherited           // an earlier apply launched it, and left it pending or as a spare
 )
 
 // launchEvent is something that happens to a launch.
@@ -115,7 +115,6 @@ type (
 	// machineInherited gives the launch a machine that an earlier apply launched.
 	machineInherited struct {
 		machine group.Record
-		origin  origin
 		bootBy  time.Time
 	}
 	machineSeen struct {
@@ -188,11 +187,12 @@ func (l *launch) advance(event launchEvent, now time.Time) launchEffect {
 		l.enter(launching, now.Add(e.limit))
 		l.spot = e.spot
 		l.began = e.epoch
+		l.heldHosts = nil
 		l.firstZone = cmp.Or(l.firstZone, e.spot.Zone)
 	case machineInherited:
 		// The first poll tells whether it has a host, and how long it has left.
 		l.enter(scheduling, now)
-		l.origin = e.origin
+		l.origin = inherited
 		l.machine = e.machine
 		l.spot = e.machine.Spot()
 		l.firstZone = e.machine.Zone

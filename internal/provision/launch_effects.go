@@ -21,7 +21,7 @@ func (r *run) startLaunch(ctx context.Context, request schedule.Request, why pur
 	spare, found := r.state.SpareFor(r.desired, request.Key, r.survey.inventory.Zones)
 	if found && request.Closed[spare.Machine.Zone] == "" {
 		r.state.DropRetiree(spare.Machine)
-		r.inherit(ctx, l, spare.Machine, fromSpare)
+		r.inherit(ctx, l, spare.Machine)
 	}
 	return l
 }
@@ -41,9 +41,9 @@ func (r *run) addLaunch(request schedule.Request, why purpose) *launch {
 // inherit makes the launch wait for a machine that an earlier apply left building. If
 // another zone has been quicker, it gets only half of this apply's time, so that the
 // apply can still leave a zone that hangs, however short its timeout.
-func (r *run) inherit(ctx context.Context, l *launch, machine group.Record, from origin) {
+func (r *run) inherit(ctx context.Context, l *launch, machine group.Record) {
 	tflog.Info(ctx, "waiting for a machine launched earlier", machineFields(l.key(), machine))
-	event := machineInherited{machine: machine, origin: from}
+	event := machineInherited{machine: machine}
 	if deadline, ok := ctx.Deadline(); ok && r.state.Overtaken(machine) {
 		event.bootBy = time.Now().Add(time.Until(deadline) / 2)
 	}
@@ -156,13 +156,14 @@ func (r *run) whyNotElsewhere(l *launch, cause failover.Cause) []Problem {
 	return problems
 }
 
-// onEnded writes a failed launch into the state. If it keeps a machine, its member gets
-// the given status.
+// onEnded writes a failed launch into the state. If it keeps a machine, withMachine says
+// whether the next apply waits for that (Pending) or removes it (Tainted).
 func (r *run) onEnded(ctx context.Context, l *launch, withMachine group.Status) {
 	tflog.Warn(ctx, "a key got no running machine", map[string]any{"key": l.key(), "why": Lines(l.problems())})
 	if l.purpose == surging {
 		if l.machine.ID != "" {
-			r.state.Retiring = append(r.state.Retiring, group.Retiree{Key: l.key(), Machine: l.machine, Spare: true})
+			retiree := group.Retiree{Key: l.key(), Machine: l.machine, Spare: withMachine == group.Pending}
+			r.state.Retiring = append(r.state.Retiring, retiree)
 		}
 		return
 	}
@@ -185,7 +186,7 @@ func (r *run) cutLaunchesShort(ctx context.Context) {
 		case l.in(unplaced...):
 			problem := Problem{Text: "it had not been launched when " + whyStopped(ctx)}
 			r.advanceLaunch(ctx, l, givenUp{obstacles: []Problem{problem}})
-		case l.origin == resumed && timedOut(ctx):
+		case l.origin == inherited && timedOut(ctx):
 			r.endSecondWait(ctx, l)
 		default:
 			problem := Problem{Text: l.machine.Describe() + " was still building when " + whyStopped(ctx)}

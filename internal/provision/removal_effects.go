@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -144,7 +145,7 @@ func (rm *removal) problem(whyStopped string) Problem {
 		problem.Cause = failover.Hung
 		why = "the cloud accepted the delete, and has not finished it"
 	default:
-		why = "its removal had not begun when " + whyStopped
+		why = "its removal had not begun when " + cmp.Or(whyStopped, "the apply ended")
 	}
 	problem.Text = rm.Machine.Describe() + ": " + why
 	return problem

@@ -40,7 +40,7 @@ func (r *run) startRepairs(ctx context.Context) {
 	}
 	for _, key := range r.plan.Keys(group.Resume) {
 		l := r.addLaunch(schedule.Request{Key: key}, filling)
-		r.inherit(ctx, l, r.state.Members[key].Machine, resumed)
+		r.inherit(ctx, l, r.state.Members[key].Machine)
 	}
 }
 
@@ -61,5 +61,5 @@ func (r *run) startRepair(ctx context.Context, member group.Member) {
 		r.state.Put(r.state.Members[member.Key].Taint(member.Error))
 	}
 	l := r.startLaunch(ctx, schedule.Request{Key: member.Key}, filling)
-	l.vacated = member.Machine.ID
+	l.heldHosts = []string{member.Machine.ID}
 }

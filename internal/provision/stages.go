@@ -110,7 +110,7 @@ func (r *run) advanceReplacement(ctx context.Context, rep *replacement) bool {
 func (r *run) beginBuild(ctx context.Context, rep *replacement) {
 	rep.launch = r.startLaunch(ctx, rep.request, rep.purpose)
 	if rep.purpose == inPlace {
-		rep.launch.vacated = rep.old.ID
+		rep.launch.heldHosts = []string{rep.old.ID, rep.reserved.Host}
 	}
 }
 

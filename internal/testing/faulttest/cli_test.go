@@ -119,8 +119,9 @@ func (c *cli) plan(with config, how plan, p *process) (proposal, error) {
 	_, warning, _ := strings.Cut(result.Output, "Warning: Machines will be destroyed")
 	warning, _, _ = strings.Cut(warning, "Warning: ")
 	return proposal{
-		ok: result.Exit == 0 || result.Exit == 2, empty: result.Exit == 0, pinsInTheWay: result.Says("Pinned machines"),
-		names: func(id string) bool { return strings.Contains(warning, id) },
+		ok: result.Exit == 0 || result.Exit == 2, empty: result.Exit == 0,
+		pinsInTheWay: result.Says("Pinned machines") || result.Says("it is pinned, and tainted"),
+		names:        func(id string) bool { return strings.Contains(warning, id) },
 	}, nil
 }
 

@@ -150,9 +150,10 @@ func (m *model) plan(c config, how plan, p *process) (proposal, error) {
 	for _, victim := range decided.Destroys(s) {
 		victims = append(victims, victim.Machine.ID)
 	}
+	isTainted := func(key string) bool { return s.Members[key].Status == group.Tainted }
 	return proposal{
 		ok: allowed, empty: m.saved.changesNothing(decided),
-		pinsInTheWay: !allowed || len(decided.Stuck) > 0,
+		pinsInTheWay: !allowed || len(decided.Stuck) > 0 || slices.ContainsFunc(decided.Unevacuated, isTainted),
 		names:        func(id string) bool { return slices.Contains(victims, id) },
 	}, nil
 }
