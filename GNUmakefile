@@ -17,15 +17,15 @@ tool = exe=$$(scripts/tool $(1)) && "$$exe"
 cli = exe=$$(scripts/cli) && CHECKPOINT_DISABLE=1 "$$exe"
 
 .DEFAULT_GOAL := help
-.PHONY: help demo build install test test-race test-faults fuzz test-clis testacc bench \
+.PHONY: help demo build install test test-quick test-race test-faults fuzz test-clis testacc testacc-cloud bench \
 	fmt lint generate check-docs snapshot test-release cross
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' GNUmakefile
-	@printf '\ndemo, build, install and test need only Go and Terraform or OpenTofu.\n'
+	@printf '\ndemo, build, install and test need only Go and Terraform or OpenTofu; test-quick, only Go.\n'
 	@printf 'Other targets install the tools they need into .tools/, most with micromamba.\n'
 
-demo: ## Build, repair and destroy six machines on a simulated MAAS
+demo: ## Build and repair six machines on a simulated MAAS, then leave a dark zone
 	@scripts/demo
 
 build: ## Build the provider into bin/
@@ -36,6 +36,9 @@ install: build ## Put the provider where Terraform and OpenTofu find zoned/zoned
 
 test: ## Run the unit and CLI tests, with no account or network
 	scripts/go-test ./...
+
+test-quick: ## Run the tests that need no CLI, with fewer random cases
+	scripts/go-test -short ./...
 
 test-race: ## Run the concurrent packages under the race detector
 	scripts/go-test -race ./internal/provision ./internal/group ./internal/cloud/... ./internal/testing/cloudtest ./internal/testing/faulttest ./internal/provider
@@ -53,8 +56,11 @@ test-cli-%:
 		scripts/go-test -count=1 ./internal/provider ./internal/testing/e2e && \
 		scripts/go-test -count=1 ./internal/testing/faulttest -run ThroughCLI
 
-testacc: ## Run the acceptance tests
+testacc: ## Run the acceptance tests on servers that it starts on loopback
 	scripts/testacc
+
+testacc-cloud: ## Run the acceptance tests on your own cloud, ZONED_ACC_CLOUD, at your cost
+	@scripts/testacc-cloud
 
 bench: ## Run the benchmarks, with BENCH_FLAGS
 	moto=$$(scripts/tool moto) && aws=$$(scripts/tool aws-provider) && \

@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"log"
 	"os"
@@ -27,6 +28,15 @@ const web = "zoned_machine_group.web"
 
 func TestMain(m *testing.M) {
 	simtest.Isolate()
+	flag.Parse()
+	if !testing.Short() {
+		useLocalCLI()
+	}
+	os.Exit(m.Run())
+}
+
+// useLocalCLI keeps terraform-plugin-testing from downloading one.
+func useLocalCLI() {
 	cli, err := clitest.FindCLI()
 	if err != nil {
 		log.Fatal(err)
@@ -38,7 +48,6 @@ func TestMain(m *testing.M) {
 	for name, value := range env {
 		_ = os.Setenv(name, value)
 	}
-	os.Exit(m.Run())
 }
 
 // rig is one test's simulated cloud, and the steps that it runs through the CLI.
@@ -102,6 +111,7 @@ func (r *rig) run(steps ...resource.TestStep) {
 
 func (r *rig) runCase(c resource.TestCase) {
 	r.Helper()
+	clitest.SkipIfShort(r.T)
 	c.ProtoV6ProviderFactories = map[string]func() (tfprotov6.ProviderServer, error){
 		"zoned": providerserver.NewProtocol6WithError(New("test")()),
 	}

@@ -2,7 +2,7 @@
 // are not ours. Unless ZONED_ACC_CLOUD is set, it reaches no server and builds nothing.
 //
 // scripts/testacc runs it against a real OpenStack and moto, on loopback.
-// docs/guides/testing.md says how to run it on a cloud of your own.
+// scripts/testacc-cloud runs it on a cloud of your own, as docs/guides/testing.md describes.
 //
 // ZONED_ACC_LOCAL=1 is for scripts/testacc. It says that the cloud is labs/openstack
 // or moto and that the account is empty, and adds the tests that break zones or judge

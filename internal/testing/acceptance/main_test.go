@@ -59,7 +59,9 @@ func needCloud(t *testing.T) {
 	t.Helper()
 	switch _, limited := t.Deadline(); {
 	case target.cloud == "":
-		t.Skip("run make testacc, or set ZONED_ACC_CLOUD")
+		t.Skip("run make testacc, or make testacc-cloud")
+	case testing.Short():
+		t.Skip("it needs a cloud")
 	case limited && !target.local:
 		t.Fatal("pass -timeout 0: go test's own limit would end the run and leave its machines")
 	case interrupted.Err() != nil:

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"testing"
 )
 
 // Version is the version that Build gives the provider.
@@ -25,6 +26,14 @@ func FindCLI() (string, error) {
 		}
 	}
 	return "", errors.New("install terraform or tofu, or set TF_ACC_TERRAFORM_PATH")
+}
+
+// SkipIfShort skips a test that needs the CLI if go test was given -short.
+func SkipIfShort(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it needs the CLI")
+	}
 }
 
 // IsOpenTofu reports whether the CLI is OpenTofu.

@@ -40,8 +40,8 @@ func TestExamples(t *testing.T) {
 }
 
 func TestEveryExampleIsAppliedAndChecksItsHealth(t *testing.T) {
-	// The provider example is applied with each fragment, and the demo by make demo.
-	appliedElsewhere := []string{"provider", "demo"}
+	// The provider example is applied with each fragment, and the other two by make demo.
+	appliedElsewhere := []string{"provider", "demo", "zone-outage"}
 	err := fs.WalkDir(os.DirFS(examplesDir), ".", func(name string, _ fs.DirEntry, err error) error {
 		if err != nil || path.Ext(name) != ".tf" {
 			return err
@@ -62,7 +62,7 @@ func TestEveryExampleIsAppliedAndChecksItsHealth(t *testing.T) {
 
 func TestExamplesAreFormatted(t *testing.T) {
 	t.Parallel()
-	mirror.Workspace(t, nil).Run("fmt", "-check", "-recursive", examplesDir).WantExit(0)
+	newWorkspace(t, nil).Run("fmt", "-check", "-recursive", examplesDir).WantExit(0)
 }
 
 // example returns a rig whose workspace has the files that the patterns match

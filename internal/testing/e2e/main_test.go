@@ -5,6 +5,7 @@ package e2e
 
 import (
 	"context"
+	"flag"
 	"log"
 	"os"
 	"testing"
@@ -13,10 +14,16 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
 
+// mirror holds the built provider, except with -short. Use it through newWorkspace.
 var mirror clitest.Mirror
 
 func TestMain(m *testing.M) {
 	simtest.Isolate()
+	flag.Parse()
+	if testing.Short() {
+		m.Run()
+		return
+	}
 	dir, err := os.MkdirTemp("", "zoned-e2e-")
 	if err != nil {
 		log.Fatal(err)
@@ -26,4 +33,10 @@ func TestMain(m *testing.M) {
 		log.Panic(err)
 	}
 	m.Run()
+}
+
+func newWorkspace(t *testing.T, env map[string]string) *clitest.Workspace {
+	t.Helper()
+	clitest.SkipIfShort(t)
+	return mirror.Workspace(t, env)
 }

@@ -72,7 +72,7 @@ func (r *remote) begin(phase, size string) {
 		r.t.Fatal(err)
 	}
 	r.size = size
-	r.Workspace = mirror.Workspace(r.t, nil)
+	r.Workspace = newWorkspace(r.t, nil)
 	r.useWebIdentity(phase)
 	r.Write("backend.tf", r.backend)
 	r.declare(size, postcondition)

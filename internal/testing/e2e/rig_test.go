@@ -42,7 +42,7 @@ type rig struct {
 func newRig(t *testing.T, c *simtest.Cloud) *rig {
 	t.Parallel()
 	c.Listen(t)
-	return &rig{Cloud: c, Workspace: mirror.Workspace(t, c.Env()), t: t, background: func(sim.Call) sim.Fault { return sim.None }}
+	return &rig{Cloud: c, Workspace: newWorkspace(t, c.Env()), t: t, background: func(sim.Call) sim.Fault { return sim.None }}
 }
 
 func roomy(t *testing.T, kind simtest.Kind) *rig { return newRig(t, simtest.Roomy(kind, 3)) }

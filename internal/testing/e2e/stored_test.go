@@ -76,7 +76,7 @@ func TestWhatEarlierReleasesStoredOpensWhole(t *testing.T) {
 
 func recordStored(t *testing.T, kind simtest.Kind, dir string) {
 	c := simtest.Roomy(kind, 3).Listen(t)
-	r := &rig{Cloud: c, Workspace: mirror.Workspace(t, c.Env()), t: t}
+	r := &rig{Cloud: c, Workspace: newWorkspace(t, c.Env()), t: t}
 	config := r.provider() + r.resource(storedGroup)
 	r.Configure(config).Apply().WantExit(0)
 
