@@ -1,8 +1,9 @@
 // Command maas-sim is the MAAS of the demo: zones z1, z2 and z3 with two hosts
 // each, all tagged compute but for node6.
 //
-//	maas-sim serve LOG       listen on loopback, and print the API's URL and key
-//	maas-sim tag URL TAG ID  tag a host of a running simulator, as its admin
+//	maas-sim serve LOG           listen on loopback, and print the API's URL and key
+//	maas-sim tag URL TAG ID      tag a host of a running simulator, as its admin
+//	maas-sim power-off URL ZONE  cut the power of a zone's running machines
 //
 // LOG gets one line per request: the call's name, then the User-Agent.
 package main
@@ -25,6 +26,9 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/maasapi"
 )
 
+// powerOffPath, followed by a zone, is the simulator's own control. MAAS has no such call.
+const powerOffPath = "/simulator/power-off/"
+
 func main() {
 	if err := run(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "maas-sim:", err)
@@ -38,8 +42,10 @@ func run(args []string) error {
 		return serve(args[1])
 	case len(args) == 4 && args[0] == "tag":
 		return tag(context.Background(), args[1], args[2], args[3])
+	case len(args) == 3 && args[0] == "power-off":
+		return requestPowerOff(context.Background(), args[1], args[2])
 	default:
-		return errors.New("usage: maas-sim serve LOG | maas-sim tag URL TAG ID")
+		return errors.New("usage: maas-sim serve LOG | maas-sim tag URL TAG ID | maas-sim power-off URL ZONE")
 	}
 }
 
@@ -76,10 +82,46 @@ func serve(logPath string) error {
 	front := maasapi.New(fleet)
 	api := fleet.Serve(front)
 	return http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if zone, ok := strings.CutPrefix(r.URL.Path, "/MAAS"+powerOffPath); ok {
+			if powerOff(fleet, zone) == 0 {
+				http.Error(w, "no machine runs there", http.StatusNotFound)
+			}
+			return
+		}
 		_, name := front.Classify(r, nil)
 		requests.Println(name, r.UserAgent())
 		api.ServeHTTP(w, r)
 	}))
+}
+
+// powerOff stops the zone's running machines, and returns how many there were.
+func powerOff(fleet *sim.Fleet, zone string) (stopped int) {
+	fleet.Do(func(w *sim.World) {
+		for _, m := range w.Machines {
+			if m.Zone == zone && m.Phase == sim.Running {
+				m.Phase = sim.Stopped
+				stopped++
+			}
+		}
+	})
+	return stopped
+}
+
+func requestPowerOff(ctx context.Context, apiURL, zone string) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, apiURL+powerOffPath+url.PathEscape(zone), nil)
+	if err != nil {
+		return err
+	}
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		reason, _ := io.ReadAll(resp.Body)
+		return fmt.Errorf("power off %s: %s: %s", zone, resp.Status, reason)
+	}
+	return nil
 }
 
 // tag makes the call behind "maas admin tag update-nodes TAG add=ID".
