@@ -92,6 +92,21 @@ func TestAnythingUnknownInACloudsBlockMakesTheSpecUnknown(t *testing.T) {
 	}
 }
 
+func TestOnlyTheCreateTimeoutSetsTheLongestBoot(t *testing.T) {
+	ctx := t.Context()
+	var described resource.SchemaResponse
+	new(machineGroup).Schema(ctx, resource.SchemaRequest{}, &described)
+	fiveHours := func(of tftypes.Type) tftypes.Value { return tftypes.NewValue(of, "5h") }
+	for operation, want := range map[string]time.Duration{"create": 5 * time.Hour, "update": 0, "delete": 0} {
+		timeouts := func(of tftypes.Type) tftypes.Value { return objectWith(of, operation, fiveHours) }
+		raw := objectWith(described.Schema.Type().TerraformType(ctx), "timeouts", timeouts)
+		var diags diag.Diagnostics
+		config := readConfig(ctx, readGroupModel(ctx, raw, &diags), connection{}, &diags)
+		equal(t, "the diagnostics", diags, nil)
+		equal(t, "the longest boot with a timeout for "+operation, config.LongestBoot, want)
+	}
+}
+
 func TestOnlyACloudThatHasZoneAliasesIsAskedForThem(t *testing.T) {
 	for on, want := range map[cloudName][]string{"aws": {"use1-az1"}, "": {"use1-az1"}, "maas": nil, "openstack": nil} {
 		if got := zoneAliases(on, []string{"us-east-1a", "use1-az1"}); !slices.Equal(got, want) {
