@@ -15,14 +15,6 @@ func TestFloatingIPThatWasNotReleasedForcesAnUpdate(t *testing.T) {
 		spec := d.Base.Spec
 		spec = simtest.WithFloatingIP(spec)
 		d.Base = group.NewMemberSpec(spec)
-		needsApply := func(s group.State) bool {
-			fresh, err := r.process().Refresh(r.hour(), d, s)
-			if err != nil {
-				r.Fatal(err)
-			}
-			plan, _ := group.Decide(d, fresh.State)
-			return plan.NeedsApply(fresh.State)
-		}
 		s, _ := r.create(d)
 
 		r.SetScript(func(c sim.Call) sim.Fault {
@@ -34,10 +26,10 @@ func TestFloatingIPThatWasNotReleasedForcesAnUpdate(t *testing.T) {
 		d.Size = 1
 		s, report := r.apply(d, s)
 		r.SetScript(nil)
-		if len(r.Nova.Leftovers()) != 1 || len(report.Unremoved) == 0 || !needsApply(s) {
+		if len(r.Nova.Leftovers()) != 1 || len(report.Unremoved) == 0 || !r.needsApply(d, s) {
 			r.Fatalf("with %v left over, the report is %+v and the state %+v", r.Nova.Leftovers(), report, s)
 		}
-		if s, _ = r.apply(d, s); len(r.Nova.Leftovers()) > 0 || needsApply(s) {
+		if s, _ = r.apply(d, s); len(r.Nova.Leftovers()) > 0 || r.needsApply(d, s) {
 			r.Errorf("the next apply left %v and %+v", r.Nova.Leftovers(), s)
 		}
 	})
