@@ -4,8 +4,10 @@ import (
 	"context"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/testing/clitest"
 )
@@ -139,4 +141,34 @@ func TestLabFailedServerGivesItsQuotaBack(t *testing.T) {
 	r.constraints += " zones=az1,az2"
 	equal(t, "the spread", r.declare("size = 2").converge(2).Spread("az1", "az2"), "2/0")
 	r.destroy()
+}
+
+// Nova deletes a server by itself once it knows that the host is dead. With a frozen
+// host that takes a minute, and only a delete that is sent again after that succeeds.
+func TestLabEvacuateEmptiesABrokenZoneInOneApply(t *testing.T) {
+	needLocal(t, onOpenStack)
+	for _, fault := range []string{"zone-down", "zone-hang"} {
+		t.Run(fault, func(t *testing.T) {
+			r := newRig(t)
+			before := r.declare("size = 3").converge(3)
+			equal(t, "the spread", before.Spread("az1", "az2", "az3"), "1/1/1")
+			keys := before.Keys("")
+			key := keys[slices.IndexFunc(keys, func(key string) bool { return before.Machines[key].Zone == "az2" })]
+
+			breakZone(t, fault)
+			equal(t, "Nova still shows the machine as running", r.machines()[before.Machines[key].ID].running, true)
+			start := time.Now()
+			after := r.declare("size = 3", `evacuate = ["az2"]`).converge(3)
+			t.Logf("the evacuation took %s", time.Since(start).Round(time.Second))
+
+			equal(t, "the keys with another machine", after.Changed(before), []string{key})
+			for id, server := range r.machines() {
+				if server.zone == "az2" {
+					t.Errorf("Nova still has %s in az2", id)
+				}
+			}
+			r.WantEmptyPlan()
+			r.destroy()
+		})
+	}
 }
