@@ -13,10 +13,10 @@ const (
 	evacuated  = "its zone is evacuated"
 )
 
-// keysIn lists, sorted, the keys whose machines are in the zone.
-func keysIn(g clitest.Group, zone string) (keys []string) {
+// keysInZ3 lists, sorted, the keys whose machines are in z3.
+func keysInZ3(g clitest.Group) (keys []string) {
 	for _, key := range g.Keys("") {
-		if g.Machines[key].Zone == zone {
+		if g.Machines[key].Zone == "z3" {
 			keys = append(keys, key)
 		}
 	}
@@ -27,8 +27,8 @@ func keysIn(g clitest.Group, zone string) (keys []string) {
 func (r *rig) wantMovedOut(before clitest.Group) {
 	r.t.Helper()
 	after := r.wantSettled("2/1", 4)
-	equal(r.t, "the keys in z3", keysIn(after, "z3"), nil)
-	equal(r.t, "the keys with another machine", after.Changed(before), keysIn(before, "z3"))
+	equal(r.t, "the keys in z3", keysInZ3(after), nil)
+	equal(r.t, "the keys with another machine", after.Changed(before), keysInZ3(before))
 }
 
 func TestEvacuateEmptiesAPoweredOffZoneDespiteThePostcondition(t *testing.T) {
@@ -38,7 +38,7 @@ func TestEvacuateEmptiesAPoweredOffZoneDespiteThePostcondition(t *testing.T) {
 		r.BreakZone("z3", simtest.PoweredOff)
 
 		r.declare("size = 3", evacuateZ3, postcondition).Apply().WantExit(0).
-			Want(victimsWarning, victim(before, keysIn(before, "z3")[0], evacuated)).
+			Want(victimsWarning, victim(before, keysInZ3(before)[0], evacuated)).
 			WantNo("Some machines are stopped")
 		r.wantMovedOut(before)
 	})
@@ -52,7 +52,7 @@ func TestExcludingAPoweredOffZoneNamesEvacuateWhichThenWorks(t *testing.T) {
 	const excluded = "size = 3\nzones = [\"^z3\"]\nrolling_update {}\n" + postcondition
 
 	r.declare(excluded).Apply().WantExit(1).
-		Want("Warning: Machines stay in an excluded zone", victim(before, keysIn(before, "z3")[0], "stopped"), evacuateZ3)
+		Want("Warning: Machines stay in an excluded zone", victim(before, keysInZ3(before)[0], "stopped"), evacuateZ3)
 	r.declare(excluded, evacuateZ3).Apply().WantExit(0).WantNo("Machines stay in an excluded zone")
 	r.wantMovedOut(before)
 }
@@ -87,7 +87,7 @@ func TestUnreadableZoneWarnsAndAPinnedMachineWouldStayInIt(t *testing.T) {
 	r := roomy(t, simtest.AWS)
 	r.declare("size = 3").Apply().WantExit(0)
 	before := r.saved()
-	key := keysIn(before, "z3")[0]
+	key := keysInZ3(before)[0]
 	r.BreakZone("z3", simtest.Unreadable)
 
 	r.declare("size = 3", evacuateZ3, `pinned = ["`+key+`"]`).Run("plan").WantExit(0).
