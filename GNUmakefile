@@ -17,7 +17,7 @@ tool = exe=$$(scripts/tool $(1)) && "$$exe"
 cli = exe=$$(scripts/cli) && CHECKPOINT_DISABLE=1 "$$exe"
 
 .DEFAULT_GOAL := help
-.PHONY: help demo build install test test-quick test-race test-faults fuzz test-clis testacc testacc-cloud bench \
+.PHONY: help demo build install test test-quick test-race test-faults test-known-bugs fuzz test-clis testacc testacc-cloud bench \
 	fmt lint generate check-docs snapshot test-release cross
 
 help: ## List the targets
@@ -45,6 +45,9 @@ test-race: ## Run the concurrent packages under the race detector
 
 test-faults: ## Run SEQUENCES random sequences of changes and faults
 	scripts/go-test ./internal/testing/faulttest -run TestRandomSequences -timeout 0 -v -args -sequences=$(SEQUENCES)
+
+test-known-bugs: ## Put five outage bugs back, one at a time, and expect the fault test to catch each
+	scripts/go-test ./internal/testing/faulttest -run TestKnownBugsAreCaught -count=1 -v -args -put-back
 
 fuzz: ## Run every fuzz target for FUZZTIME
 	scripts/fuzz $(FUZZTIME)

@@ -119,7 +119,7 @@ const (
 func (h *History) Record(f Failure) Verdict {
 	record := h.key(f.Key)
 	switch f.Cause {
-	case NoRoom, Unavailable:
+	case NoRoom:
 		if h.lastFreed[f.Spot.Zone] <= f.Began {
 			h.closeZone(f)
 		}
@@ -181,12 +181,16 @@ func (h *History) recordAttempt(f Failure) Verdict {
 		h.avoidedHosts = append(h.avoidedHosts, f.Spot.Host)
 		h.HostFailed(f.Spot.Host)
 	}
-	record := h.key(f.Key)
-	record.attempts++
-	if record.attempts >= h.policy.MaxAttempts {
+	h.key(f.Key).attempts++
+	if h.IsOutOfAttempts(f.Key) {
 		return GiveUp
 	}
 	return TryAgain
+}
+
+// IsOutOfAttempts reports whether all the boots that the key gets have failed or hung.
+func (h *History) IsOutOfAttempts(key string) bool {
+	return h.key(key).attempts >= h.policy.MaxAttempts
 }
 
 // CameUp notes that a machine runs in the spot, which clears its host and its zone.

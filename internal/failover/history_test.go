@@ -68,7 +68,6 @@ func TestWhatEachCauseLeadsTo(t *testing.T) {
 		usesAnAttempt                 bool
 	}{
 		NoRoom:      {TryAgain, "closed a", "closed a", "", 0, false},
-		Unavailable: {TryAgain, "closed a", "closed a", "", 0, false},
 		HostTaken:   {TryAgain, "", "", "", 0, false},
 		Quota:       {TryAgain, "", "", "", 0, false},
 		BootFailed:  {TryAgain, "avoid a", "", "", 1, true},

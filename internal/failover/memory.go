@@ -9,8 +9,8 @@ const strikeLimit = 2
 // mostFailedHosts bounds what a group stores of its hosts.
 const mostFailedHosts = 1000
 
-// Strikes counts, by zone, what went wrong for one key in earlier applies. Among the
-// zones that have enough to be avoided, the one that failed last has the most.
+// Strikes counts, by zone, what went wrong for one key in earlier applies. A hang earns
+// more than any zone had before, so that the zone which hung last is avoided most.
 type Strikes map[string]int
 
 // Memory is what one apply passes on to the next.

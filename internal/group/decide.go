@@ -55,12 +55,14 @@ func (p *planner) decideKey(key string) {
 	case Keep:
 		step.OutdatedUnknown = spec.SpecUnknown
 		step.Outdated = !spec.SpecUnknown && spec.outdates(member.Machine, p.zones)
-		if evacuation == mustStay {
-			p.Unevacuated = append(p.Unevacuated, key)
-		} else if member.Status == Tainted {
-			p.Stuck = append(p.Stuck, key)
-		}
 	default:
+	}
+	// A pinned machine that a trigger rebuilds leaves the zone after all.
+	leavesAnyway := action == Rebuild && p.mayUseAnotherZone(spec)
+	if evacuation == mustStay && !leavesAnyway {
+		p.Unevacuated = append(p.Unevacuated, key)
+	} else if action == Keep && member.Status == Tainted {
+		p.Stuck = append(p.Stuck, key)
 	}
 	p.Steps[key] = step
 }
@@ -77,7 +79,9 @@ func (p *planner) actionFor(member Member, spec MemberSpec, evacuation evacuatio
 		return Undecided
 	case spec.triggers(member.Machine):
 		return Rebuild
-	case member.Status == Pending && evacuation != mustStay:
+	case evacuation == mustStay:
+		return Keep
+	case member.Status == Pending:
 		return Resume
 	case member.Status == Tainted && !p.desired.IsPinned(member.Key):
 		return Build
@@ -93,7 +97,7 @@ const (
 	notEvacuated evacuation = iota
 	mustLeave
 	mayLeave // depending on an input that is not known yet
-	mustStay // in an evacuated zone
+	mustStay // it is pinned in an evacuated zone, or may use no other
 )
 
 func (p *planner) evacuationOf(member Member) evacuation {
@@ -101,6 +105,8 @@ func (p *planner) evacuationOf(member Member) evacuation {
 	spec := d.SpecOf(member.Key)
 	isEvacuated := d.Evacuates(member.Machine.Zone, p.zones)
 	switch {
+	case !member.HasMachine() && len(d.Evacuate) > 0 && !spec.SpecUnknown && !p.mayUseAnotherZone(spec):
+		return mustStay
 	case !isEvacuated && !d.EvacuateUnknown:
 		return notEvacuated
 	case d.IsPinned(member.Key) && isEvacuated:

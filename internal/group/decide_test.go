@@ -189,7 +189,7 @@ func TestDecide(t *testing.T) {
 			zones: "abc", changes: changes{newImage, rolling(0), status(0, Stopped), pinned(1)},
 			steps: "2:roll>c", destroys: "m2 outdated"},
 		"max_per_apply defers the rest": {
-			zones: "abc", changes: changes{newImage, rolling(1)}, steps: "0:roll>a", destroys: "m0 outdated", deferred: 2},
+			zones: "bca", changes: changes{newImage, rolling(1)}, steps: "0:roll>b", destroys: "m0 outdated", deferred: 2},
 		"a roll leaves an excluded zone": {
 			zones: "aabc", changes: changes{exclude("c"), rolling(0)}, steps: "3:roll>b", destroys: "m3 outdated"},
 		"a pinned, tainted machine holds back a roll": {
@@ -336,9 +336,9 @@ func TestRollOrder(t *testing.T) {
 		changes changes
 		want    string
 	}{
-		"zones go by their lowest key": {nil, "web-0 web-3 web-1 web-4 web-2 web-5"},
-		"an excluded zone goes first":  {changes{exclude("c")}, "web-2 web-5 web-0 web-3 web-1 web-4"},
-		"a begun replacement leads":    {changes{spare(4, "a")}, "web-4 web-1 web-0 web-3 web-2 web-5"},
+		"zones go in the tie order, here b, c, a": {nil, "web-0 web-3 web-2 web-5 web-1 web-4"},
+		"an excluded zone goes first":             {changes{exclude("c")}, "web-2 web-5 web-0 web-3 web-1 web-4"},
+		"a begun replacement leads":               {changes{spare(4, "a")}, "web-4 web-1 web-0 web-3 web-2 web-5"},
 	}
 	for name, tt := range tests {
 		f := newFixture("bacbac", append(changes{newImage, rolling(0)}, tt.changes...)...)
@@ -351,14 +351,10 @@ func TestARollOverSeveralAppliesFinishesAZoneBeforeTheNext(t *testing.T) {
 		zones := rapid.StringMatching("[abc]{1,9}").Draw(t, "zones")
 		maxPerApply := rapid.IntRange(0, 3).Draw(t, "max_per_apply")
 		f := newFixture(zones, newImage, rolling(maxPerApply))
-		// Excluded zones, and machines outside their planned zone, are drawn only where no
-		// apply can both finish one zone and stop halfway through the next.
-		if maxPerApply <= 1 {
-			exclude(rapid.SampledFrom([][]string{nil, {"b"}, {"b", "c"}}).Draw(t, "excluded")...)(f)
-			for n := range len(zones) {
-				planned := rapid.SampledFrom([]string{"", "a", "b", "c"}).Draw(t, "planned zone")
-				editMember(n, func(m *Member) { m.PlannedZone = planned })(f)
-			}
+		exclude(rapid.SampledFrom([][]string{nil, {"b"}, {"b", "c"}}).Draw(t, "excluded")...)(f)
+		for n := range len(zones) {
+			planned := rapid.SampledFrom([]string{"", "a", "b", "c"}).Draw(t, "planned zone")
+			editMember(n, func(m *Member) { m.PlannedZone = planned })(f)
 		}
 
 		var visited []string

@@ -100,6 +100,16 @@ func (p Plan) NeedsApply(s State) bool {
 	return p.Touches() || s.Mislabelled || s.ReleaseOwed
 }
 
+// StartsAtFloor reports whether the plan rolls in place, and no machine will be free to
+// go unless a stopped one is started first.
+func (p Plan) StartsAtFloor(d Desired, s State) bool {
+	if d.Pace().Surge || len(p.Keys(Roll)) == 0 {
+		return false
+	}
+	stayStopped := cloud.Keep(p.Keys(Keep), func(key string) bool { return s.Members[key].Status == Stopped })
+	return len(p.Steps)-len(stayStopped) <= Floor(d.MinHealthy, len(p.Steps))
+}
+
 // Stranded lists the keys whose machine is in a zone that the configuration
 // excludes, and that no roll will take out of it.
 func (p Plan) Stranded(d Desired, s State) []string {

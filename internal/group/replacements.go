@@ -54,7 +54,8 @@ func (p *planner) onlyZone(key string) string {
 		return ""
 	}
 	zone, listed := p.zones.Find(include[0])
-	if !listed && slices.Contains(p.desired.ZoneAliases, zone.Name) {
+	mayBeAlias := !listed && slices.Contains(p.desired.ZoneAliases, zone.Name)
+	if mayBeAlias || p.desired.Evacuates(zone.Name, p.zones) {
 		return ""
 	}
 	return zone.Name
@@ -90,52 +91,27 @@ func (p *planner) inRollOrder(steps map[string]Step) []string {
 	return keys
 }
 
-// zoneTurn holds what decides when a zone's machines are replaced.
-type zoneTurn struct {
-	zone     string
-	begun    bool // a replacement of one of its machines exists
-	excluded bool
-	firstKey string
-}
-
-// rankZones orders the zones of the keys, in a way that does not change as a roll goes
-// on, so that a roll which takes several applies still finishes a zone before the next.
-// Excluded zones go by name, ahead of the others. The others go by their lowest key,
-// counting the members that were planned for them, since those may be done already.
+// rankZones orders the zones of the keys. A zone where a replacement has begun goes first,
+// and then the excluded ones. The order is otherwise the group's tie order, which does not
+// change as a roll goes on, so that one which takes several applies still finishes a zone
+// before it starts the next.
 func (p *planner) rankZones(keys []string) map[string]int {
-	turns := map[string]zoneTurn{}
+	begun := map[string]bool{}
+	excluded := map[string]bool{}
 	for _, key := range keys {
 		machine := p.state.Members[key].Machine
-		turn := turns[machine.Zone]
-		turn.zone = machine.Zone
-		turn.firstKey = cmp.Or(turn.firstKey, key)
-		turn.begun = turn.begun || p.hasSpare(key)
-		turn.excluded = turn.excluded || p.desired.SpecOf(key).excludesZoneOf(machine, p.zones)
-		turns[machine.Zone] = turn
+		begun[machine.Zone] = begun[machine.Zone] || p.hasSpare(key)
+		excluded[machine.Zone] = excluded[machine.Zone] || p.desired.SpecOf(key).excludesZoneOf(machine, p.zones)
 	}
-	for key, member := range p.state.Members {
-		turn, hasTurn := turns[member.PlannedZone]
-		if hasTurn && placement.CompareKeys(key, turn.firstKey) < 0 {
-			turn.firstKey = key
-			turns[turn.zone] = turn
-		}
-	}
-
-	zones := placement.SortedKeys(turns)
-	slices.SortStableFunc(zones, func(a, b string) int { return turns[a].compare(turns[b]) })
+	zones := p.desired.ForScheduling(p.state).InTieOrder(placement.SortedKeys(begun))
+	slices.SortStableFunc(zones, func(a, b string) int {
+		return cmp.Or(trueFirst(begun[a], begun[b]), trueFirst(excluded[a], excluded[b]))
+	})
 	rank := map[string]int{}
 	for i, zone := range zones {
 		rank[zone] = i
 	}
 	return rank
-}
-
-func (t zoneTurn) compare(other zoneTurn) int {
-	order := cmp.Or(trueFirst(t.begun, other.begun), trueFirst(t.excluded, other.excluded))
-	if order != 0 || t.excluded {
-		return order
-	}
-	return placement.CompareKeys(t.firstKey, other.firstKey)
 }
 
 func trueFirst(a, b bool) int {

@@ -64,18 +64,27 @@ func findZone(zones []zone, name string) (int, bool) {
 	return slices.BinarySearchFunc(zones, name, func(z zone, name string) int { return strings.Compare(z.name, name) })
 }
 
-// rankByHash sets each zone's hashRank. Every seed gives an order of its own, so that
-// many small groups do not all start in the same zone.
+// rankByHash sets each zone's hashRank.
 func rankByHash(zones []zone, seed string) {
-	hashes := make([][sha256.Size]byte, len(zones))
+	names := make([]string, len(zones))
 	for z := range zones {
-		hashes[z] = sha256.Sum256([]byte(seed + "\x00" + zones[z].name))
+		names[z] = zones[z].name
 	}
-	order := indexes(len(zones))
-	slices.SortFunc(order, func(a, b int) int { return bytes.Compare(hashes[a][:], hashes[b][:]) })
-	for rank, z := range order {
+	for rank, name := range HashOrder(seed, names) {
+		z, _ := findZone(zones, name)
 		zones[z].hashRank = int64(rank)
 	}
+}
+
+// HashOrder returns the zones in the order that breaks ties. Every seed gives an order of
+// its own, so that many small groups do not all start in the same zone.
+func HashOrder(seed string, zones []string) []string {
+	hashes := make(map[string][]byte, len(zones))
+	for _, name := range zones {
+		hash := sha256.Sum256([]byte(seed + "\x00" + name))
+		hashes[name] = hash[:]
+	}
+	return slices.SortedFunc(slices.Values(zones), func(a, b string) int { return bytes.Compare(hashes[a], hashes[b]) })
 }
 
 // indexes returns the numbers from 0 to n-1.

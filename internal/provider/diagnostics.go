@@ -147,7 +147,7 @@ func cannotDestroy(left group.State, err error) diag.Diagnostic {
 		bullets(textsOfProblems(notDestroyed.Problems)), left.Name))
 }
 
-func refreshWarnings(fresh provision.Refreshed) (diags diag.Diagnostics) {
+func refreshWarnings(d group.Desired, fresh provision.Refreshed) (diags diag.Diagnostics) {
 	if len(fresh.Namesakes) > 0 {
 		diags.AddWarning("Other machines bear this group's name", fmt.Sprintf(
 			"These are marked %q, but not with this group's ID, so they are left alone:\n\n%s\n\n"+
@@ -155,7 +155,7 @@ func refreshWarnings(fresh provision.Refreshed) (diags diag.Diagnostics) {
 			fresh.State.Name, describe(fresh.Namesakes)))
 	}
 	if fresh.Incomplete != nil {
-		diags.Append(incompleteWarning(fresh))
+		diags.Append(incompleteWarning(d, fresh))
 	}
 	if fresh.SurveyErr != nil {
 		diags.AddWarning("Cannot read the zones",
@@ -164,18 +164,35 @@ func refreshWarnings(fresh provision.Refreshed) (diags diag.Diagnostics) {
 	return diags
 }
 
-func incompleteWarning(fresh provision.Refreshed) diag.Diagnostic {
-	detail := sentence(fresh.Incomplete) + "\n\n"
-	var lines, zones []string
-	for _, machine := range fresh.Unreadable {
-		lines = append(lines, machine.Describe())
-		zones = append(zones, machine.Zone)
+func incompleteWarning(d group.Desired, fresh provision.Refreshed) diag.Diagnostic {
+	s := fresh.State
+	keyOf := map[group.Record]string{}
+	for key, member := range s.Members {
+		keyOf[member.Machine] = key
 	}
+	var lines, zonesToLeave []string
+	for _, machine := range fresh.Unreadable {
+		key, isMembers := keyOf[machine]
+		if !isMembers {
+			lines = append(lines, machine.Describe()+", which is retiring")
+			continue
+		}
+		lines = append(lines, describeMember(key, machine))
+		if !d.Evacuates(machine.Zone, s.Snapshot.Zones) {
+			zonesToLeave = append(zonesToLeave, machine.Zone)
+		}
+	}
+
+	detail := sentence(fresh.Incomplete) + "\n\n"
 	if len(lines) == 0 {
-		detail += fmt.Sprintf("Every machine that %q knows of was read.", fresh.State.Name)
+		detail += fmt.Sprintf("Every machine that %q knows of was read.", s.Name)
 	} else {
-		detail += fmt.Sprintf("These machines of %q are kept as they were last seen, and may be down:\n\n%s\n\n"+
-			"To build them again in the other zones, set %s.", fresh.State.Name, bullets(lines), evacuateSetting(zones))
+		detail += fmt.Sprintf("These machines of %q are kept as they were last seen, and may be down:\n\n%s",
+			s.Name, bullets(lines))
+	}
+	if len(zonesToLeave) > 0 {
+		detail += "\n\nTo build them again in the other zones, set " +
+			evacuateSetting(slices.Concat(d.Evacuate, zonesToLeave)) + "."
 	}
 	return diag.NewWarningDiagnostic("Part of the cloud cannot be read", detail)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/failover"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/provision"
@@ -38,11 +39,16 @@ func (o outcome) failures() (diags diag.Diagnostics) {
 		diags.AddError("The roll stopped", fmt.Sprintf(
 			"%s\n\nNo further machine of %q was replaced. %sApply again to go on from here.%s",
 			setbacks(r.Roll), name, o.advice(shortfalls), o.surgeAdvice(shortfalls)))
-	} else if len(r.Unfinished) > 0 {
+	}
+	// A key that the roll left without a machine has just been explained.
+	unfinished := cloud.Keep(r.Unfinished, func(s provision.Shortfall) bool {
+		return !slices.ContainsFunc(r.Roll, func(f provision.FailedReplacement) bool { return f.Key == s.Key })
+	})
+	if len(unfinished) > 0 {
 		diags.AddError("Some machines are not running", fmt.Sprintf(
 			"%q has %d of %s running.\n\n%s\n\n%sThe next apply retries only these, and leaves the others alone.",
 			name, o.state.Count(group.Running), machines(len(o.state.Members)),
-			byProblems(r.Unfinished), o.advice(r.Unfinished)))
+			byProblems(unfinished), o.advice(unfinished)))
 	}
 	if len(r.Evacuation) > 0 {
 		diags.AddError("The evacuation is not finished", fmt.Sprintf(
@@ -80,7 +86,7 @@ func (o outcome) warnings() (diags diag.Diagnostics) {
 				"and every apply tries again until they are gone.", bullets(textsOfProblems(r.Lingering)), name))
 	}
 	if r.RollHeld != nil {
-		diags.AddWarning("Rolls and moves were put off", whyHeld(name, *r.RollHeld))
+		diags.AddWarning("Rolls and moves were put off", o.whyHeld(*r.RollHeld))
 	}
 	if len(r.Unmoved) > 0 {
 		diags.AddWarning("Some machines were not moved", byProblems(r.Unmoved)+
@@ -101,15 +107,30 @@ func (o outcome) nothingBuilt() diag.Diagnostic {
 		byProblems(o.report.Unfinished), o.advice(o.report.Unfinished), o.state.Name))
 }
 
-func whyHeld(name string, hold provision.Hold) string {
+func (o outcome) whyHeld(hold provision.Hold) string {
 	if len(hold.Unsound) > 0 {
 		return fmt.Sprintf("These machines are not sound: %s. Machines of %q are replaced only while no other is "+
 			"tainted, pending or unreadable. Apply again to repair those and go on. "+
-			"If their zone is down, list it in evacuate.", keyList(hold.Unsound), name)
+			"If their zone is down, list it in evacuate.", keyList(hold.Unsound), o.state.Name)
 	}
-	return fmt.Sprintf("%q has %s running, and a roll without a surge must leave %d running: min_healthy if that is "+
-		"set, and otherwise one. Start or rebuild the stopped machines, set surge = true in rolling_update, "+
-		"or lower min_healthy.", name, machines(hold.Running), hold.Floor)
+	return floorReached(o.desired, o.state, hold.Running)
+}
+
+// floorReached says why a roll without a surge can take no machine, when so many are running.
+func floorReached(d group.Desired, s group.State, running int) string {
+	rule := "never takes the last one"
+	remedy := "Set surge = true in rolling_update"
+	if d.MinHealthy != nil {
+		rule = fmt.Sprintf("leaves %d running, for min_healthy", group.Floor(d.MinHealthy, len(s.Members)))
+		remedy = "Lower min_healthy, set surge = true in rolling_update"
+	}
+	stopped := cloud.Keep(s.Keys(), func(key string) bool { return s.Members[key].Status == group.Stopped })
+	toStart := "the machines that have stopped"
+	if len(stopped) > 0 {
+		toStart = keyList(stopped)
+	}
+	return fmt.Sprintf("%q has %s running, and a roll without a surge %s. %s, or start %s.",
+		s.Name, machines(running), rule, remedy, toStart)
 }
 
 func textsOfProblems(problems []provision.Problem) []string {

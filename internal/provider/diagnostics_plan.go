@@ -22,6 +22,10 @@ func planWarnings(c groupConfig, s group.State, plan group.Plan) (diags diag.Dia
 		return diags
 	}
 
+	if plan.StartsAtFloor(c.Desired, s) && !c.model.MinHealthy.IsUnknown() {
+		diags.AddWarning("The roll will wait", floorReached(c.Desired, s, s.Count(group.Running)))
+	}
+
 	newlyOutdated := cloud.Keep(plan.Keys(group.Keep), func(key string) bool {
 		return plan.Steps[key].Outdated && !s.Members[key].Outdated
 	})
@@ -148,7 +152,11 @@ func unevacuatedWarning(d group.Desired, s group.State, plan group.Plan) diag.Di
 		if s.Members[key].Status == group.Tainted {
 			why += ", and tainted"
 		}
-		lines = append(lines, describeMember(key, s.Members[key].Machine)+": "+why)
+		if s.Members[key].HasMachine() {
+			lines = append(lines, describeMember(key, s.Members[key].Machine)+": "+why)
+		} else {
+			lines = append(lines, key+": it has no machine, and its constraints allow no other zone")
+		}
 	}
 	const summary = "Some machines stay in an evacuated zone"
 	return diag.NewAttributeWarningDiagnostic(path.Root("evacuate"), summary, fmt.Sprintf(

@@ -103,7 +103,7 @@ func (g *machineGroup) Read(ctx context.Context, req resource.ReadRequest, resp 
 		return
 	}
 	save(ctx, m, fresh.State, &resp.State, resp.Private, &resp.Diagnostics)
-	resp.Diagnostics.Append(refreshWarnings(fresh)...)
+	resp.Diagnostics.Append(refreshWarnings(config.Desired, fresh)...)
 }
 
 // Update always sets the state before it reports, or new machines would be orphaned.

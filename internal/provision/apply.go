@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"cmp"
 	"context"
 
 	"golang.org/x/sync/errgroup"
@@ -47,8 +48,8 @@ func (p *Provisioner) apply(
 	r.relabel(ctx)
 	r.startRemovals(ctx)
 	r.startRepairs(ctx)
-	r.rebuild(ctx)
 	r.evacuate(ctx)
+	r.rebuild(ctx)
 	r.awaitLaunches(ctx)
 	r.roll(ctx)
 	r.tidy(ctx, op)
@@ -158,7 +159,7 @@ func (r *run) zonesPassedOver(key string) map[string]string {
 	exclusions := r.history.Exclusions(key, r.desired.SpecOf(key).Shape)
 	reasons := map[string]string{}
 	for _, zone := range exclusions.Avoid {
-		reasons[zone] = r.history.WhyAvoided(zone)
+		reasons[zone] = cmp.Or(r.history.WhyAvoided(zone), "a boot failed there")
 	}
 	for zone, closure := range exclusions.Closed {
 		reasons[zone] = closure.Text

@@ -46,9 +46,8 @@ func (r *run) runBatch(ctx context.Context, batch []*replacement) []*replacement
 	return cloud.Keep(batch, func(rep *replacement) bool { return rep.failure != nil })
 }
 
-// inspect reads the cloud and the group again before a batch. It returns failures if no
-// batch may follow.
-func (r *run) inspect(ctx context.Context) (group.Gate, []FailedReplacement) {
+// reread reads the cloud and the group again before a batch. It returns a failure if it cannot.
+func (r *run) reread(ctx context.Context) []FailedReplacement {
 	// The listing comes last, since machines are deleted on its word.
 	err := ctx.Err()
 	if err == nil {
@@ -57,27 +56,25 @@ func (r *run) inspect(ctx context.Context) (group.Gate, []FailedReplacement) {
 	if err == nil {
 		err = r.relist(ctx)
 	}
+	var problem Problem
 	switch {
 	case ctx.Err() != nil:
-		return group.Gate{}, notBegun(Problem{Text: "machines were still to be replaced when " + whyStopped(ctx)})
+		problem = Problem{Text: "machines were still to be replaced when " + whyStopped(ctx)}
 	case err != nil:
-		problem := Problem{Cause: failover.CauseOf(err), Text: "the cloud could not be read: " + err.Error()}
-		return group.Gate{}, notBegun(problem)
+		problem = Problem{Cause: failover.CauseOf(err), Text: "the cloud could not be read: " + err.Error()}
+	default:
+		return nil
 	}
-	gate := group.NewGate(r.desired, r.state, r.listing, r.plan.Unevacuated)
-	return gate, r.stoppedAgain(gate.Stopped)
-}
-
-func notBegun(problem Problem) []FailedReplacement {
 	return []FailedReplacement{{Setback: NotBegun, Shortfall: Shortfall{Problems: []Problem{problem}}}}
 }
 
-// stoppedAgain reports those of the stopped keys that this run built. An older machine
-// was stopped by someone, but a new one may have been stopped by its image.
-func (r *run) stoppedAgain(stopped []string) []FailedReplacement {
+// stoppedAgain reports those of the launches whose machine has stopped since it came up.
+// An older machine was stopped by someone, but a new one may have been stopped by its image.
+func (r *run) stoppedAgain(launches []*launch) []FailedReplacement {
 	var failures []FailedReplacement
-	for _, l := range r.launchesIn(up) {
-		if slices.Contains(stopped, l.key()) {
+	for _, l := range launches {
+		m, _ := r.listing.Lookup(r.state, l.machine)
+		if m.State == cloud.Stopped || r.state.Members[l.key()].Status == group.Stopped {
 			problem := l.problem(failover.BootFailed, l.machine.Describe()+" stopped soon after it was built")
 			shortfall := Shortfall{Key: l.key(), Problems: []Problem{problem}}
 			failures = append(failures, FailedReplacement{Shortfall: shortfall, Setback: StoppedAgain})

@@ -2,6 +2,7 @@ package provision
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
@@ -100,9 +101,20 @@ func (r *run) dispatch(ctx context.Context) {
 	mayYetChange := r.replan || r.anyLaunch(underWay...) || r.anyLaunch(awaitingRoom)
 	if !mayYetChange {
 		for _, l := range r.launchesIn(waiting) {
-			r.advanceLaunch(ctx, l, givenUp{obstacles: l.obstacles})
+			r.advanceLaunch(ctx, l, givenUp{obstacles: slices.Concat(l.obstacles, r.ownHungDeletes(l))})
 		}
 	}
+}
+
+// ownHungDeletes names the key's earlier machines that still hold room or quota.
+func (r *run) ownHungDeletes(l *launch) []Problem {
+	var problems []Problem
+	for _, rm := range r.removals {
+		if rm.Key == l.key() && rm.phase == stuck {
+			problems = append(problems, rm.problem(""))
+		}
+	}
+	return problems
 }
 
 // mustLetLaunchesSettle reports whether the next launches depend on the fate of earlier ones.

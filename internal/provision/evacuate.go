@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
-	"github.com/zoned/terraform-provider-zoned/internal/failover"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
@@ -20,11 +19,10 @@ func (r *run) evacuate(ctx context.Context) {
 	if len(keys) == 0 {
 		return
 	}
-	gate, failures := r.inspect(ctx)
-	if len(failures) > 0 {
-		r.report.Evacuation = failures
+	if !r.mayEvacuate(ctx) {
 		return
 	}
+	gate := group.NewGate(r.desired, r.state, r.listing, nil)
 	down, serving := r.splitEvacuees(r.queueOf(keys, false), gate)
 	if len(down) > 0 && !r.evacuateBatch(ctx, down) {
 		return
@@ -35,11 +33,9 @@ func (r *run) evacuate(ctx context.Context) {
 		if !isFirst {
 			r.pause(ctx, pace.Pause)
 		}
-		if !isFirst || len(down) > 0 {
-			if _, failures := r.inspect(ctx); len(failures) > 0 {
-				r.report.Evacuation = append(r.report.Evacuation, failures...)
-				return
-			}
+		followsABatch := !isFirst || len(down) > 0
+		if followsABatch && !r.mayEvacuate(ctx) {
+			return
 		}
 		n := nextBatchSize(serving, pace.BatchSize)
 		if !r.evacuateBatch(ctx, serving[:n]) {
@@ -47,6 +43,18 @@ func (r *run) evacuate(ctx context.Context) {
 		}
 		serving = serving[n:]
 	}
+}
+
+// mayEvacuate reads the cloud again, and reports whether the next batch may begin. It may
+// not if a successor has stopped, since the image may stop them all.
+func (r *run) mayEvacuate(ctx context.Context) bool {
+	failures := r.reread(ctx)
+	if len(failures) == 0 {
+		successors := cloud.Keep(r.launchesIn(up), func(l *launch) bool { return l.purpose == surging })
+		failures = r.stoppedAgain(successors)
+	}
+	r.report.Evacuation = append(r.report.Evacuation, failures...)
+	return len(failures) == 0
 }
 
 // evacuees lists the keys to evacuate. A tainted machine that has recovered since the
@@ -77,7 +85,7 @@ func (r *run) splitEvacuees(queue []schedule.Replacement, gate group.Gate) (down
 }
 
 // evacuateBatch reports whether the evacuation goes on. A key that finds no room holds
-// back no other, but a boot that fails everywhere would fail for the rest too.
+// back no other, but a machine whose boots all fail speaks for the rest.
 func (r *run) evacuateBatch(ctx context.Context, evacuees []schedule.Replacement) (goOn bool) {
 	batch := make([]*replacement, len(evacuees))
 	for i, next := range evacuees {
@@ -87,7 +95,7 @@ func (r *run) evacuateBatch(ctx context.Context, evacuees []schedule.Replacement
 	goOn = true
 	for _, rep := range r.runBatch(ctx, batch) {
 		r.report.Evacuation = append(r.report.Evacuation, *rep.failure)
-		if slices.ContainsFunc(rep.failure.Problems, func(p Problem) bool { return p.Cause == failover.BootFailed }) {
+		if r.history.IsOutOfAttempts(rep.Key) {
 			goOn = false
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/provision"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
@@ -309,5 +310,115 @@ func TestEvacuatedZoneDoesNotCountTowardsTheSkew(t *testing.T) {
 		s, report := r.apply(d, s)
 		r.wantSpread(s, 0, 3, 3)
 		r.wantSuccess(s, report)
+	})
+}
+
+func TestEvacuationEndsWhenEveryBootOfAMachineHangs(t *testing.T) {
+	onClouds(t, []simtest.Kind{simtest.AWS}, 0, func(r rig) {
+		d, s := r.evacuating(6)
+		r.setBootTime(99 * time.Hour)
+		j := r.beginJournal()
+		_, report := r.applyWithin(sixHours, d, s)
+		if len(report.Evacuation) != 1 {
+			r.Errorf("after %d minutes and %d launches: %s", j.minutes(), r.launches()-6, told(report.Evacuation))
+		}
+	})
+}
+
+func TestEvacueeWithOneFailedBootAndThenNoRoomHoldsNobodyBack(t *testing.T) {
+	simulate(t, simtest.Roomy(simtest.AWS, 0), func(r rig) {
+		d, s := r.evacuating(6)
+		r.setBootTime(10 * time.Second)
+		r.Do(func(w *sim.World) {
+			w.Zone("z2").FailBoots = 1
+			w.Zone("z3").Full = true
+		})
+		time.AfterFunc(5*time.Second, func() { r.Do(func(w *sim.World) { w.Zone("z2").Full = true }) })
+		_, report := r.apply(d, s)
+		if len(report.Evacuation) != 2 {
+			r.Errorf("both machines should have been tried: %s", told(report.Evacuation))
+		}
+	})
+}
+
+func TestTriggerDoesNotDelayAnEvacuation(t *testing.T) {
+	simulate(t, simtest.Roomy(simtest.AWS, 0), func(r rig) {
+		d := r.sized("web", 3)
+		d.Base = triggered(d.Base, "old")
+		s := r.established(d)
+		r.BreakZone("z1", simtest.PoweredOff)
+		r.setBootTime(10 * time.Minute)
+		d.Evacuate = []string{"z1"}
+		d.ByKey = map[string]group.MemberSpec{keysIn(s, "z2")[0]: triggered(d.Base, "new")}
+		j := r.beginJournal()
+		evacuee := keysIn(s, "z1")[0]
+		began := time.Now()
+		s, _ = r.apply(d, s)
+		j.wantLaunchesAt(0, 10)
+		if waited := s.Members[evacuee].Machine.Since.Sub(began); waited > time.Minute {
+			r.Errorf("the evacuee was launched after %v", waited)
+		}
+	})
+}
+
+func TestFailedKeyThatCannotLeaveAnEvacuatedZoneIsKeptAndHoldsNoRoll(t *testing.T) {
+	simulate(t, simtest.Roomy(simtest.OpenStack, 0), func(r rig) {
+		d := r.sized("web", 2)
+		d.Base = r.want("jammy", "zones=z1")
+		d.ByKey = map[string]group.MemberSpec{"web-1": r.want("jammy", "zones=z3")}
+		s, _ := r.create(d)
+		confined := s.Members["web-1"].Machine.ID
+		r.Do(func(w *sim.World) { w.Machine(confined).Phase = sim.Failed })
+		d.Evacuate = []string{"z3"}
+		d.Rolling = new(group.DefaultPace())
+
+		for _, image := range []string{"noble", "jammy"} {
+			d.Base = r.want(image, "zones=z1")
+			s, _ = r.apply(d, s)
+			if s.Members["web-0"].Outdated || s.Members["web-1"].Machine.ID != confined {
+				r.Errorf("after the roll to %s: %+v", image, s.Members)
+			}
+			// The second time it has no machine at all.
+			r.Do(func(w *sim.World) { w.Machines[1].Phase = sim.Gone })
+			confined = ""
+		}
+	})
+}
+
+// slowListings answers a listing some time after it was read.
+type slowListings struct{ cloud.Driver }
+
+func (s slowListings) List(ctx context.Context, query cloud.Query) ([]cloud.Machine, error) {
+	machines, err := s.Driver.List(ctx, query)
+	if !query.Poll {
+		_ = cloud.Sleep(ctx, 2*time.Minute)
+	}
+	return machines, err
+}
+
+func TestMachineThatComesUpDuringAListingDoesNotEndAnEvacuation(t *testing.T) {
+	simulate(t, simtest.Roomy(simtest.AWS, 0), func(r rig) {
+		d := r.sized("web", 6)
+		s, _ := r.create(d)
+		// The new key, which is launched first, comes up during the listing before the second batch.
+		r.SetScript(func(sim.Call) sim.Fault {
+			r.Do(func(w *sim.World) {
+				w.BootTime = 7 * time.Minute
+				if len(w.Machines) == 6 {
+					w.BootTime = 10*time.Minute + 30*time.Second
+				}
+			})
+			return sim.None
+		})
+		d.Size = 7
+		d.Evacuate = []string{"z3"}
+		driver, err := r.Driver(r.Context())
+		if err != nil {
+			r.Fatal(err)
+		}
+		s, report, err := provision.New(slowListings{driver}).Update(r.hour(), d, r.refresh(d, s).State)
+		if err != nil || len(report.Evacuation) > 0 || s.ZoneCounts()["z3"] > 0 {
+			r.Errorf("the evacuation left %v, with %q", s.ZoneCounts(), told(report.Evacuation))
+		}
 	})
 }

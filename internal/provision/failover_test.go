@@ -244,3 +244,35 @@ func TestFailedBootIsReportedAlthoughTheNextTryWorks(t *testing.T) {
 		})
 	})
 }
+
+func TestPendingServerQueuedBehindAnotherGroupIsNoHang(t *testing.T) {
+	simulate(t, queueing(), func(r rig) {
+		db := r.sizedInOneZone("db", 4)
+		web := r.sizedInOneZone("web", 1)
+		states := make([]group.State, 2)
+		p := r.process()
+		ctx := r.within(6 * time.Minute)
+		var groups sync.WaitGroup
+		for i, d := range []group.Desired{db, web} {
+			groups.Go(func() { states[i], _, _ = p.Create(ctx, d) })
+			time.Sleep(time.Second)
+		}
+		groups.Wait()
+
+		// The next apply reaches web a second before db.
+		j := r.beginJournal()
+		p = r.process()
+		for i, d := range []group.Desired{web, db} {
+			s := r.refresh(d, states[1-i]).State
+			groups.Go(func() {
+				s, report, _ := p.Update(r.Context(), d, s)
+				r.wantSuccess(s, report)
+			})
+			time.Sleep(time.Second)
+		}
+		groups.Wait()
+		if len(j.deletes) > 0 {
+			r.Errorf("a queued server was deleted: %+v", j.deletes)
+		}
+	})
+}

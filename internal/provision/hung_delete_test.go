@@ -250,3 +250,43 @@ func TestDestroyWithAnUnreadableZoneRemovesWhatItCanAndFails(t *testing.T) {
 		}
 	})
 }
+
+func TestEndOfTheApplyDoesNotWaitInAZoneWhereADeleteHasHung(t *testing.T) {
+	onEveryCloud(t, 6, func(r rig) {
+		d, s := r.inPlaceInOneZone(2)
+		r.BreakZone("z1", simtest.NeverDeleting)
+		j := r.beginJournal()
+		r.applyWithin(sixHours, d, s)
+		j.wantEndAt(5)
+	})
+}
+
+func TestHungDeleteHoldsNoLaunchThatALooseMaxSkewAllows(t *testing.T) {
+	simulate(t, simtest.Roomy(simtest.MAAS, 1), func(r rig) {
+		spec := r.want("jammy", "")
+		s := r.established(withKeys(spec, "a", "b", "c"))
+		r.AddHosts("z2", 1)
+		r.BreakZone("z1", simtest.NeverDeleting)
+		d := withKeys(spec, slices.Concat(keysIn(s, "z2"), keysIn(s, "z3"), []string{"new-a", "new-b"})...)
+		d.MaxSkew = 5
+		j := r.beginJournal()
+		r.applyWithin(sixHours, d, s)
+		j.wantLaunchesAt(0)
+	})
+}
+
+func TestKeyThatIsDownWaitsOutItsOwnSlowDelete(t *testing.T) {
+	onEveryCloud(t, 1, func(r rig) {
+		d := r.sized("web", 1)
+		d.Base = r.want("jammy", "zones=z1")
+		s, _ := r.create(d)
+		r.Do(func(w *sim.World) {
+			w.DeleteTime = 20 * time.Minute
+			w.Quota = 1
+		})
+		d.Base = r.want("noble", "zones=z1")
+		d.Rolling = &group.Pace{BatchSize: 1}
+		s, _ = r.apply(d, s)
+		r.wantSpread(s, 1, 0, 0)
+	})
+}

@@ -39,13 +39,16 @@ type launch struct {
 	began       failover.Epoch
 	machine     group.Record
 	attachments []cloud.Attachment
-	bootFrom    time.Time
-	// bootBy, unless it is zero, ends the boot before bootLimit does.
+	// queuedFrom and bootFrom are when the clocks of scheduling and booting started.
+	queuedFrom, bootFrom time.Time
+	// seenBuilding says that a poll of this run has shown the machine still building.
+	seenBuilding bool
+	// bootBy, unless it is zero, cuts the wait for an inherited machine short.
 	bootBy time.Time
 
 	firstZone string
-	// heldHosts are kept from other groups until the launch is sent: the one that the key's
-	// earlier machine is vacating, and the one that was reserved for it.
+	// heldHosts are kept from other groups until the launch is sent: those that the key's
+	// earlier machines are vacating, and the one that was reserved for it.
 	heldHosts []string
 	// failures has the tries that failed, and obstacles what stands in the way now.
 	failures, obstacles []Problem
@@ -196,6 +199,7 @@ func (l *launch) advance(event launchEvent, now time.Time) launchEffect {
 		l.machine = e.machine
 		l.spot = e.machine.Spot()
 		l.firstZone = e.machine.Zone
+		l.queuedFrom = now
 		l.bootFrom = e.machine.Since
 		l.bootBy = e.bootBy
 	case launchAnswered:
@@ -220,6 +224,9 @@ func (l *launch) enter(phase launchPhase, deadline time.Time) {
 
 func (l *launch) onLaunchAnswered(e launchAnswered, now time.Time) launchEffect {
 	m := e.machine
+	if m.ID == "" && e.err == nil {
+		e.err = cloud.Errorf(cloud.Unsettled, "the cloud's answer to the launch names no machine")
+	}
 	if m.ID == "" {
 		return l.failTry(failover.CauseOf(e.err), e.err, m)
 	}
@@ -227,6 +234,7 @@ func (l *launch) onLaunchAnswered(e launchAnswered, now time.Time) launchEffect 
 	l.machine.Zone = l.spot.Zone
 	l.machine.SpecHash = l.spec.Hash
 	l.machine.Trigger = l.spec.Trigger
+	l.queuedFrom = now
 	l.bootFrom = now
 
 	// A machine whose last call went unanswered may well be booting. The polls will tell.
@@ -281,23 +289,29 @@ func (l *launch) onStopped(m cloud.Machine) launchEffect {
 }
 
 func (l *launch) onStillBuilding(e machineSeen, now time.Time) launchEffect {
-	if !e.machine.Scheduled {
-		queuedSince := slices.MaxFunc([]time.Time{l.machine.Since, e.queueMoved}, time.Time.Compare)
-		l.enter(scheduling, queuedSince.Add(scheduleLimit))
-		l.bootFrom = now
-		if now.Before(l.deadline) {
-			return nil
+	l.seenBuilding = true
+	if e.machine.Scheduled {
+		l.enter(booting, l.bootFrom.Add(l.bootLimit))
+	} else {
+		if e.queueMoved.After(l.queuedFrom) {
+			l.queuedFrom = e.queueMoved
 		}
-		err := cloud.Errorf(cloud.NoCapacity, "the cloud found no host for it in %s", scheduleLimit)
-		return l.failTry(failover.Unscheduled, err, e.machine)
+		l.bootFrom = now
+		l.enter(scheduling, l.queuedFrom.Add(scheduleLimit))
 	}
-
-	l.enter(booting, l.bootFrom.Add(l.bootLimit))
-	if !l.bootBy.IsZero() && l.bootBy.Before(l.deadline) {
+	// A queue that is moving is no hang, however quick the other zones were.
+	isQueued := l.phase == scheduling && !e.queueMoved.IsZero()
+	if !isQueued && !l.bootBy.IsZero() && l.bootBy.Before(l.deadline) {
 		l.deadline = l.bootBy
 	}
 	if now.Before(l.deadline) {
 		return nil
+	}
+
+	if l.phase == scheduling {
+		waited := now.Sub(l.machine.Since).Round(time.Second)
+		err := cloud.Errorf(cloud.NoCapacity, "the cloud found no host for it in %s", waited)
+		return l.failTry(failover.Unscheduled, err, e.machine)
 	}
 	err := cloud.Errorf(cloud.BootFailed, "it was still booting after %s", now.Sub(l.bootFrom).Round(time.Second))
 	return l.failTry(failover.Hung, err, e.machine)
@@ -341,6 +355,8 @@ func (l *launch) failTry(cause failover.Cause, err error, sighting cloud.Machine
 	l.machine = group.Record{}
 	l.attachments = nil
 	l.bootBy = time.Time{}
+	l.seenBuilding = false
+	l.heldHosts = append(l.heldHosts, effect.discard.ID)
 	return effect
 }
 

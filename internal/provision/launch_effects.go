@@ -147,7 +147,7 @@ func (r *run) whyNotElsewhere(l *launch, cause failover.Cause) []Problem {
 	untried := cloud.Keep(r.survey.inventory.Zones.Names(), func(zone string) bool {
 		return !slices.ContainsFunc(l.failures, func(p Problem) bool { return p.Zone == zone })
 	})
-	reasons, open := r.scheduler(r.survey.inventory).Obstacles(r.requestFor(l, nil), untried)
+	reasons, open := r.scheduler(r.survey.inventory).Obstacles(r.requestFor(l, nil, keepSpread), untried)
 	problems := r.problemsOf(l, reasons)
 	if len(open) > 0 {
 		text := fmt.Sprintf("%s: not tried within max_attempts = %d", cloud.Choices(open), r.desired.MaxAttempts)
@@ -186,7 +186,7 @@ func (r *run) cutLaunchesShort(ctx context.Context) {
 		case l.in(unplaced...):
 			problem := Problem{Text: "it had not been launched when " + whyStopped(ctx)}
 			r.advanceLaunch(ctx, l, givenUp{obstacles: []Problem{problem}})
-		case l.origin == inherited && timedOut(ctx):
+		case l.origin == inherited && l.seenBuilding && timedOut(ctx):
 			r.endSecondWait(ctx, l)
 		default:
 			problem := Problem{Text: l.machine.Describe() + " was still building when " + whyStopped(ctx)}

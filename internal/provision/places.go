@@ -61,9 +61,6 @@ func (r *run) choosePlaces(ctx context.Context, launches []*launch) []place {
 
 // nextWave lists the keys, of those whose spot is free, that may be launched now.
 func (r *run) nextWave(s *search) []string {
-	if r.desired.MaxSkew > 0 && len(s.awaited) > 0 {
-		return nil // The spread that was solved for depends on room that may never come.
-	}
 	wave := r.scheduler(schedule.Inventory{Zones: r.zones(), ListsHosts: r.survey.inventory.ListsHosts}).
 		Wave(r.zoneByKey(), s.ready)
 	if quota, _ := r.history.Quota(); quota != failover.QuotaOpen {
@@ -76,33 +73,55 @@ func (r *run) nextWave(s *search) []string {
 // a host was reserved for each. A launch waits for a removal that is on time if its room
 // is the best place, and for one that is late only if there is no other.
 func (r *run) searchPlaces(launches []*launch) *search {
-	s := &search{
+	s := r.newSearch()
+	expected, doubtful := r.pendingRemovals()
+	pending := slices.Concat(expected, doubtful)
+
+	takenDown := cloud.Keep(launches, func(l *launch) bool { return l.purpose == inPlace })
+	takenDown = r.solve(s, takenDown, expected, keepSpread)
+	// These keys are down, and an uneven spread is better than that.
+	takenDown = r.solve(s, takenDown, expected, anySpread)
+	if len(doubtful) > 0 {
+		r.solve(s, takenDown, pending, anySpread)
+	}
+
+	others := cloud.Keep(launches, func(l *launch) bool { return l.purpose != inPlace })
+	others = r.solve(s, others, expected, keepSpread)
+	if len(doubtful) > 0 {
+		r.solve(s, others, pending, keepSpread)
+	}
+
+	// The awaited room may never come, so what is launched now must keep max_skew without it.
+	if r.desired.MaxSkew > 0 && len(s.awaited) > 0 {
+		certain := r.newSearch()
+		isReady := func(l *launch) bool { return s.ready[l.key()].Zone != "" }
+		r.solve(certain, cloud.Keep(launches, isReady), nil, keepSpread)
+		s.ready = certain.ready
+		maps.Copy(s.reasons, certain.reasons)
+	}
+	return s
+}
+
+func (r *run) newSearch() *search {
+	return &search{
 		zoneByKey: r.zoneByKey(),
 		taken:     r.takenHosts(),
 		ready:     map[string]placement.Spot{},
 		awaited:   map[string]placement.Spot{},
 		reasons:   map[string]schedule.Reasons{},
 	}
-	expected, doubtful := r.pendingRemovals()
-	for _, wasTakenDown := range []bool{true, false} {
-		left := cloud.Keep(launches, func(l *launch) bool { return (l.purpose == inPlace) == wasTakenDown })
-		left = r.solve(s, left, expected)
-		if wasTakenDown {
-			// The key is down, and an uneven spread is better than that.
-			for _, l := range left {
-				l.request.Closed = nil
-			}
-			left = r.solve(s, left, expected)
-		}
-		if len(doubtful) > 0 {
-			r.solve(s, left, slices.Concat(expected, doubtful))
-		}
-	}
-	return s
 }
 
+// confinement says whether a replacement is held to the zones that keep the spread.
+type confinement int
+
+const (
+	keepSpread confinement = iota
+	anySpread
+)
+
 // solve places the launches as if the removals had ended, and returns those left over.
-func (r *run) solve(s *search, launches []*launch, removals []*removal) (left []*launch) {
+func (r *run) solve(s *search, launches []*launch, removals []*removal, c confinement) (left []*launch) {
 	if len(launches) == 0 {
 		return nil
 	}
@@ -114,7 +133,7 @@ func (r *run) solve(s *search, launches []*launch, removals []*removal) (left []
 	}
 	requests := make([]schedule.Request, len(launches))
 	for i, l := range launches {
-		requests[i] = r.requestFor(l, vacatingZones)
+		requests[i] = r.requestFor(l, vacatingZones, c)
 	}
 	scheduler := r.scheduler(r.inventoryAfter(removals, s.taken))
 	result := scheduler.Place(s.zoneByKey, requests, r.history.AvoidedHosts())
@@ -184,7 +203,7 @@ func (r *run) exclusionsOf(l *launch) failover.Exclusions {
 
 // requestFor adds what failover has learnt to the launch's own request. A zone that
 // had no room counts as open if it is among those being vacated.
-func (r *run) requestFor(l *launch, vacatingZones map[string]bool) schedule.Request {
+func (r *run) requestFor(l *launch, vacatingZones map[string]bool, c confinement) schedule.Request {
 	exclusions := r.exclusionsOf(l)
 	request := exclusions.Request(l.key())
 	request.Prefer = l.request.Prefer
@@ -195,7 +214,7 @@ func (r *run) requestFor(l *launch, vacatingZones map[string]bool) schedule.Requ
 	}
 	// A key that is down is not confined to a zone where launches fail.
 	leavesFailingZone := l.purpose == inPlace && slices.Contains(exclusions.Avoid, l.request.Prefer)
-	if !leavesFailingZone {
+	if c == keepSpread && !leavesFailingZone {
 		maps.Copy(request.Closed, l.request.Closed)
 	}
 	return request

@@ -70,6 +70,8 @@ func (r *run) takePoll(ctx context.Context, asked awaited, poll group.Poll) {
 		unchanged := rm.needsPoll() && rm.answeredAt.Equal(rm.lastAnswer)
 		if evidence == group.Seen && unchanged {
 			r.showRemoval(ctx, rm.removal, m)
+		} else if evidence == group.Unreadable {
+			r.advanceRemoval(ctx, rm.removal, retireeUnreadable{})
 		}
 	}
 }

@@ -18,6 +18,13 @@ func (r *run) rebuild(ctx context.Context) {
 	if len(batch) == 0 {
 		return
 	}
+	// An evacuation has taken time, and hosts.
+	if len(r.plan.Keys(group.Evacuate)) > 0 {
+		r.report.Rebuild = r.reread(ctx)
+		if len(r.report.Rebuild) > 0 {
+			return
+		}
+	}
 	for _, rep := range r.runBatch(ctx, batch) {
 		switch rep.failure.Setback {
 		case NotUp: // It is in the report already, like any other tainted key.

@@ -24,6 +24,8 @@ type removal struct {
 	group.Retiree
 	// heldRoom says that the machine has a place in its zone, which its going frees.
 	heldRoom bool
+	// overdueLimit is how long the phase overdue lasts.
+	overdueLimit time.Duration
 
 	phase removalPhase
 	// deadline is when the phase ends by itself. It is zero for one that does not.
@@ -72,10 +74,11 @@ const (
 
 const (
 	// unseenLimit lets a new machine, which reads may miss, be shown or proved gone.
-	unseenLimit  = group.LagWindow + time.Minute
-	dyingLimit   = 5 * time.Minute
-	overdueLimit = 10 * time.Minute
-	erasingLimit = 3 * time.Hour
+	unseenLimit       = group.LagWindow + time.Minute
+	dyingLimit        = 5 * time.Minute
+	usualOverdueLimit = 10 * time.Minute
+	// longestWait is for a removal that is known to be slow, or that a key is down for.
+	longestWait = 3 * time.Hour
 
 	// nudgeEvery is how often a delete is repeated for a machine that will not go. A
 	// cloud may finish one that is stuck on a dead host only when it is sent again.
@@ -112,7 +115,13 @@ func (deleteAnswered) isRemovalEvent()    {}
 func (timePassed) isRemovalEvent()        {}
 
 func newRemoval(retiree group.Retiree, now time.Time) *removal {
-	return &removal{Retiree: retiree, heldRoom: true, phase: unseen, deadline: now.Add(unseenLimit)}
+	return &removal{
+		Retiree:      retiree,
+		heldRoom:     true,
+		overdueLimit: usualOverdueLimit,
+		phase:        unseen,
+		deadline:     now.Add(unseenLimit),
+	}
 }
 
 func (rm *removal) in(phases ...removalPhase) bool { return slices.Contains(phases, rm.phase) }
@@ -203,9 +212,9 @@ func (rm *removal) onTimePassed(now time.Time) {
 		rm.enter(unreachable, time.Time{})
 	case dying:
 		if rm.sighting.Erasing {
-			rm.enter(erasing, now.Add(erasingLimit))
+			rm.enter(erasing, now.Add(longestWait))
 		} else {
-			rm.enter(overdue, now.Add(overdueLimit))
+			rm.enter(overdue, now.Add(rm.overdueLimit))
 		}
 	case overdue, erasing:
 		rm.enter(stuck, time.Time{})

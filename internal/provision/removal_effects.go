@@ -30,8 +30,8 @@ func (r *run) startRemoval(ctx context.Context, retiree group.Retiree, why strin
 	return rm
 }
 
-// startRemovalFromListing is startRemoval without the wait for a poll. The latest
-// listing must have been taken just now.
+// startRemovalFromListing is startRemoval without the wait for a poll. It is for a
+// machine that the plan named, when the run has waited for no machine since the latest listing.
 func (r *run) startRemovalFromListing(ctx context.Context, retiree group.Retiree, why string) *removal {
 	rm := r.startRemoval(ctx, retiree, why)
 	if m, evidence := r.listing.Lookup(r.state, retiree.Machine); evidence == group.Seen {

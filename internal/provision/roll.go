@@ -43,10 +43,14 @@ func (r *run) roll(ctx context.Context) {
 
 // passGate reads the group again, and reports whether every machine is sound.
 func (r *run) passGate(ctx context.Context) (gate group.Gate, open bool) {
-	gate, r.report.Roll = r.inspect(ctx)
-	if len(r.report.Roll) > 0 {
-		return gate, false
+	r.report.Roll = r.reread(ctx)
+	if len(r.report.Roll) == 0 {
+		r.report.Roll = r.stoppedAgain(r.launchesIn(up))
 	}
+	if len(r.report.Roll) > 0 {
+		return group.Gate{}, false
+	}
+	gate = group.NewGate(r.desired, r.state, r.listing, r.plan.Unevacuated)
 	if len(gate.Unsound) > 0 {
 		tflog.Info(ctx, "the roll waits for unsound machines", map[string]any{"keys": gate.Unsound})
 		r.report.RollHeld = &Hold{Unsound: gate.Unsound}
@@ -91,12 +95,13 @@ func (r *run) nextRollBatch(ctx context.Context, queue []schedule.Replacement, g
 	for _, next := range queue[:nextBatchSize(queue, pace.BatchSize)] {
 		if pace.Surge || next.Move {
 			batch = append(batch, r.newReplacement(next, surging, "it was outdated"))
-		} else if mayTakeDown > 0 {
-			mayTakeDown--
-			batch = append(batch, r.newReplacement(next, inPlace, "it was outdated"))
-		} else {
+			continue
+		}
+		if mayTakeDown == 0 {
 			break
 		}
+		mayTakeDown--
+		batch = append(batch, r.newReplacement(next, inPlace, "it was outdated"))
 	}
 	if len(batch) == 0 && len(queue) > 0 {
 		tflog.Info(ctx, "the roll is at its floor", map[string]any{"running": len(gate.Running), "floor": gate.Floor})
@@ -115,13 +120,7 @@ func (r *run) rollBatch(ctx context.Context, batch []*replacement) bool {
 			r.report.Roll = append(r.report.Roll, *rep.failure)
 		}
 	}
-	var stopped []string
-	for _, rep := range batch {
-		if r.state.Members[rep.Key].Status == group.Stopped {
-			stopped = append(stopped, rep.Key)
-		}
-	}
-	r.report.Roll = append(r.report.Roll, r.stoppedAgain(stopped)...)
+	r.report.Roll = append(r.report.Roll, r.stoppedAgain(r.launchesIn(up))...)
 	return len(r.report.Roll) == 0
 }
 

@@ -237,3 +237,21 @@ func TestTriggerKeepsAMachineWhoseSuccessorHasNoPlace(t *testing.T) {
 		r.wantSpread(s, 0, 1, 0)
 	})
 }
+
+func TestSurgeHasOnlyOneBatchOfExtraMachinesWhileDeletesAreSlow(t *testing.T) {
+	simulate(t, simtest.Roomy(simtest.AWS, 0), func(r rig) {
+		s, _ := r.create(r.sized("web", 3))
+		most := 0
+		r.Do(func(w *sim.World) {
+			w.DeleteTime = time.Minute
+			w.OnDelete = func(w *sim.World, _ *sim.Machine) { most = max(most, w.Used(r.Owner)) }
+		})
+		d := r.rolling(true)
+		d.Rolling.Pause = 0
+		s, _ = r.apply(d, s)
+		r.wantSpread(s, 1, 1, 1)
+		if most != 4 {
+			r.Errorf("%d machines existed at once; want 4", most)
+		}
+	})
+}

@@ -35,7 +35,7 @@ type replacement struct {
 	failure *FailedReplacement
 }
 
-// stage is one step of a replacement. Neither function may wait.
+// stage is one step of a replacement. Neither function may wait, and either may be nil.
 type stage struct {
 	name  string
 	begin func(*run, context.Context, *replacement)
@@ -52,6 +52,7 @@ func stagesFor(p purpose) []stage {
 			build,
 			{name: "hand over", begin: (*run).handOver},
 			{name: "remove", begin: (*run).beginRemoveAfterSurge, isOver: (*run).isRemovedAfterSurge},
+			{name: "see out", isOver: (*run).isSeenOut},
 		}
 	}
 	return []stage{
@@ -94,7 +95,9 @@ func (r *run) advanceReplacement(ctx context.Context, rep *replacement) bool {
 		if !r.anyLaunch(underWay...) {
 			r.pacer.restart()
 		}
-		current.begin(r, ctx, rep)
+		if current.begin != nil {
+			current.begin(r, ctx, rep)
+		}
 		return true
 	}
 	if current.isOver != nil && !current.isOver(r, ctx, rep) {
@@ -121,7 +124,7 @@ func (r *run) isBuilt(_ context.Context, rep *replacement) bool {
 	return rep.launch.in(up, failed)
 }
 
-// handOver gives the key its new machine.
+// handOver gives the key its new machine. The attachments that it had go with the old one.
 func (r *run) handOver(_ context.Context, rep *replacement) {
 	r.state.GiveUpAttachments(rep.Key)
 	r.state.Put(rep.launch.member(group.Running))
@@ -135,7 +138,7 @@ func (r *run) beginRemoveAfterSurge(ctx context.Context, rep *replacement) {
 // it goes on with the next batch.
 const evacuationPatience = 5 * time.Second
 
-// isRemovedAfterSurge waits only for the cloud to accept the delete. A delete that is
+// isRemovedAfterSurge waits for the cloud to accept the delete. A delete that is
 // not accepted ends a roll, or the group would grow by a batch at a time. But a zone
 // that is being emptied may be down, and that must not stop the others from leaving.
 func (r *run) isRemovedAfterSurge(ctx context.Context, rep *replacement) bool {
@@ -157,6 +160,8 @@ func (r *run) isRemovedAfterSurge(ctx context.Context, rep *replacement) bool {
 
 func (r *run) beginRemoveInPlace(ctx context.Context, rep *replacement) {
 	rep.removal = r.startRemovalFromListing(ctx, group.Retiree{Key: rep.Key, Machine: rep.old}, rep.why)
+	// The key is down until its successor has a place, so there is nothing better to do than wait.
+	rep.removal.overdueLimit = longestWait
 }
 
 // isRemovedInPlace waits for the cloud to accept the delete. If it does not, the machine
@@ -185,18 +190,27 @@ func (r *run) leaveKeyEmpty(_ context.Context, rep *replacement) {
 	r.state.Put(r.state.Members[rep.Key].Taint("it was removed because " + rep.why))
 }
 
-// isWayMade waits for the old machine to go, since the new one is to have its room. It
-// does not wait for a delete that hangs, nor if the new machine goes to another zone.
-func (r *run) isWayMade(ctx context.Context, rep *replacement) bool {
-	if ctx.Err() != nil || !rep.removal.in(dying, erasing) {
+// isSeenOut waits for the old machine to go, so that a surge has only one batch of extra
+// machines. It does not wait for a delete that hangs, nor in a zone that is being left.
+func (r *run) isSeenOut(ctx context.Context, rep *replacement) bool {
+	if ctx.Err() != nil || rep.removal.phase != dying {
 		return true
 	}
 	return r.isLeavingZone(rep) || r.zonesWithHungDeletes()[rep.From]
 }
 
-// isLeavingZone reports whether the new machine is meant for another zone than the old one's.
+// isWayMade is isSeenOut for a machine whose room the new one is to have. That is worth
+// waiting for while the cloud erases its disks.
+func (r *run) isWayMade(ctx context.Context, rep *replacement) bool {
+	if ctx.Err() == nil && rep.removal.phase == erasing {
+		return r.isLeavingZone(rep)
+	}
+	return r.isSeenOut(ctx, rep)
+}
+
+// isLeavingZone reports whether the old machine's zone may be down, or its room is not needed.
 func (r *run) isLeavingZone(rep *replacement) bool {
-	hasOtherTarget := rep.Target != "" && rep.Target != rep.From
+	hasOtherTarget := rep.purpose == inPlace && rep.Target != "" && rep.Target != rep.From
 	isExcluded := !r.zones().Permits(r.desired.SpecOf(rep.Key).Zones, rep.From)
 	isEvacuated := r.desired.Evacuates(rep.From, r.zones())
 	return hasOtherTarget || isExcluded || isEvacuated || r.history.WhyAvoided(rep.From) != ""

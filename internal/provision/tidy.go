@@ -11,7 +11,7 @@ import (
 // tidy sees the removals out, for as long as they are on time, and then deals with
 // whatever failed launches and removed machines have left behind.
 func (r *run) tidy(ctx context.Context, op operation) {
-	r.awaitRemovals(ctx, onTime)
+	r.awaitTimelyRemovals(ctx)
 	if r.mayHaveStrays && ctx.Err() == nil {
 		// If this fails, the last poll is the best that is known, and the next refresh finds the rest.
 		_ = r.relist(ctx)
@@ -19,13 +19,22 @@ func (r *run) tidy(ctx context.Context, op operation) {
 	for _, retiree := range r.takeInStrays() {
 		r.startRemoval(ctx, retiree, "no member has it")
 	}
-	r.awaitRemovals(ctx, onTime)
+	r.awaitTimelyRemovals(ctx)
 
 	// A machine that someone else deleted may have left attachments too.
 	mayHaveLeftSome := r.state.ReleaseOwed || r.anyRemoval(gone) || (op == updating && r.plan.Touches())
 	if mayHaveLeftSome && ctx.Err() == nil {
 		r.releaseAttachments(ctx)
 	}
+}
+
+// awaitTimelyRemovals waits until every delete that can be sent has been answered, and the
+// machines that are expected to go soon have gone.
+func (r *run) awaitTimelyRemovals(ctx context.Context) {
+	r.loop(ctx, func() bool {
+		expected, _ := r.pendingRemovals()
+		return len(expected) == 0 && !r.anyRemoval(unseen, deleting)
+	})
 }
 
 func (r *run) awaitRemovals(ctx context.Context, phases []removalPhase) {

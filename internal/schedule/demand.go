@@ -7,6 +7,7 @@ package schedule
 import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/constraints"
+	"github.com/zoned/terraform-provider-zoned/internal/placement"
 )
 
 // Demand is what one machine asks of its zone and its host.
@@ -50,3 +51,8 @@ type Group struct {
 	// FailedHosts are used only after the other hosts that serve as well.
 	FailedHosts []string
 }
+
+func (g Group) seed() string { return g.Account + "\x00" + g.Name }
+
+// InTieOrder returns the zones in the order in which the group first fills equal ones.
+func (g Group) InTieOrder(zones []string) []string { return placement.HashOrder(g.seed(), zones) }

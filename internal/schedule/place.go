@@ -87,16 +87,18 @@ func (s *Scheduler) Place(staying map[string]string, requests []Request, avoided
 		}
 		result = solve()
 	}
-	if len(result.Unplaced) == 0 || len(easings) == 0 {
-		return result
-	}
 
 	// The wishes of the machines that have a place may be what leaves the rest none.
-	for _, request := range requests {
-		levels[request.Key] = anywhereOpen
-	}
-	if eased := solve(); len(eased.Spots) > len(result.Spots) {
-		return eased
+	for _, level := range easings {
+		if len(result.Unplaced) == 0 {
+			break
+		}
+		for _, request := range requests {
+			levels[request.Key] = max(levels[request.Key], level)
+		}
+		if eased := solve(); len(eased.Spots) > len(result.Spots) {
+			result = eased
+		}
 	}
 	return result
 }

@@ -33,7 +33,7 @@ func New(group Group, inventory Inventory) *Scheduler {
 		problem: placement.Problem{
 			ListsHosts: inventory.ListsHosts,
 			MaxSkew:    group.MaxSkew,
-			Seed:       group.Account + "\x00" + group.Name,
+			Seed:       group.seed(),
 		},
 	}
 	for _, listed := range inventory.Zones {
