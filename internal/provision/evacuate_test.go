@@ -367,7 +367,8 @@ func TestFailedKeyThatCannotLeaveAnEvacuatedZoneIsKeptAndHoldsNoRoll(t *testing.
 		d.Base = r.want("jammy", "zones=z1")
 		d.ByKey = map[string]group.MemberSpec{"web-1": r.want("jammy", "zones=z3")}
 		s, _ := r.create(d)
-		confined := s.Members["web-1"].Machine.ID
+		failed := s.Members["web-1"].Machine.ID
+		confined := failed
 		r.Do(func(w *sim.World) { w.Machine(confined).Phase = sim.Failed })
 		d.Evacuate = []string{"z3"}
 		d.Rolling = new(group.DefaultPace())
@@ -379,7 +380,7 @@ func TestFailedKeyThatCannotLeaveAnEvacuatedZoneIsKeptAndHoldsNoRoll(t *testing.
 				r.Errorf("after the roll to %s: %+v", image, s.Members)
 			}
 			// The second time it has no machine at all.
-			r.Do(func(w *sim.World) { w.Machines[1].Phase = sim.Gone })
+			r.Do(func(w *sim.World) { w.Machine(failed).Phase = sim.Gone })
 			confined = ""
 		}
 	})

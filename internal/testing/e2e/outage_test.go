@@ -103,7 +103,8 @@ func TestRollInPlaceSaysWhyItSparesTheLastRunningMachine(t *testing.T) {
 	r.setPhase(before.Machines["web-1"].ID, sim.Stopped)
 
 	r.declare("size = 2", `image = "noble"`, "rolling_update { surge = false }").Apply().WantExit(0).
-		Want("Warning: Rolls and moves were put off", "has 1 machine running", "must leave 1 running", "surge = true")
+		Want("Warning: The roll will wait").
+		Want("Warning: Rolls and moves were put off", "has 1 machine running", "never takes the last one", "start web-1")
 	equal(t, "the machine that ran", r.saved().Machines["web-0"].ID, before.Machines["web-0"].ID)
 }
 
