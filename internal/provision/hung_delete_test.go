@@ -290,3 +290,20 @@ func TestKeyThatIsDownWaitsOutItsOwnSlowDelete(t *testing.T) {
 		r.wantSpread(s, 1, 0, 0)
 	})
 }
+
+func TestFailedMachineWithAChangedTriggerDoesNotWaitForItsDelete(t *testing.T) {
+	onClouds(t, []simtest.Kind{simtest.MAAS, simtest.OpenStack}, 2, func(r rig) {
+		d := r.sized("web", 3)
+		d.Base = triggered(d.Base, "old")
+		s := r.established(d)
+		key := keysIn(s, "z1")[0]
+		r.Do(func(w *sim.World) { w.Machine(s.Members[key].Machine.ID).Phase = sim.Failed })
+		r.BreakZone("z1", simtest.DeleteErrors)
+		d.ByKey = map[string]group.MemberSpec{key: triggered(d.Base, "new")}
+		d.Evacuate = []string{"z1"}
+		j := r.beginJournal()
+		s, report := r.apply(d, s)
+		r.wantSuccess(s, report)
+		j.wantLaunchesAt(0)
+	})
+}

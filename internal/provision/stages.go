@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/failover"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/placement"
@@ -20,6 +21,8 @@ type replacement struct {
 	schedule.Replacement
 	request schedule.Request
 	old     group.Record
+	// oldHasFailed says that the old machine is past serving. As in a repair, its delete is not waited for.
+	oldHasFailed bool
 	// why completes "it was removed because ...".
 	why     string
 	purpose purpose // surging or inPlace
@@ -160,13 +163,18 @@ func (r *run) isRemovedAfterSurge(ctx context.Context, rep *replacement) bool {
 
 func (r *run) beginRemoveInPlace(ctx context.Context, rep *replacement) {
 	rep.removal = r.startRemovalFromListing(ctx, group.Retiree{Key: rep.Key, Machine: rep.old}, rep.why)
+	state := rep.removal.sighting.State
+	rep.oldHasFailed = r.state.Members[rep.Key].Status == group.Tainted && state != cloud.Running && state != cloud.Stopped
 	// The key is down until its successor has a place, so there is nothing better to do than wait.
 	rep.removal.overdueLimit = longestWait
 }
 
 // isRemovedInPlace waits for the cloud to accept the delete. If it does not, the machine
-// stays with its key, so that the key never has two.
+// stays with its key, so that the key never has two that run.
 func (r *run) isRemovedInPlace(ctx context.Context, rep *replacement) bool {
+	if rep.oldHasFailed {
+		return true
+	}
 	rm := rep.removal
 	if rm.in(unseen, deleting) && ctx.Err() == nil {
 		return false
@@ -202,6 +210,9 @@ func (r *run) isSeenOut(ctx context.Context, rep *replacement) bool {
 // isWayMade is isSeenOut for a machine whose room the new one is to have. That is worth
 // waiting for while the cloud erases its disks.
 func (r *run) isWayMade(ctx context.Context, rep *replacement) bool {
+	if rep.oldHasFailed {
+		return true
+	}
 	if ctx.Err() == nil && rep.removal.phase == erasing {
 		return r.isLeavingZone(rep)
 	}
