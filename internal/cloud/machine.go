@@ -36,6 +36,10 @@ type Machine struct {
 	// Erasing says that a Dying machine's disks are being wiped. That can take
 	// hours, and is not a sign that the removal hangs.
 	Erasing bool
+	// StopReason is the cloud's own short account of why a Stopped machine is not
+	// running, such as "SHUTOFF". It stays the same from one read to the next, and is
+	// empty in every other state.
+	StopReason string
 
 	Hostname  string
 	Zone      string // where it is or, if the cloud no longer says, where it was sent

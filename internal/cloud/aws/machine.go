@@ -46,7 +46,24 @@ func toMachine(in *types.Instance) cloud.Machine {
 	if isEnding(m) && in.StateReason != nil {
 		m.Fault = faultOf(sdk.ToString(in.StateReason.Code), sdk.ToString(in.StateReason.Message))
 	}
+	if m.State == cloud.Stopped {
+		m.StopReason = stopReason(in)
+	}
 	return m
+}
+
+// stopReason gives an instance's StateReason or, failing that, the name of its state.
+// StateTransitionReason is not used, as it holds a time.
+func stopReason(in *types.Instance) string {
+	var message, code, state string
+	if in.StateReason != nil {
+		message = safeMessage(sdk.ToString(in.StateReason.Message))
+		code = sdk.ToString(in.StateReason.Code)
+	}
+	if in.State != nil {
+		state = string(in.State.Name)
+	}
+	return cmp.Or(message, code, state)
 }
 
 func isEnding(m cloud.Machine) bool { return m.State == cloud.Dying || m.State == cloud.Gone }

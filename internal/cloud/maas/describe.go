@@ -37,7 +37,19 @@ func (d *Driver) describe(ctx context.Context, n node, readBegan moment) cloud.M
 		// This includes Broken, which is not Failed: a person set it, and the workload may still run.
 		m.State = cloud.Stopped
 	}
+	if m.State == cloud.Stopped {
+		m.StopReason = stopReason(n)
+	}
 	return m
+}
+
+// stopReason says why a Stopped node is not running. It does not use status_message,
+// which changes with every event.
+func stopReason(n node) string {
+	if n.Status == statusDeployed {
+		return "powered off"
+	}
+	return n.StatusName
 }
 
 // allocatedState returns the state and fault of a node that is allocated and not deployed.

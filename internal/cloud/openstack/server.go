@@ -73,6 +73,8 @@ func (d *Driver) machine(s server) cloud.Machine {
 		}
 	}
 	switch {
+	case m.State == cloud.Stopped:
+		m.StopReason = s.Status
 	case m.State == cloud.Failed:
 		m.Fault = cmp.Or(s.Fault, n.fault).explain()
 	case s.Status == statusSoftDeleted && !n.deleted():
