@@ -9,11 +9,11 @@ import (
 
 // Decide plans the change from s to d, knowing of the cloud only the state's snapshot.
 // Whatever it decides while an input is unknown, it decides the same way once the
-// input is known. Its error is a *PinnedError.
+// input is known. Its error is a *PinnedError or a *TooManyDestroyed.
 func Decide(d Desired, s State) (Plan, error) {
 	keys, known := chooseKeys(d, s)
 	if !known {
-		return Plan{KeysUnknown: true}, nil
+		return Plan{KeysUnknown: true, Provisional: true}, nil
 	}
 	p := planner{Plan: Plan{Steps: make(map[string]Step, len(keys))}, desired: d, state: s, zones: s.Snapshot.Zones}
 	for _, key := range keys {
@@ -24,9 +24,15 @@ func Decide(d Desired, s State) (Plan, error) {
 		return Plan{}, &PinnedError{pinned}
 	}
 
-	if d.PolicyUnknown || d.EvacuateUnknown || slices.ContainsFunc(keys, p.dependsOnUnknown) {
+	if err := p.checkDestroyLimit(); err != nil {
+		return Plan{}, err
+	}
+
+	p.Provisional = d.hasUnknownPolicy() || slices.ContainsFunc(keys, p.dependsOnUnknown)
+	if p.Provisional {
 		p.markUndecided()
 	} else {
+		p.postponeExcessRepairs()
 		p.chooseZonesAndReplacements()
 	}
 	p.shareOutSpares()
@@ -46,48 +52,59 @@ func (p *planner) decideKey(key string) {
 	member := p.state.Members[key]
 	spec := p.desired.SpecOf(key)
 	evacuation := p.evacuationOf(member)
-	action := p.actionFor(member, spec, evacuation)
-
-	step := Step{Action: action}
-	switch action {
-	case Resume:
-		step.Zone = member.Machine.Zone
-	case Keep:
-		step.OutdatedUnknown = spec.SpecUnknown
-		step.Outdated = !spec.SpecUnknown && spec.outdates(member.Machine, p.zones)
-	default:
-	}
-	// A pinned machine that a trigger rebuilds leaves the zone after all.
-	leavesAnyway := action == Rebuild && p.mayUseAnotherZone(spec)
-	if evacuation == mustStay && !leavesAnyway {
-		p.Unevacuated = append(p.Unevacuated, key)
-	} else if action == Keep && member.Status == Tainted {
-		p.Stuck = append(p.Stuck, key)
-	}
+	step := p.stepFor(member, spec, evacuation)
 	p.Steps[key] = step
+
+	// A pinned machine that is rebuilt leaves the zone after all.
+	leavesAnyway := step.Action == Rebuild && p.mayUseAnotherZone(spec)
+	switch {
+	case evacuation == mustStay && !leavesAnyway:
+		p.Unevacuated = append(p.Unevacuated, key)
+	case step.Action == Keep && member.Status == Tainted:
+		p.Stuck = append(p.Stuck, key)
+	case step.Action == Keep && member.StoppedOnTrial() && !step.Outdated:
+		p.Halting = append(p.Halting, key)
+	}
 }
 
-func (p *planner) actionFor(member Member, spec MemberSpec, evacuation evacuation) Action {
+func (p *planner) stepFor(member Member, spec MemberSpec, evacuation evacuation) Step {
+	d := p.desired
+	mayBeNamed := d.TaintIDsUnknown || (spec.TriggerUnknown && member.Machine.Trigger != "")
+	failedItsTrial := member.StoppedOnTrial() && !d.IsPinned(member.Key)
 	switch {
 	case !member.HasMachine():
-		return Build
+		return Step{Action: Build}
 	case member.Status != Tainted && evacuation == mustLeave:
-		return Evacuate
+		return Step{Action: Evacuate}
 	case member.Status != Tainted && evacuation == mayLeave:
-		return Undecided
-	case spec.TriggerUnknown && member.Machine.Trigger != "":
-		return Undecided
+		return Step{Action: Undecided}
+	case d.Taints(member.Machine):
+		return Step{Action: Rebuild, Reason: ListedAsTainted}
+	case mayBeNamed:
+		return Step{Action: Undecided}
 	case spec.triggers(member.Machine):
-		return Rebuild
+		return Step{Action: Rebuild, Reason: TriggerChanged}
 	case evacuation == mustStay:
-		return Keep
+		return p.keep(member)
 	case member.Status == Pending:
-		return Resume
-	case member.Status == Tainted && !p.desired.IsPinned(member.Key):
-		return Build
+		return Step{Action: Resume, Zone: member.Machine.Zone}
+	case member.Status == Tainted && !d.IsPinned(member.Key):
+		return Step{Action: Build}
+	case failedItsTrial && spec.SpecUnknown:
+		return Step{Action: Undecided}
+	case failedItsTrial && spec.outdates(member.Machine, p.zones):
+		return Step{Action: Rebuild, Reason: StoppedInRoll}
 	default:
-		return Keep
+		return p.keep(member)
 	}
+}
+
+func (p *planner) keep(member Member) Step {
+	spec := p.desired.SpecOf(member.Key)
+	if spec.SpecUnknown {
+		return Step{Action: Keep, OutdatedUnknown: true}
+	}
+	return Step{Action: Keep, Outdated: spec.outdates(member.Machine, p.zones)}
 }
 
 // evacuation is what the evacuate argument means for one member.
@@ -205,7 +222,7 @@ func (p *planner) serves(retiree Retiree) bool {
 	}
 	spec := p.desired.SpecOf(retiree.Key)
 	triggerMayDiffer := spec.TriggerUnknown && retiree.Machine.Trigger != ""
-	if spec.SpecUnknown || triggerMayDiffer || p.desired.EvacuateUnknown {
+	if spec.SpecUnknown || triggerMayDiffer || p.desired.EvacuateUnknown || p.desired.TaintIDsUnknown {
 		return false
 	}
 	step := p.Steps[retiree.Key]

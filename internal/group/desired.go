@@ -58,8 +58,11 @@ type Desired struct {
 	Evacuate    []string // zones, by name or ID
 	RemoveFirst []string
 	Pinned      []string
+	MaxDestroy  *int // nil is no limit
+	// TaintIDs lists machines to rebuild. Where the cloud lists hosts, theirs are not used again.
+	TaintIDs []string
 
-	KeysUnknown, PolicyUnknown, EvacuateUnknown bool
+	KeysUnknown, PolicyUnknown, EvacuateUnknown, TaintIDsUnknown bool
 }
 
 // Pace says how fast machines are replaced.
@@ -109,8 +112,16 @@ func (d Desired) DistinctSpecs(keys []string) []MemberSpec {
 	return specs
 }
 
+// hasUnknownPolicy reports whether any argument that says which machines go is unknown.
+func (d Desired) hasUnknownPolicy() bool {
+	return d.PolicyUnknown || d.EvacuateUnknown || d.TaintIDsUnknown
+}
+
 // IsPinned reports whether the key is pinned.
 func (d Desired) IsPinned(key string) bool { return slices.Contains(d.Pinned, key) }
+
+// Taints reports whether the user has listed the machine as bad.
+func (d Desired) Taints(machine Record) bool { return slices.Contains(d.TaintIDs, machine.ID) }
 
 // Evacuates reports whether the zone is to be emptied.
 func (d Desired) Evacuates(zone string, zones schedule.Zones) bool {
@@ -130,6 +141,7 @@ func (d Desired) ForScheduling(s State) schedule.Group {
 		Evacuate:    d.Evacuate,
 		Occupied:    s.ZoneCounts(),
 		FailedHosts: s.FailedHosts,
+		BannedHosts: d.TaintIDs,
 	}
 }
 

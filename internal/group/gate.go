@@ -5,7 +5,8 @@ import "slices"
 // Gate is the group's condition just before a batch of a roll. It says whether a
 // machine may be taken down.
 type Gate struct {
-	// Unsound lists the keys that are tainted, pending or unreadable. Taking out
+	// Unsound lists the keys that are tainted, pending, unreadable, or stopped on trial.
+	// Taking out
 	// another machine meanwhile could end the service, so they hold the roll.
 	Unsound []string
 	// Running and Stopped list the keys whose machine is so.
@@ -24,6 +25,9 @@ func NewGate(d Desired, s State, l Listing, unevacuated []string) Gate {
 			gate.Running = append(gate.Running, key)
 		case Stopped:
 			gate.Stopped = append(gate.Stopped, key)
+			if member := s.Members[key]; member.OnTrial && !member.Outdated && !slices.Contains(unevacuated, key) {
+				gate.Unsound = append(gate.Unsound, key)
+			}
 		default:
 			if !slices.Contains(unevacuated, key) {
 				gate.Unsound = append(gate.Unsound, key)

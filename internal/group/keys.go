@@ -55,6 +55,7 @@ type shrinkTier int
 const (
 	chosenTier shrinkTier = iota
 	taintedTier
+	stoppedTier
 	evacuatedTier
 	outdatedTier
 	plainTier
@@ -65,7 +66,7 @@ const (
 // shrink returns those of the keys that stay.
 func shrink(d Desired, s State, keys []string) (staying []string, known bool) {
 	specUnknown := slices.ContainsFunc(keys, func(key string) bool { return d.SpecOf(key).SpecUnknown })
-	tiersUnknown := d.PolicyUnknown || d.EvacuateUnknown || specUnknown
+	tiersUnknown := d.hasUnknownPolicy() || specUnknown
 	if d.Size > 0 && tiersUnknown {
 		return nil, false
 	}
@@ -85,8 +86,10 @@ func tierOf(d Desired, s State, member Member) shrinkTier {
 		return pinnedTier
 	case slices.Contains(d.RemoveFirst, member.Key):
 		return chosenTier
-	case member.Status == Tainted:
+	case member.Status == Tainted || d.Taints(member.Machine):
 		return taintedTier
+	case member.Status == Stopped:
+		return stoppedTier
 	case d.Evacuates(member.Machine.Zone, s.Snapshot.Zones):
 		return evacuatedTier
 	case d.SpecOf(member.Key).outdates(member.Machine, s.Snapshot.Zones):

@@ -21,8 +21,8 @@ const (
 	Tainted Status = "tainted"
 )
 
-// Member is one key of the group. It outlives its machines: all but Machine and
-// Outdated stays when one goes.
+// Member is one key of the group. It outlives its machines: only Machine and the
+// fields after it go with one.
 type Member struct {
 	Key string
 	// PlannedZone is the zone that was the first choice for the key.
@@ -37,6 +37,9 @@ type Member struct {
 
 	Machine  Record // zero if it has none
 	Outdated bool
+	// OnTrial says that the machine was built during a roll that has not finished. If it
+	// stops, its spec may be to blame, and not a person.
+	OnTrial bool
 }
 
 // HasMachine reports whether the member has a machine, in whatever state.
@@ -44,6 +47,9 @@ func (member Member) HasMachine() bool { return member.Machine.ID != "" }
 
 // HasRun reports whether the member's machine has finished its first boot, and has not failed since.
 func (member Member) HasRun() bool { return member.Status == Running || member.Status == Stopped }
+
+// StoppedOnTrial reports whether a machine that an unfinished roll built has stopped.
+func (member Member) StoppedOnTrial() bool { return member.OnTrial && member.Status == Stopped }
 
 // countsInSpread reports whether the member takes up a place in a zone.
 func (member Member) countsInSpread() bool {
@@ -54,6 +60,7 @@ func (member Member) countsInSpread() bool {
 func (member Member) Taint(reason string) Member {
 	member.Machine = Record{}
 	member.Outdated = false
+	member.OnTrial = false
 	member.Status = Tainted
 	member.Error = reason
 	return member

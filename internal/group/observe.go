@@ -102,7 +102,7 @@ func (member Member) Observed(m cloud.Machine, at time.Time) Member {
 	case cloud.Dying:
 		return member.with(Tainted, member.Machine.Describe()+" is being removed"+because(m.Fault))
 	default:
-		return member.with(Stopped, "")
+		return member.with(Stopped, m.StopReason)
 	}
 }
 

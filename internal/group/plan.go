@@ -18,7 +18,7 @@ const (
 	Keep     Action = "keep"
 	Build    Action = "build"    // a new key, or a tainted one: what is left of it is removed
 	Resume   Action = "resume"   // go on waiting for a pending machine
-	Rebuild  Action = "rebuild"  // its trigger changed: remove it, then build
+	Rebuild  Action = "rebuild"  // remove it, then build, for the step's Reason
 	Evacuate Action = "evacuate" // its zone is to be emptied
 	Roll     Action = "roll"     // it is outdated
 	Move     Action = "move"     // it is in too full a zone
@@ -29,6 +29,8 @@ const (
 // Step is the plan for one key.
 type Step struct {
 	Action Action
+	// Reason says why a machine is rebuilt. Every other action has only one.
+	Reason Reason
 	// Zone is the first choice for the new machine. It is empty if that is unknown.
 	Zone string
 	// Spare is the ID of a retiree that will serve as the new machine.
@@ -39,7 +41,8 @@ type Step struct {
 
 // Plan is what an apply will do.
 type Plan struct {
-	// KeysUnknown says that not even the keys can be told yet. The rest is then empty.
+	// KeysUnknown says that not even the keys can be told yet. The rest is then empty,
+	// but for Provisional.
 	KeysUnknown bool
 	Steps       map[string]Step // one for each key that the group will have
 	Remove      []string        // the keys that it will no longer have
@@ -50,6 +53,13 @@ type Plan struct {
 	// Stuck lists the tainted machines that are pinned, and so not rebuilt. They
 	// hold back every roll and move.
 	Stuck []string
+	// Postponed lists the tainted machines that max_destroy leaves for later applies. They
+	// hold back every roll and move.
+	Postponed []string
+	// Halting lists the stopped machines that an unfinished roll built. So do they.
+	Halting []string
+	// Provisional says that an input which is not known yet may change what is destroyed.
+	Provisional bool
 	// Unevacuated lists the keys that stay in an evacuated zone, because they are
 	// pinned or may use no other. They hold nothing back.
 	Unevacuated []string
@@ -79,6 +89,9 @@ func (p Plan) Launches() []string { return p.Keys(Build, Rebuild, Evacuate, Roll
 // Awaits is Launches with the keys whose pending machine is waited for, and
 // replaced if it fails.
 func (p Plan) Awaits() []string { return p.Keys(Build, Rebuild, Evacuate, Roll, Move, Resume) }
+
+// Repairs lists the keys that the group has already, and that are built again because they failed.
+func (p Plan) Repairs(s State) []string { return cloud.Keep(p.Keys(Build), s.Has) }
 
 // Touches reports whether any machine may be built, awaited or removed.
 func (p Plan) Touches() bool {
@@ -170,6 +183,8 @@ func (s *State) Conclude(d Desired, p Plan, prior State) {
 		}
 		s.Put(member)
 	}
+	s.beginTrials(d, p, prior)
+	s.EndTrials(d)
 	s.NamedZones = d.NamedZones
 	s.SpecHashes = nil
 	for _, spec := range d.DistinctSpecs(p.Keys()) {

@@ -49,6 +49,7 @@ func drawState(t *rapid.T) State {
 		s.Members[key] = Member{
 			Key:     key,
 			Machine: record("m" + key),
+			OnTrial: rapid.Bool().Draw(t, "on trial"),
 			Status:  rapid.SampledFrom([]Status{Running, Running, Running, Stopped, Pending, Tainted}).Draw(t, "status"),
 		}
 		if rapid.IntRange(0, 5).Draw(t, "spare") == 0 {
@@ -64,6 +65,8 @@ func drawDesired(t *rapid.T) Desired {
 	d.ByKey[key.Draw(t, "special")] = drawSpec(t)
 	d.Pinned, d.RemoveFirst = rapid.SliceOfN(key, 0, 1).Draw(t, "pinned"), rapid.SliceOfN(key, 0, 1).Draw(t, "first")
 	d.Evacuate = rapid.SampledFrom([][]string{nil, nil, {"b"}, {"b", "c"}}).Draw(t, "evacuate")
+	d.TaintIDs = rapid.SampledFrom([][]string{nil, nil, nil, {"mweb-1"}, {"sweb-0"}}).Draw(t, "taint_ids")
+	d.MaxDestroy = rapid.SampledFrom([]*int{nil, nil, new(0), new(2)}).Draw(t, "max_destroy")
 	d.Rebalance = rapid.Bool().Draw(t, "rebalance")
 	if rapid.Bool().Draw(t, "rolling") {
 		d.Rolling = &Pace{BatchSize: 1, MaxPerApply: rapid.IntRange(0, 2).Draw(t, "most")}
@@ -94,7 +97,12 @@ func blur(t *rapid.T, d Desired) Desired {
 	if d.EvacuateUnknown {
 		d.Evacuate = nil
 	}
+	d.TaintIDsUnknown = rapid.IntRange(0, 5).Draw(t, "taint_ids unknown") == 0
+	if d.TaintIDsUnknown {
+		d.TaintIDs = nil
+	}
 	if d.PolicyUnknown = rapid.Bool().Draw(t, "policy unknown"); d.PolicyUnknown {
+		d.MaxDestroy = nil
 		d.Pinned, d.RemoveFirst, d.Rebalance, d.Rolling = nil, nil, true, new(DefaultPace())
 	}
 	return d
@@ -115,6 +123,9 @@ func TestWhatAPlanSettlesDespiteUnknownsHoldsOnceTheyAreKnown(t *testing.T) {
 			if !slices.ContainsFunc(early.Destroys(s), func(v Victim) bool { return v.Machine == victim.Machine }) {
 				t.Fatalf("the early plan did not name %+v", victim)
 			}
+		}
+		if !early.Provisional && !reflect.DeepEqual(early.Destroys(s), final.Destroys(s)) {
+			t.Fatalf("the victims went from %+v to %+v", early.Destroys(s), final.Destroys(s))
 		}
 		for key, was := range early.Steps {
 			is := final.Steps[key]
@@ -144,8 +155,10 @@ func TestPlanIsRepeatableAndDestroysOnlyForAReason(t *testing.T) {
 		for key, step := range plan.Steps {
 			m, w := s.Members[key], d.SpecOf(key)
 			free := m.Status == Running && !d.IsPinned(key)
+			triggered := m.Machine.Trigger != "" && w.Trigger != "" && m.Machine.Trigger != w.Trigger
 			justified := map[Action]bool{
-				Keep: true, Resume: m.Status == Pending, Rebuild: m.Machine.Trigger != "" && w.Trigger != "" && m.Machine.Trigger != w.Trigger,
+				Keep: true, Resume: m.Status == Pending,
+				Rebuild:  triggered || d.Taints(m.Machine) || (m.StoppedOnTrial() && !d.IsPinned(key)),
 				Build:    m.Machine.ID == "" || m.Status == Tainted && !d.IsPinned(key),
 				Roll:     free && (m.Machine.SpecHash != w.Hash || slices.Contains(w.Zones.Exclude, m.Machine.Zone)) && (d.Rolling != nil || step.Spare != ""),
 				Evacuate: m.Status != Tainted && !d.IsPinned(key) && slices.Contains(d.Evacuate, m.Machine.Zone),

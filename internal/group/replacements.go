@@ -13,7 +13,7 @@ import (
 // for every new machine.
 func (p *planner) chooseZonesAndReplacements() {
 	var candidates []string
-	if len(p.Stuck) == 0 {
+	if len(p.Stuck) == 0 && len(p.Postponed) == 0 && len(p.Halting) == 0 {
 		candidates = p.replaceable()
 	}
 	rolled := cloud.Keep(candidates, func(key string) bool { return p.Steps[key].Outdated && p.rollsIfOutdated(key) })
@@ -24,7 +24,9 @@ func (p *planner) chooseZonesAndReplacements() {
 	forecast := p.Forecast(p.desired, p.state, p.state.Snapshot)
 	forecast.Relocate(p.Requests(p.desired, p.state, slices.Concat(p.Keys(Evacuate), rolled)))
 	for _, key := range p.Launches() {
-		p.Steps[key] = Step{Action: p.Steps[key].Action, Zone: cmp.Or(forecast.ZoneByKey[key], p.onlyZone(key))}
+		step := p.Steps[key]
+		step.Zone = cmp.Or(forecast.ZoneByKey[key], p.onlyZone(key))
+		p.Steps[key] = step
 	}
 
 	steps := map[string]Step{}
@@ -38,9 +40,11 @@ func (p *planner) chooseZonesAndReplacements() {
 	}
 
 	p.Replace = p.inRollOrder(steps)
-	if limit := p.desired.Pace().MaxPerApply; limit > 0 && len(p.Replace) > limit {
-		p.Deferred = len(p.Replace) - limit
-		p.Replace = p.Replace[:limit]
+	if limit := p.desired.Pace().MaxPerApply; limit > 0 {
+		// A repair is built from the new spec too, so it counts, or a canary would not be one.
+		allowed := min(len(p.Replace), max(0, limit-len(p.Repairs(p.state))))
+		p.Deferred = len(p.Replace) - allowed
+		p.Replace = p.Replace[:allowed]
 	}
 	for _, key := range p.Replace {
 		p.Steps[key] = steps[key]

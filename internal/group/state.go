@@ -185,6 +185,9 @@ func (s State) SpareFor(d Desired, key string, zones schedule.Zones) (Retiree, b
 		if !retiree.Spare || retiree.Key != key || d.Evacuates(retiree.Machine.Zone, zones) {
 			continue
 		}
+		if d.Taints(retiree.Machine) {
+			continue
+		}
 		if spec.SpecUnknown || spec.accepts(retiree.Machine, zones) {
 			return retiree, true
 		}

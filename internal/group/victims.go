@@ -1,17 +1,22 @@
 package group
 
-// Reason is why a plan destroys a machine.
+import "cmp"
+
+// Reason is why a plan destroys a machine. Users' policies read these texts in the
+// removals attribute, so they must not change.
 type Reason string
 
 // The reasons.
 const (
-	KeyRemoved     Reason = "key removed"
-	WasTainted     Reason = "tainted"
-	TriggerChanged Reason = "trigger changed"
-	ZoneEvacuated  Reason = "zone evacuated"
-	WasOutdated    Reason = "outdated"
-	Rebalanced     Reason = "rebalanced"
-	LeftOver       Reason = "left over"
+	KeyRemoved      Reason = "key removed"
+	WasTainted      Reason = "tainted"
+	TriggerChanged  Reason = "trigger changed"
+	ListedAsTainted Reason = "listed in taint_ids"
+	StoppedInRoll   Reason = "stopped during a roll"
+	ZoneEvacuated   Reason = "zone evacuated"
+	WasOutdated     Reason = "outdated"
+	Rebalanced      Reason = "rebalanced"
+	LeftOver        Reason = "left over"
 	// MayBeReplaced and MayBeRemoved depend on an input that is not known yet.
 	MayBeReplaced Reason = "may be replaced"
 	MayBeRemoved  Reason = "may be removed"
@@ -19,7 +24,6 @@ const (
 
 var reasonByAction = map[Action]Reason{
 	Build:     WasTainted,
-	Rebuild:   TriggerChanged,
 	Evacuate:  ZoneEvacuated,
 	Roll:      WasOutdated,
 	Move:      Rebalanced,
@@ -60,6 +64,6 @@ func (p Plan) reasonFor(key string) (reason Reason, atStake bool) {
 	if !p.Has(key) {
 		return KeyRemoved, true
 	}
-	reason, atStake = reasonByAction[p.Steps[key].Action]
-	return reason, atStake
+	reason = cmp.Or(p.Steps[key].Reason, reasonByAction[p.Steps[key].Action])
+	return reason, reason != ""
 }

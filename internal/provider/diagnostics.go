@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
@@ -35,11 +36,27 @@ func errorAt(at path.Path, summary, detail string) diag.Diagnostic {
 	return diag.NewAttributeErrorDiagnostic(at, summary, detail)
 }
 
-func asWarning(d diag.Diagnostic) diag.Diagnostic {
+func asWarning(d diag.Diagnostic) diag.Diagnostic { return warningLike(d, d.Summary()) }
+
+// warningLike returns a warning with the place and detail of d.
+func warningLike(d diag.Diagnostic, summary string) diag.Diagnostic {
 	if placed, ok := d.(diag.DiagnosticWithPath); ok {
-		return diag.NewAttributeWarningDiagnostic(placed.Path(), d.Summary(), d.Detail())
+		return diag.NewAttributeWarningDiagnostic(placed.Path(), summary, d.Detail())
 	}
-	return diag.NewWarningDiagnostic(d.Summary(), d.Detail())
+	return diag.NewWarningDiagnostic(summary, d.Detail())
+}
+
+// nameWarnings adds the group's name to the summary of each warning. Terraform shows only
+// one of the warnings that share a summary.
+func nameWarnings(diags *diag.Diagnostics, name types.String) {
+	if name.IsUnknown() {
+		return
+	}
+	for i, d := range *diags {
+		if d.Severity() == diag.SeverityWarning {
+			(*diags)[i] = warningLike(d, fmt.Sprintf("%s (group %s)", d.Summary(), name.ValueString()))
+		}
+	}
 }
 
 func invalidConstraints(at path.Path, err error) diag.Diagnostic {

@@ -57,7 +57,7 @@ func (o outcome) failures() (diags diag.Diagnostics) {
 	}
 	if len(r.Rebuild) > 0 {
 		diags.AddError("Some machines were not rebuilt", fmt.Sprintf(
-			"%s\n\n%sTheir triggers still differ, so the next apply of %q tries again.",
+			"%s\n\n%sThe next apply of %q tries again.",
 			setbacks(r.Rebuild), o.advice(shortfallsOf(r.Rebuild)), name))
 	}
 	if len(r.Unremoved) > 0 {
@@ -110,7 +110,7 @@ func (o outcome) nothingBuilt() diag.Diagnostic {
 func (o outcome) whyHeld(hold provision.Hold) string {
 	if len(hold.Unsound) > 0 {
 		return fmt.Sprintf("These machines are not sound: %s. Machines of %q are replaced only while no other is "+
-			"tainted, pending or unreadable. Apply again to repair those and go on. "+
+			"tainted, pending, unreadable, or new and stopped. Apply again to repair those and go on. "+
 			"If their zone is down, list it in evacuate.", keyList(hold.Unsound), o.state.Name)
 	}
 	return floorReached(o.desired, o.state, hold.Running)
@@ -174,7 +174,7 @@ func setbacks(failures []provision.FailedReplacement) string {
 		case provision.NotRemoved:
 			entries = append(entries, beneath("the old machine of "+failure.Key+" was not removed", lines))
 		case provision.StoppedAgain:
-			lines = append(lines, "start it, or delete it in the cloud to have it built again")
+			lines = append(lines, "correct or revert the configuration to have it built again, or else start it")
 			entries = append(entries, beneath("the new machine of "+failure.Key+" is not running", lines))
 		case provision.NotBegun:
 			entries = slices.Concat(entries, wrapped(lines))

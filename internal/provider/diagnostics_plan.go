@@ -26,6 +26,12 @@ func planWarnings(c groupConfig, s group.State, plan group.Plan) (diags diag.Dia
 		diags.AddWarning("The roll will wait", floorReached(c.Desired, s, s.Count(group.Running)))
 	}
 
+	if repairs := plan.Repairs(s); len(repairs) > 0 && plan.Deferred > 0 {
+		diags.AddWarning("Repairs use the new configuration", fmt.Sprintf(
+			"The roll of %q is not finished, and these failed machines are built again as the configuration now "+
+				"says, not as they were: %s. They count towards max_per_apply.", s.Name, keyList(repairs)))
+	}
+
 	newlyOutdated := cloud.Keep(plan.Keys(group.Keep), func(key string) bool {
 		return plan.Steps[key].Outdated && !s.Members[key].Outdated
 	})
@@ -52,18 +58,20 @@ func planWarnings(c groupConfig, s group.State, plan group.Plan) (diags diag.Dia
 }
 
 var reasonTexts = map[group.Reason]string{
-	group.KeyRemoved:     "the group no longer has its key",
-	group.WasTainted:     "it is tainted, and is built again",
-	group.TriggerChanged: "its trigger changed, and it is built again",
-	group.ZoneEvacuated:  "its zone is evacuated, and it is replaced in another",
-	group.WasOutdated:    "it is outdated, and is replaced",
-	group.Rebalanced:     "it is replaced in another zone, to restore the spread",
-	group.LeftOver:       "an earlier apply left it, and no key has it",
-	group.MayBeReplaced:  "it may be replaced, depending on values known only at apply",
-	group.MayBeRemoved:   "it may be removed or replaced, depending on values known only at apply",
+	group.KeyRemoved:      "the group no longer has its key",
+	group.WasTainted:      "it is tainted, and is built again",
+	group.TriggerChanged:  "its trigger changed, and it is built again",
+	group.ListedAsTainted: "it is listed in taint_ids, and is built again",
+	group.StoppedInRoll:   "it stopped during a roll, and is built again",
+	group.ZoneEvacuated:   "its zone is evacuated, and it is replaced in another",
+	group.WasOutdated:     "it is outdated, and is replaced",
+	group.Rebalanced:      "it is replaced in another zone, to restore the spread",
+	group.LeftOver:        "an earlier apply left it, and no key has it",
+	group.MayBeReplaced:   "it may be replaced, depending on values known only at apply",
+	group.MayBeRemoved:    "it may be removed or replaced, depending on values known only at apply",
 }
 
-func destroyWarning(name string, victims []group.Victim, deferred int) diag.Diagnostic {
+func victimLines(victims []group.Victim) []string {
 	lines := make([]string, len(victims))
 	for i, victim := range victims {
 		what := victim.Machine.Describe()
@@ -72,8 +80,12 @@ func destroyWarning(name string, victims []group.Victim, deferred int) diag.Diag
 		}
 		lines[i] = what + ": " + reasonTexts[victim.Reason]
 	}
+	return lines
+}
+
+func destroyWarning(name string, victims []group.Victim, deferred int) diag.Diagnostic {
 	detail := fmt.Sprintf("Terraform counts this as an update of %q, but it puts these machines at stake:\n\n%s",
-		name, indented(lines))
+		name, indented(victimLines(victims)))
 	if deferred > 0 {
 		detail += fmt.Sprintf("\n\nmax_per_apply leaves %d more for later applies.", deferred)
 	}
@@ -94,7 +106,8 @@ func taintWarning(name string, found []cloud.Machine) diag.Diagnostic {
 	return diag.NewAttributeWarningDiagnostic(path.Root("name"), summary, fmt.Sprintf(
 		"These machines bear the name:\n\n%s\n\n"+
 			"If %q is tainted, this apply destroys all of them. To retry less, run terraform untaint on it: "+
-			"a plain apply rebuilds only the failed machines, and replace_triggers rebuilds any one.\n\n"+
+			"a plain apply then rebuilds only the failed machines. To rebuild any other, list its ID in taint_ids, "+
+			"or taint a resource that feeds its replace_triggers.\n\n"+
 			"If it is not in state, the apply will be refused. "+
 			"Choose another name or, if the machines are yours, take them in:\n\n%s\n\n%s",
 		describe(found), name, importCommand(name), addressNote))
@@ -139,7 +152,7 @@ func stuckWarning(s group.State, plan group.Plan) diag.Diagnostic {
 	}
 	return diag.NewAttributeWarningDiagnostic(path.Root("pinned"), "Pinned machines are tainted", byReason(reasons)+
 		"\n\nA pinned machine is not rebuilt while it exists, and nothing is rolled or moved meanwhile. "+
-		"Mend it, unpin it, or change its replace_triggers.")
+		"Mend it, unpin it, or list its ID in taint_ids.")
 }
 
 func unevacuatedWarning(d group.Desired, s group.State, plan group.Plan) diag.Diagnostic {
@@ -180,14 +193,61 @@ func strandedWarning(s group.State, keys []string) diag.Diagnostic {
 
 // stoppedWarning explains a postcondition that fails although the plan has nothing to repair.
 func stoppedWarning(s group.State) diag.Diagnostic {
-	var lines []string
-	for _, key := range s.Keys() {
-		if member := s.Members[key]; member.Status == group.Stopped {
-			lines = append(lines, describeMember(key, member.Machine))
+	stopped := cloud.Keep(s.Keys(), func(key string) bool { return s.Members[key].Status == group.Stopped })
+	return diag.NewWarningDiagnostic("Some machines are stopped", fmt.Sprintf(
+		"%q is not healthy, and applying again will not help, since stopped machines are left alone:\n\n%s\n\n"+
+			"Start them in the cloud, or lower min_healthy. To have them built again, set %s. "+
+			"If their zone is down, list it in evacuate.", s.Name, withErrors(s, stopped), taintSetting(s, stopped)))
+}
+
+func haltedWarning(s group.State, plan group.Plan) diag.Diagnostic {
+	return diag.NewWarningDiagnostic("The roll is halted", fmt.Sprintf(
+		"The roll of %q built these machines, and they have stopped:\n\n%s\n\n"+
+			"No other is replaced meanwhile, since the new configuration may be what stops them. "+
+			"Correct or revert it, and they are built again. If it is not to blame, start them, or set %s.",
+		s.Name, withErrors(s, plan.Halting), taintSetting(s, plan.Halting)))
+}
+
+func postponedWarning(s group.State, plan group.Plan, limit int) diag.Diagnostic {
+	return diag.NewAttributeWarningDiagnostic(path.Root("max_destroy"), "Some repairs must wait", fmt.Sprintf(
+		"max_destroy is %d, so this apply leaves these tainted machines of %q as they are:\n\n%s\n\n"+
+			"Many failures at once may have one cause, so look for it first. Each further apply repairs up to "+
+			"max_destroy more. Nothing is rolled or moved meanwhile.", limit, s.Name, withErrors(s, plan.Postponed)))
+}
+
+func unmatchedTaintWarning(s group.State, ids []string) diag.Diagnostic {
+	lines := make([]string, len(ids))
+	for i, id := range ids {
+		lines[i] = id
+		for key, member := range s.Members {
+			if member.HasMachine() && (id == key || id == member.Machine.Hostname) {
+				lines[i] = fmt.Sprintf("%s: this is a name; the machine's ID is %s", id, member.Machine.ID)
+			}
 		}
 	}
-	return diag.NewWarningDiagnostic("Some machines are stopped", fmt.Sprintf(
-		"%q is not healthy, and an apply leaves stopped machines alone:\n\n%s\n\n"+
-			"Start them in the cloud, or lower min_healthy. To have them built again, delete them in the cloud or "+
-			"change their replace_triggers. If their zone is down, list it in evacuate.", s.Name, bullets(lines)))
+	return diag.NewAttributeWarningDiagnostic(path.Root("taint_ids"), "An ID names no machine", fmt.Sprintf(
+		"No machine of %q has these IDs, so they rebuild nothing:\n\n%s\n\nEach machine's ID is in machines[KEY].id.",
+		s.Name, bullets(lines)))
+}
+
+// withErrors lists the members, each with what the cloud says of its machine.
+func withErrors(s group.State, keys []string) string {
+	lines := make([]string, len(keys))
+	for i, key := range keys {
+		member := s.Members[key]
+		lines[i] = describeMember(key, member.Machine)
+		if member.Error != "" {
+			lines[i] += ": " + member.Error
+		}
+	}
+	return bullets(wrapped(lines))
+}
+
+// taintSetting is the argument that rebuilds the keys' machines.
+func taintSetting(s group.State, keys []string) string {
+	ids := make([]string, len(keys))
+	for i, key := range keys {
+		ids[i] = s.Members[key].Machine.ID
+	}
+	return setSetting("taint_ids", ids)
 }

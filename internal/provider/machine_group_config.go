@@ -176,13 +176,18 @@ type rollingArgs struct {
 func (c *groupConfig) readPolicy(ctx context.Context, diags *diag.Diagnostics) {
 	m := c.model
 	c.PolicyUnknown = !fullyKnown(ctx,
-		m.MaxSkew, m.ZoneWeights, m.TieBreak, m.RollingUpdate, m.Rebalance, m.RemoveFirst, m.Pinned)
+		m.MaxSkew, m.ZoneWeights, m.TieBreak, m.RollingUpdate, m.Rebalance, m.RemoveFirst, m.Pinned, m.MaxDestroy)
 	c.MaxSkew = int(m.MaxSkew.ValueInt64())
 	c.MinZones = int(m.MinZones.ValueInt64())
 	c.ZoneWeights = weightsOf(m.ZoneWeights)
 	c.LeastLoaded = strings.EqualFold(m.TieBreak.ValueString(), tieByLoad)
 	c.MaxAttempts = cmp.Or(int(m.MaxAttempts.ValueInt64()), group.DefaultAttempts)
 	c.Rebalance = m.Rebalance.ValueBool() || m.Rebalance.IsUnknown()
+	if !m.MaxDestroy.IsNull() && !m.MaxDestroy.IsUnknown() {
+		c.MaxDestroy = new(int(m.MaxDestroy.ValueInt64()))
+	}
+	c.TaintIDs = knownTexts(m.TaintIDs.Elements())
+	c.TaintIDsUnknown = !fullyKnown(ctx, m.TaintIDs)
 	c.MinHealthy = m.minHealthy()
 	c.Evacuate = knownTexts(m.Evacuate.Elements())
 	c.EvacuateUnknown = !fullyKnown(ctx, m.Evacuate)

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -36,6 +37,8 @@ type groupModel struct {
 	Evacuate        types.Set      `tfsdk:"evacuate"`
 	RemoveFirst     types.Set      `tfsdk:"remove_first"`
 	Pinned          types.Set      `tfsdk:"pinned"`
+	MaxDestroy      types.Int64    `tfsdk:"max_destroy"`
+	TaintIDs        types.Set      `tfsdk:"taint_ids"`
 	Timeouts        timeouts.Value `tfsdk:"timeouts"`
 	Clouds          cloudBlocks    `tfsdk:"-"`
 
@@ -44,6 +47,7 @@ type groupModel struct {
 	Healthy    types.Bool   `tfsdk:"healthy"`
 	ZoneCounts types.Map    `tfsdk:"zone_counts"`
 	Retiring   types.Set    `tfsdk:"retiring"`
+	Removals   types.Map    `tfsdk:"removals"`
 	Machines   types.Map    `tfsdk:"machines"` // always null; see getModel
 }
 
@@ -80,7 +84,7 @@ func (m groupModel) minHealthy() *int {
 	return new(int(m.MinHealthy.ValueInt64()))
 }
 
-// setResults writes the state into the computed attributes, machines aside.
+// setResults writes the state into the computed attributes, machines and removals aside.
 func (m *groupModel) setResults(s group.State) {
 	counts := map[string]attr.Value{}
 	for zone, n := range s.ZoneCounts() {
@@ -115,6 +119,24 @@ func (m *groupModel) setPlanned(plan group.Plan, s group.State, prior groupModel
 	}
 	m.Healthy = types.BoolUnknown()
 	m.Retiring = types.SetUnknown(types.StringType)
+	m.Removals = removalsOf(plan, s)
+}
+
+// removalsOf returns the removals attribute. The second plan must agree with what the
+// first gave as known, so a list that an unknown input may shorten is wholly unknown.
+func removalsOf(plan group.Plan, s group.State) types.Map {
+	victims := plan.Destroys(s)
+	if len(victims) == 0 {
+		return types.MapNull(types.StringType)
+	}
+	if plan.Provisional {
+		return types.MapUnknown(types.StringType)
+	}
+	reasons := map[string]attr.Value{}
+	for _, victim := range victims {
+		reasons[cmp.Or(victim.Key, victim.Machine.ID)] = types.StringValue(string(victim.Reason))
+	}
+	return types.MapValueMust(types.StringType, reasons)
 }
 
 // publicState reads what the attributes hold of the state. Private state has the rest.

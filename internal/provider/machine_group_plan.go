@@ -2,11 +2,14 @@ package provider
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 )
@@ -22,6 +25,7 @@ func (g *machineGroup) ModifyPlan(
 	}
 	diags := &resp.Diagnostics
 	m := readGroupModel(ctx, req.Config.Raw, diags)
+	defer nameWarnings(diags, m.Name)
 	c := planCheck{
 		connection: g.connection,
 		config:     readConfig(ctx, m, g.connection, diags),
@@ -32,6 +36,7 @@ func (g *machineGroup) ModifyPlan(
 	var old groupModel
 	if c.change != created {
 		old, c.state = load(ctx, req.State, req.Private, diags)
+		c.oldTaintIDs = knownTexts(old.TaintIDs.Elements())
 		c.recheck = m.Clouds.needCheckSince(old.Clouds)
 	}
 	if diags.HasError() {
@@ -47,13 +52,18 @@ func (g *machineGroup) ModifyPlan(
 	var err error
 	c.plan, err = group.Decide(c.config.Desired, c.state)
 	if err != nil {
-		diags.Append(pinnedInTheWay(err))
+		diags.Append(refusedPlan(c.config.Name, err))
 		return
 	}
 	if c.change == unedited && !c.plan.NeedsApply(c.state) {
 		c.checkZones(c.state.Snapshot.Zones)
 	} else {
 		m.setPlanned(c.plan, c.state, old)
+		// Without a refresh, the state has the removals of the last apply. They would come
+		// back if the unknown inputs turned out to change nothing.
+		if !old.Removals.IsNull() && !req.Config.Raw.IsFullyKnown() {
+			m.Removals = types.MapUnknown(types.StringType)
+		}
 		setModel(ctx, (*tfsdk.State)(&resp.Plan), m, plannedMachines(c.plan, c.state), diags)
 		c.checkChange(ctx)
 	}
@@ -85,7 +95,14 @@ func changeOf(req resource.ModifyPlanRequest) change {
 	return edited
 }
 
-func pinnedInTheWay(err error) diag.Diagnostic {
+// refusedPlan words an error of group.Decide.
+func refusedPlan(name string, err error) diag.Diagnostic {
+	if tooMany, ok := errors.AsType[*group.TooManyDestroyed](err); ok {
+		return diag.NewAttributeErrorDiagnostic(path.Root("max_destroy"), "Too many machines would be destroyed",
+			fmt.Sprintf("max_destroy is %d, and this change to %q would destroy %s:\n\n%s\n\n"+
+				"Nothing was changed. Make the change in smaller steps, or raise max_destroy.",
+				tooMany.Limit, name, machines(len(tooMany.Victims)), bullets(victimLines(tooMany.Victims))))
+	}
 	return diag.NewAttributeErrorDiagnostic(path.Root("pinned"), "Pinned machines would be removed",
 		sentence(err)+" Keep them in the group, or take them out of pinned first.")
 }

@@ -64,6 +64,7 @@ func (*machineGroup) ValidateConfig(
 // group, and the next apply would destroy the good ones.
 func (g *machineGroup) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	m, _ := getModel(ctx, tfsdk.State(req.Plan), &resp.Diagnostics)
+	defer nameWarnings(&resp.Diagnostics, m.Name)
 	config := readConfig(ctx, m, g.connection, &resp.Diagnostics)
 	timeout, diags := m.Timeouts.Create(ctx, defaultCreateTimeout)
 	resp.Diagnostics.Append(diags...)
@@ -89,6 +90,7 @@ func (g *machineGroup) Create(ctx context.Context, req resource.CreateRequest, r
 
 func (g *machineGroup) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	m, prior := load(ctx, req.State, req.Private, &resp.Diagnostics)
+	defer nameWarnings(&resp.Diagnostics, m.Name)
 	config := readConfig(ctx, m, g.connection, &resp.Diagnostics)
 	saveIdentity(ctx, prior, resp.Identity, &resp.Diagnostics)
 	if resp.Diagnostics.HasError() || g.provisioner == nil {
@@ -102,6 +104,8 @@ func (g *machineGroup) Read(ctx context.Context, req resource.ReadRequest, resp 
 		resp.Diagnostics.Append(cannotRead(prior, err))
 		return
 	}
+	// The last plan's removals would hide the same ones in the next plan's diff.
+	m.Removals = types.MapNull(types.StringType)
 	save(ctx, m, fresh.State, &resp.State, resp.Private, &resp.Diagnostics)
 	resp.Diagnostics.Append(refreshWarnings(config.Desired, fresh)...)
 }
@@ -110,6 +114,7 @@ func (g *machineGroup) Read(ctx context.Context, req resource.ReadRequest, resp 
 func (g *machineGroup) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	m, _ := getModel(ctx, tfsdk.State(req.Plan), &resp.Diagnostics)
 	_, prior := load(ctx, req.State, req.Private, &resp.Diagnostics)
+	defer nameWarnings(&resp.Diagnostics, m.Name)
 	config := readConfig(ctx, m, g.connection, &resp.Diagnostics)
 	timeout, diags := m.Timeouts.Update(ctx, defaultUpdateTimeout)
 	resp.Diagnostics.Append(diags...)

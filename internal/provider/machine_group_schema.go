@@ -146,9 +146,16 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 			"evacuate": setArg("Zones to empty. No new machine goes there, and this apply builds every machine " +
 				"that is there again elsewhere, with no need for `rolling_update`. Each goes only when its " +
 				"successor runs. `pinned` machines stay."),
+			"taint_ids": setArg("IDs of machines to destroy and build again in this apply, stopped and `pinned` " +
+				"ones too. An ID whose machine has gone does nothing, so it can stay listed. Where the cloud " +
+				"lists hosts, the group does not use a listed host again."),
+			"max_destroy": numberArg("The most existing machines that one apply may destroy by shrinking, "+
+				"triggers, `taint_ids` and repairs. An edit that exceeds it is refused, and excess repairs wait. "+
+				"Rolls, evacuations and destroying the whole group are not limited. Defaults to no limit."+
+				harmless, 0, most),
 			"remove_first": setArg("Keys that go first when `size` shrinks." + harmless),
 			"pinned": setArg("Keys that are never shrunk away, rolled, moved or evacuated and, while their machine " +
-				"exists, never rebuilt but by a trigger." + harmless),
+				"exists, never rebuilt but by a trigger or `taint_ids`." + harmless),
 
 			"id": textResult("A random ID, made at creation and marked on every machine."),
 			"account": textResult("The cloud account that holds the group. " +
@@ -168,6 +175,12 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 					"removals that have not finished, and replacements that an interrupted apply left. " +
 					"The next apply removes or uses them.",
 			},
+			"removals": schema.MapAttribute{
+				Computed: true, ElementType: types.StringType,
+				MarkdownDescription: "In a plan, why each existing machine is destroyed: by key, or by ID if it has " +
+					"none. It is null if none is, and unknown while an input that decides it is. " +
+					"The next refresh clears it.",
+			},
 			"machines": schema.MapNestedAttribute{
 				Computed:            true,
 				MarkdownDescription: "The machines, by key.",
@@ -185,7 +198,7 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 						"False needs no spare capacity, but leaves the group a batch short meanwhile."),
 					"pause": textArg("A wait between batches, such as `2m`. "+
 						"Defaults to none.", validDuration()),
-					"max_per_apply": numberArg("The most machines that one apply rolls or moves. "+
+					"max_per_apply": numberArg("The most machines that one apply rolls or moves. Repairs count. "+
 						"Defaults to no limit.", 1, most),
 				},
 			},
@@ -228,7 +241,7 @@ func machineAttributes() map[string]schema.Attribute {
 		"zone":         textResult("The zone that it is in."),
 		"planned_zone": textResult("The zone that was the first choice for it."),
 		"status":       textResult("`running`, `stopped`, `pending` or `tainted`."),
-		"error":        textResult("Why it is `tainted` or `pending`, zone by zone."),
+		"error":        textResult("Why it is `tainted` or `pending`, zone by zone, or why it is `stopped`."),
 		"outdated": schema.BoolAttribute{
 			Computed:            true,
 			MarkdownDescription: "Whether it differs from a machine that would be built now.",

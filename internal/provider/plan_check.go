@@ -25,7 +25,8 @@ type planCheck struct {
 
 	change change
 	// recheck says that a spec must be checked even if its hash was accepted before.
-	recheck bool
+	recheck     bool
+	oldTaintIDs []string
 }
 
 // checkRename refuses a name in use now, since at apply the old group would already be gone.
@@ -53,6 +54,17 @@ func (c planCheck) checkChange(ctx context.Context) {
 	}
 	if !c.diags.HasError() {
 		c.diags.Append(planWarnings(c.config, c.state, c.plan)...)
+		c.warnOfUnmatchedTaintIDs()
+	}
+}
+
+// warnOfUnmatchedTaintIDs looks only at the IDs that are new, since one whose machine has
+// been rebuilt may stay listed.
+func (c planCheck) warnOfUnmatchedTaintIDs() {
+	known := cloud.SetOf(slices.Concat(c.oldTaintIDs, c.state.MachineIDs()))
+	unmatched := cloud.Keep(c.config.TaintIDs, func(id string) bool { return !known[id] })
+	if len(unmatched) > 0 && c.change != created {
+		c.diags.Append(unmatchedTaintWarning(c.state, unmatched))
 	}
 }
 
@@ -214,7 +226,7 @@ func allowsNoZone(spec group.MemberSpec, zones schedule.Zones) bool {
 // placementIsKnown reports whether all that placement depends on is known.
 func (c planCheck) placementIsKnown() bool {
 	specUnknown := slices.ContainsFunc(c.plan.Keys(), func(key string) bool { return c.config.SpecOf(key).SpecUnknown })
-	return !c.config.PolicyUnknown && !c.config.EvacuateUnknown && !specUnknown
+	return !c.config.PolicyUnknown && !c.config.EvacuateUnknown && !c.config.TaintIDsUnknown && !specUnknown
 }
 
 // forecast warns of machines that would find no place as the cloud is now.
@@ -262,6 +274,12 @@ func (c planCheck) forecast(answers cloudAnswers) {
 func (c planCheck) standingWarnings() (diags diag.Diagnostics) {
 	if len(c.plan.Stuck) > 0 {
 		diags.Append(stuckWarning(c.state, c.plan))
+	}
+	if len(c.plan.Postponed) > 0 {
+		diags.Append(postponedWarning(c.state, c.plan, *c.config.MaxDestroy))
+	}
+	if len(c.plan.Halting) > 0 && c.config.Rolling != nil {
+		diags.Append(haltedWarning(c.state, c.plan))
 	}
 	if len(c.plan.Unevacuated) > 0 {
 		diags.Append(unevacuatedWarning(c.config.Desired, c.state, c.plan))

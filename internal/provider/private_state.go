@@ -43,6 +43,7 @@ type privateEntry struct {
 	Trigger  string         `json:"trigger,omitempty"`
 	Since    int64          `json:"since,omitempty"` // Unix seconds
 	Strikes  map[string]int `json:"strikes,omitempty"`
+	OnTrial  bool           `json:"on_trial,omitempty"`
 
 	// Only retirees have these, since the attributes tell nothing of them but the ID.
 	Key      string `json:"key,omitempty"`
@@ -93,6 +94,7 @@ func encodePrivate(s group.State) ([]byte, error) {
 	for key, member := range s.Members {
 		entry := newEntry(member.Machine)
 		entry.Strikes = member.Strikes
+		entry.OnTrial = member.OnTrial
 		private.Members[key] = entry
 	}
 	for _, retiree := range s.Retiring {
@@ -146,6 +148,7 @@ func completeMember(member group.Member, entry privateEntry, now time.Time) grou
 		}
 	}
 	member.Strikes = entry.Strikes
+	member.OnTrial = entry.OnTrial
 	if member.HasMachine() {
 		member.Machine = entry.complete(member.Machine)
 	}

@@ -132,11 +132,13 @@ func describeMember(key string, machine group.Record) string {
 	return key + ", " + machine.Describe()
 }
 
-// evacuateSetting is the argument that empties the zones, as users would write it.
-func evacuateSetting(zones []string) string {
-	zones = sortedSet(slices.Clone(zones))
-	for i, zone := range zones {
-		zones[i] = strconv.Quote(zone)
+// setSetting is an argument that takes a set, as users would write it.
+func setSetting(argument string, values []string) string {
+	values = sortedSet(slices.Clone(values))
+	for i, value := range values {
+		values[i] = strconv.Quote(value)
 	}
-	return "evacuate = [" + strings.Join(zones, ", ") + "]"
+	return argument + " = [" + strings.Join(values, ", ") + "]"
 }
+
+func evacuateSetting(zones []string) string { return setSetting("evacuate", zones) }

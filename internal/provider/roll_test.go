@@ -75,7 +75,7 @@ func TestExactFitRollsOnlyWithoutSurge(t *testing.T) {
 
 func TestMaxPerApplyRollsAFewAndRepairsComeFirst(t *testing.T) {
 	r := roomy(t, simtest.AWS)
-	config := r.group("size = 4", `image = "noble"`, "rolling_update { max_per_apply = 2 }")
+	config := r.group("size = 4", `image = "noble"`, "rolling_update { max_per_apply = 3 }")
 	r.run(resource.TestStep{Config: r.group("size = 4"), ConfigStateChecks: r.spread("2/1/1")}, resource.TestStep{
 		PreConfig: r.setPhase(map[string]sim.Phase{"web-3": sim.Gone}), Config: config, ExpectNonEmptyPlan: true,
 		ConfigStateChecks: append(r.spread("2/1/1", "web-0", "web-1", "web-3"), r.images("noble", "noble", "jammy", "noble"), attributes(web, func(g clitest.Group) {

@@ -54,6 +54,7 @@ func (p *Provisioner) Refresh(ctx context.Context, d group.Desired, s group.Stat
 	}
 
 	out.State = group.Observe(s, listing)
+	out.State.EndTrials(d)
 	out.Namesakes = listing.Namesakes(s.Name, s.ID)
 	out.Incomplete = listing.Incomplete
 	out.Unreadable = listing.Unreadable(s)

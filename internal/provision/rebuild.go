@@ -7,13 +7,13 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
 
-// rebuild replaces the machines whose trigger changed, all in one batch and in place. The
-// user named each, so there is no gate, and the new machine may go wherever is best.
+// rebuild replaces the machines that the user named, or that stopped during a roll, all in
+// one batch and in place. There is no gate, and the new machine may go wherever is best.
 func (r *run) rebuild(ctx context.Context) {
 	var batch []*replacement
 	for _, key := range r.plan.Keys(group.Rebuild) {
 		next := schedule.Replacement{Key: key, From: r.state.Members[key].Machine.Zone}
-		batch = append(batch, r.newReplacement(next, inPlace, "its trigger changed"))
+		batch = append(batch, r.newReplacement(next, inPlace, whyRebuilt[r.plan.Steps[key].Reason]))
 	}
 	if len(batch) == 0 {
 		return
@@ -38,4 +38,11 @@ func (r *run) rebuild(ctx context.Context) {
 	}
 }
 
-func (r *run) isTriggered(key string) bool { return r.plan.Steps[key].Action == group.Rebuild }
+// whyRebuilt completes "it was removed because ...".
+var whyRebuilt = map[group.Reason]string{
+	group.TriggerChanged:  "its trigger changed",
+	group.ListedAsTainted: "it is listed in taint_ids",
+	group.StoppedInRoll:   "it stopped during a roll",
+}
+
+func (r *run) isRebuilt(key string) bool { return r.plan.Steps[key].Action == group.Rebuild }

@@ -65,10 +65,10 @@ func (r *run) tryToReserve(replacements []*replacement) bool {
 }
 
 // reservationRequest keeps a roll from taking a machine down for a successor that could
-// go only where launches are failing. A trigger is the user's own order, and is obeyed.
+// go only where launches are failing. A rebuild is the user's own order, and is obeyed.
 func (r *run) reservationRequest(rep *replacement) schedule.Request {
 	request := rep.request
-	if r.isTriggered(rep.Key) {
+	if r.isRebuilt(rep.Key) {
 		return request
 	}
 	request.Closed = map[string]string{}

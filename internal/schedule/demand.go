@@ -50,6 +50,8 @@ type Group struct {
 	Occupied map[string]int
 	// FailedHosts are used only after the other hosts that serve as well.
 	FailedHosts []string
+	// BannedHosts are never used.
+	BannedHosts []string
 }
 
 func (g Group) seed() string { return g.Account + "\x00" + g.Name }

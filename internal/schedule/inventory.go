@@ -163,6 +163,21 @@ func (inv Inventory) Reserving(reserved func(hostID string) bool) Inventory {
 	return inv
 }
 
+// without returns the inventory with the banned hosts as busy for good.
+func (inv Inventory) without(banned []string) Inventory {
+	if len(banned) == 0 {
+		return inv
+	}
+	isBanned := cloud.SetOf(banned)
+	inv.Hosts = slices.Clone(inv.Hosts)
+	for i, class := range inv.Hosts {
+		if isBanned[class.ID] {
+			inv.Hosts[i].Busy = "listed in taint_ids"
+		}
+	}
+	return inv
+}
+
 // mostFreeHosts bounds what a count from damaged private state can cost. No group
 // needs more hosts of one class.
 const mostFreeHosts = 1000

@@ -25,6 +25,7 @@ type Scheduler struct {
 
 // New prepares scheduling for a group.
 func New(group Group, inventory Inventory) *Scheduler {
+	inventory = inventory.without(group.BannedHosts)
 	s := &Scheduler{
 		group:     group,
 		inventory: inventory,

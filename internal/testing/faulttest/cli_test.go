@@ -121,6 +121,7 @@ func (c *cli) plan(with config, how plan, p *process) (proposal, error) {
 	return proposal{
 		ok: result.Exit == 0 || result.Exit == 2, empty: result.Exit == 0,
 		pinsInTheWay: result.Says("Pinned machines") || result.Says("it is pinned, and tainted"),
+		halted:       result.Says("The roll is halted"),
 		names:        func(id string) bool { return strings.Contains(warning, id) },
 	}, nil
 }

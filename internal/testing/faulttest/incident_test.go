@@ -269,3 +269,15 @@ func (p pause) run(*trial) error {
 	time.Sleep(time.Duration(p))
 	return nil
 }
+
+// startStoppedMachines starts those of the group.
+func (t *trial) startStoppedMachines() {
+	own := t.own()
+	t.Do(func(fleet *sim.World) {
+		for _, m := range own {
+			if m.Phase == sim.Stopped {
+				fleet.Machines[m.Serial-1].Phase = sim.Running
+			}
+		}
+	})
+}

@@ -154,6 +154,7 @@ func (m *model) plan(c config, how plan, p *process) (proposal, error) {
 	return proposal{
 		ok: allowed, empty: m.saved.changesNothing(decided),
 		pinsInTheWay: !allowed || len(decided.Stuck) > 0 || slices.ContainsFunc(decided.Unevacuated, isTainted),
+		halted:       len(decided.Halting) > 0,
 		names:        func(id string) bool { return slices.Contains(victims, id) },
 	}, nil
 }

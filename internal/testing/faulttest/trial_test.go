@@ -47,6 +47,8 @@ type proposal struct {
 	ok, empty bool
 	// pinsInTheWay says that the plan asks for a machine to be unpinned.
 	pinsInTheWay bool
+	// halted says that the plan asks for a machine that stopped during a roll to be started.
+	halted bool
 	// names says whether the plan names the machine as one that it may destroy.
 	names func(id string) bool
 }
@@ -363,7 +365,7 @@ func (t *trial) mendAll() error {
 	return nil
 }
 
-// planCalmly plans, and unpins the machines if the plan asks for that.
+// planCalmly plans, and unpins or starts machines if the plan asks for that.
 func (t *trial) planCalmly() error {
 	if err := t.do(plan{}); err != nil {
 		return err
@@ -372,6 +374,12 @@ func (t *trial) planCalmly() error {
 		c := t.config.clone()
 		c.pinned = nil
 		if err := t.do(edit{c}, plan{}); err != nil {
+			return err
+		}
+	}
+	if t.proposal.halted {
+		t.startStoppedMachines()
+		if err := t.do(plan{}); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,44 @@
+package group
+
+// A machine that boots and then powers off would let every apply roll one more batch,
+// since a stopped machine is otherwise taken to have been stopped by someone. So the
+// machines that a roll builds are on trial until that roll has finished.
+
+// beginTrials puts on trial the machines that this apply built, if a roll is under way.
+func (s *State) beginTrials(d Desired, p Plan, prior State) {
+	if d.Rolling == nil {
+		return
+	}
+	wasRolling := len(p.Keys(Roll)) > 0 || s.hasMoreToRoll(d)
+	for _, key := range p.Awaits() {
+		member := s.Members[key]
+		before := prior.Members[key]
+		isNew := member.Machine.ID != before.Machine.ID || member.Machine.Serial != before.Machine.Serial
+		if wasRolling && member.HasMachine() && (isNew || before.OnTrial) {
+			member.OnTrial = true
+			s.Put(member)
+		}
+	}
+}
+
+// EndTrials ends the trial of every running machine, if no machine is left to roll.
+func (s *State) EndTrials(d Desired) {
+	if s.hasMoreToRoll(d) {
+		return
+	}
+	for _, member := range s.Members {
+		if member.OnTrial && member.Status == Running {
+			member.OnTrial = false
+			s.Put(member)
+		}
+	}
+}
+
+func (s State) hasMoreToRoll(d Desired) bool {
+	for _, member := range s.Members {
+		if member.Outdated && member.Status == Running && !d.IsPinned(member.Key) {
+			return true
+		}
+	}
+	return false
+}
