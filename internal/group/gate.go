@@ -1,6 +1,10 @@
 package group
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+)
 
 // Gate is the group's condition just before a batch of a roll. It says whether a
 // machine may be taken down.
@@ -52,6 +56,15 @@ func (s State) statusNow(member Member, l Listing) Status {
 	default:
 		return member.Status
 	}
+}
+
+// SeenDown lists those of the keys that the state has as running, and the listing shows are not.
+func (s State) SeenDown(keys []string, l Listing) []string {
+	return cloud.Keep(keys, func(key string) bool {
+		member := s.Members[key]
+		m, evidence := l.Lookup(s, member.Machine)
+		return member.Status == Running && evidence == Seen && member.Observed(m, l.At).Status != Running
+	})
 }
 
 // Floor returns the fewest machines that a roll must leave running in a group of the

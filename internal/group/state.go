@@ -111,12 +111,15 @@ func (s State) Count(status Status) int {
 }
 
 // Healthy reports whether enough members run. A nil minimum means all of them.
-func (s State) Healthy(minimum *int) bool {
+func (s State) Healthy(minimum *int) bool { return s.HealthyWithout(0, minimum) }
+
+// HealthyWithout is Healthy if so many of the running members are in fact down.
+func (s State) HealthyWithout(down int, minimum *int) bool {
 	need := len(s.Members)
 	if minimum != nil {
 		need = min(need, *minimum)
 	}
-	return s.Count(Running) >= need
+	return s.Count(Running)-down >= need
 }
 
 // ZoneByKey returns the zones of the members that are not tainted.

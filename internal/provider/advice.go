@@ -53,9 +53,12 @@ func (o outcome) advice(shortfalls []provision.Shortfall) string {
 	add(found.has(failover.Quota), "Raise the quota or free some of it; no other zone would help.")
 	add(found.has(failover.Invalid), "Correct the configuration.")
 	add(found.has(failover.Denied), "Check the credentials and their permissions.")
-	add(found.has(failover.Unanswered, failover.Unsettled, failover.Throttled), "Wait until the cloud answers again.")
-	outage := strings.TrimSpace(outageAdvice(shortfalls))
-	add(outage != "", outage)
+	// A call that the user interrupted goes unanswered too, with no fault in the cloud.
+	if !errors.Is(o.report.Stopped, context.Canceled) {
+		add(found.has(failover.Unanswered, failover.Unsettled, failover.Throttled), "Wait until the cloud answers again.")
+		outage := strings.TrimSpace(outageAdvice(shortfalls))
+		add(outage != "", outage)
+	}
 	add(errors.Is(o.report.Stopped, context.DeadlineExceeded), "If the work needs longer, raise the timeouts.")
 	return text.String()
 }

@@ -74,6 +74,12 @@ func (o outcome) failures() (diags diag.Diagnostics) {
 func (o outcome) warnings() (diags diag.Diagnostics) {
 	r := o.report
 	name := o.state.Name
+	if len(r.Down) > 0 {
+		diags.AddWarning("Some machines went down after the plan", fmt.Sprintf(
+			"These machines of %q are shown as the plan had them, but are no longer running: %s. "+
+				"They do not count towards healthy. Apply again to have them refreshed and repaired.",
+			name, keyList(r.Down)))
+	}
 	if len(r.Overcome) > 0 {
 		diags.AddWarning("Some machines needed another try", fmt.Sprintf(
 			"These machines of %q came up in the end, after these failures:\n\n%s\n\n"+

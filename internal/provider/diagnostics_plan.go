@@ -42,6 +42,15 @@ func planWarnings(c groupConfig, s group.State, plan group.Plan) (diags diag.Dia
 			s.Name, keyList(newlyOutdated)))
 	}
 
+	newlyTriggered := cloud.Keep(plan.Keys(group.Keep), func(key string) bool {
+		return s.Members[key].Machine.Trigger == "" && c.SpecOf(key).Trigger != ""
+	})
+	if len(newlyTriggered) > 0 {
+		diags.AddAttributeWarning(path.Root("replace_triggers"), "A new trigger rebuilds nothing", fmt.Sprintf(
+			"The value is only recorded for %s, and a later change to it rebuilds the machine. "+
+				"To rebuild one now, list its ID in taint_ids.", keyList(newlyTriggered)))
+	}
+
 	warnOfUnknownKeys := func(argument string, keys []string) {
 		unknown := cloud.Keep(keys, func(key string) bool { return !plan.Has(key) && !s.Has(key) })
 		if len(unknown) > 0 {

@@ -84,7 +84,7 @@ func (m groupModel) minHealthy() *int {
 	return new(int(m.MinHealthy.ValueInt64()))
 }
 
-// setResults writes the state into the computed attributes, machines and removals aside.
+// setResults writes the state into the computed attributes, but for machines, healthy and removals.
 func (m *groupModel) setResults(s group.State) {
 	counts := map[string]attr.Value{}
 	for zone, n := range s.ZoneCounts() {
@@ -98,7 +98,6 @@ func (m *groupModel) setResults(s group.State) {
 
 	m.ID = types.StringValue(s.ID)
 	m.Account = types.StringValue(s.Account)
-	m.Healthy = types.BoolValue(s.Healthy(m.minHealthy()))
 	m.ZoneCounts = types.MapValueMust(types.Int64Type, counts)
 	m.Retiring = types.SetValueMust(types.StringType, stringValues(slices.Compact(retiring)))
 }

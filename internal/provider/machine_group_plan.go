@@ -39,6 +39,12 @@ func (g *machineGroup) ModifyPlan(
 		c.oldTaintIDs = knownTexts(old.TaintIDs.Elements())
 		c.recheck = m.Clouds.needCheckSince(old.Clouds)
 	}
+	// Validation saw one of the two, before Terraform applied ignore_changes.
+	if m.Size.IsNull() && m.Members.IsNull() {
+		diags.AddAttributeError(path.Root("size"), "Neither size nor members is set",
+			"The group changes between size and members, and ignore_changes hides the new one, which would "+
+				"destroy every machine. Take it out of ignore_changes for this apply.")
+	}
 	if diags.HasError() {
 		return
 	}

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/zoned/terraform-provider-zoned/internal/group"
+	"github.com/zoned/terraform-provider-zoned/internal/placement"
 )
 
 // The defaults suit bare metal, where one boot may take half an hour to fail.
@@ -57,6 +59,19 @@ func (*machineGroup) ValidateConfig(
 	m := readGroupModel(ctx, req.Config.Raw, &resp.Diagnostics)
 	if !resp.Diagnostics.HasError() {
 		readConfig(ctx, m, connection{}, &resp.Diagnostics)
+		refuseNegativeTimeouts(m, &resp.Diagnostics)
+	}
+}
+
+// refuseNegativeTimeouts covers what the block's own validator lets through.
+func refuseNegativeTimeouts(m groupModel, diags *diag.Diagnostics) {
+	values := m.Timeouts.Attributes()
+	for _, name := range placement.SortedKeys(values) {
+		text, _ := values[name].(types.String)
+		if d, err := time.ParseDuration(text.ValueString()); err == nil && d < 0 {
+			diags.AddAttributeError(path.Root("timeouts").AtName(name), "Invalid duration",
+				fmt.Sprintf("timeouts.%s is %s, and cannot be negative.", name, text))
+		}
 	}
 }
 
@@ -82,6 +97,7 @@ func (g *machineGroup) Create(ctx context.Context, req resource.CreateRequest, r
 	case len(s.Members) > 0 && s.HasNothingInTheCloud():
 		resp.Diagnostics.Append(result.nothingBuilt())
 	default:
+		m.Healthy = types.BoolValue(s.Healthy(config.MinHealthy))
 		save(ctx, m, s, &resp.State, resp.Private, &resp.Diagnostics)
 		saveIdentity(ctx, s, resp.Identity, &resp.Diagnostics)
 		resp.Diagnostics.Append(result.diagnostics(diag.SeverityWarning)...)
@@ -106,6 +122,7 @@ func (g *machineGroup) Read(ctx context.Context, req resource.ReadRequest, resp 
 	}
 	// The last plan's removals would hide the same ones in the next plan's diff.
 	m.Removals = types.MapNull(types.StringType)
+	m.Healthy = types.BoolValue(fresh.State.Healthy(config.MinHealthy))
 	save(ctx, m, fresh.State, &resp.State, resp.Private, &resp.Diagnostics)
 	resp.Diagnostics.Append(refreshWarnings(config.Desired, fresh)...)
 }
@@ -130,11 +147,13 @@ func (g *machineGroup) Update(ctx context.Context, req resource.UpdateRequest, r
 		return
 	}
 	s.Account = prior.Account // The plan has promised it; a refresh takes in a new address.
+	healthy := s.HealthyWithout(len(report.Down), config.MinHealthy)
+	m.Healthy = types.BoolValue(healthy)
 	save(ctx, m, s, &resp.State, resp.Private, &resp.Diagnostics)
 	saveIdentity(ctx, s, resp.Identity, &resp.Diagnostics)
 
 	severity := diag.SeverityWarning
-	if report.Failed(s.Healthy(config.MinHealthy)) {
+	if report.Failed(healthy) {
 		severity = diag.SeverityError
 	}
 	resp.Diagnostics.Append(outcome{desired: config.Desired, state: s, report: report}.diagnostics(severity)...)
@@ -153,6 +172,7 @@ func (g *machineGroup) Delete(ctx context.Context, req resource.DeleteRequest, r
 
 	left, err := g.provisioner.Destroy(deleteCtx, prior, settings)
 	if err != nil {
+		m.Healthy = types.BoolValue(false)
 		save(ctx, m, left, &resp.State, resp.Private, &resp.Diagnostics)
 		resp.Diagnostics.Append(cannotDestroy(left, err))
 	}
@@ -186,6 +206,7 @@ func (g *machineGroup) ImportState(
 	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("name"), name)...)
 	m := readGroupModel(ctx, resp.State.Raw, &resp.Diagnostics)
 	m.setImportedKeys(s)
+	m.Healthy = types.BoolValue(s.Healthy(nil))
 	save(ctx, m, s, &resp.State, resp.Private, &resp.Diagnostics)
 	saveIdentity(ctx, s, resp.Identity, &resp.Diagnostics)
 }

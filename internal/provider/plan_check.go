@@ -32,7 +32,14 @@ type planCheck struct {
 // checkRename refuses a name in use now, since at apply the old group would already be gone.
 func (c planCheck) checkRename(ctx context.Context) {
 	c.diags.Append(renameWarning(c.state))
-	if c.provisioner == nil || c.config.model.Name.IsUnknown() {
+	if c.provisioner == nil {
+		c.diags.AddAttributeWarning(path.Root("name"), "The new group cannot be checked yet",
+			"The provider's settings are not known until apply, so nothing of the new group has been checked "+
+				"against the cloud. If its name is in use or its image is wrong, the old group may be destroyed "+
+				"before that is found. Apply what the provider depends on first, with -target.")
+		return
+	}
+	if c.config.model.Name.IsUnknown() {
 		return
 	}
 	others, err := c.provisioner.Namesakes(ctx, c.config.Name)

@@ -119,6 +119,7 @@ func checkNameIsFree(name string, listing group.Listing) error {
 // conclude returns the state to store, and completes the report.
 func (r *run) conclude(prior group.State) group.State {
 	r.reportRemovals()
+	r.report.Down = r.state.SeenDown(r.plan.Keys(group.Keep), r.listing)
 	s := r.stateWithRemovals()
 	s.FailedHosts = r.history.FailedHosts()
 	r.passOnStrikes(&s)

@@ -254,7 +254,15 @@ func (l *launch) onLaunchAnswered(e launchAnswered, now time.Time) launchEffect 
 func (l *launch) onMachineSeen(e machineSeen, now time.Time) launchEffect {
 	m := e.machine
 	if err := group.Misplaced(l.machine, m); err != nil {
-		return l.failTry(failover.BootFailed, err, m)
+		// One that came up before this apply may be in use, and no plan has named it.
+		mayBeInUse := l.origin == inherited && !group.Doomed(m) && m.State != cloud.Building
+		if !mayBeInUse {
+			return l.failTry(failover.BootFailed, err, m)
+		}
+		if l.purpose == surging {
+			l.machine = l.machine.Updated(m)
+			return l.fail(l.problem("", l.machine.Describe()+", which an earlier apply built to replace it, has changed zone"))
+		}
 	}
 	if group.Doomed(m) {
 		err := cmp.Or(m.Fault, cloud.Errorf(cloud.BootFailed, "it was %s before it had booted", m.State))

@@ -156,7 +156,7 @@ func (p *Provisioner) takeInventory(ctx context.Context, request cloud.SurveyReq
 
 // open lists the group, makes sure that the credentials are for its account, and
 // records the account in s. Finding the group's own machines proves that an
-// account under a new address is the same one.
+// account under a new address is the same one, and an empty group has nothing to lose.
 func (p *Provisioner) open(ctx context.Context, s *group.State) (group.Listing, error) {
 	account, err := p.driver.Account(ctx)
 	if err != nil {
@@ -172,7 +172,7 @@ func (p *Provisioner) open(ctx context.Context, s *group.State) (group.Listing, 
 	}
 	accountDiffers := s.Account != "" && s.Account != account
 	isOurs := func(m cloud.Machine) bool { return m.Marks.GroupID == s.ID }
-	if accountDiffers && !slices.ContainsFunc(listing.Machines, isOurs) {
+	if accountDiffers && !s.HasNothingInTheCloud() && !slices.ContainsFunc(listing.Machines, isOurs) {
 		return group.Listing{}, &WrongAccount{Group: s.Account, Credentials: account}
 	}
 	s.Account = account

@@ -1,0 +1,60 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
+)
+
+func TestIgnoredSizeDoesNotEmptyAGroupThatHadMembers(t *testing.T) {
+	r := roomy(t, simtest.OpenStack)
+	r.declare("members = { a = {} }").Apply().WantExit(0)
+	r.declare("size = 3", "lifecycle { ignore_changes = [size] }").Apply().WantExit(1).
+		Want("Neither size nor members is set", "ignore_changes")
+	equal(t, "the machines running", r.count(sim.Running), 1)
+}
+
+func TestNewTriggerSaysThatItRebuildsNothing(t *testing.T) {
+	r := roomy(t, simtest.OpenStack)
+	r.declare("size = 1").Apply().WantExit(0)
+	r.declare("size = 2", `replace_triggers = { web-0 = "1", web-1 = "1" }`).Run("plan").WantExit(0).
+		Want("A new trigger rebuilds nothing", "recorded for web-0,", "taint_ids")
+}
+
+func TestDestroyThatFallsShortIsNotHealthy(t *testing.T) {
+	r := roomy(t, simtest.OpenStack)
+	r.declare("size = 2").Apply().WantExit(0)
+	locked := r.saved().Machines["web-0"].ID
+	r.Do(func(w *sim.World) { w.Machine(locked).Locked = true })
+	r.Run("destroy", "-auto-approve").WantExit(1)
+	equal(t, "healthy", r.saved().Healthy, false)
+}
+
+func TestNegativeTimeoutIsRefused(t *testing.T) {
+	r := roomy(t, simtest.OpenStack)
+	r.declare("size = 1", `timeouts { create = "-1s" }`).Run("validate").WantExit(1).
+		Want("Invalid duration", "timeouts.create")
+}
+
+func TestSavedShrinkIsNotHealthyIfASurvivorHasDied(t *testing.T) {
+	r := roomy(t, simtest.OpenStack)
+	r.declare("size = 2").Apply().WantExit(0)
+	w := r.declare("size = 1", `remove_first = ["web-1"]`, postcondition)
+	w.Run("plan", "-out="+savedPlan).WantExit(0)
+	r.setPhase(r.saved().Machines["web-0"].ID, sim.Gone)
+	w.Run("apply", savedPlan).WantExit(1).Want("Some machines went down after the plan", "web-0")
+	equal(t, "healthy", w.MustGroup("web").Healthy, false)
+}
+
+func TestRenameSaysWhenTheNewGroupCannotBeChecked(t *testing.T) {
+	r := roomy(t, simtest.MAAS)
+	r.declare("size = 1").Apply().WantExit(0)
+	r.Configure(`provider "zoned" {
+		maas { insecure = timestamp() == "" }
+	}
+	resource "zoned_machine_group" "web" {
+		name = "renamed"
+		size = 1
+	}`).Run("plan").WantExit(0).Want("The new group cannot be checked yet")
+}
