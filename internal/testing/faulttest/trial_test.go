@@ -189,6 +189,12 @@ func (a apply) judge(t *trial, out outcome, creating bool) (err error) {
 	if l.listed {
 		err = errors.Join(err, t.writeOff(s.id))
 	}
+	// A create that found the name free and was then killed has passed over the same machines.
+	if own := t.own(); creating && out.killed && len(own) > 0 {
+		if newest := own[len(own)-1]; newest.Serial > len(t.before) && newest.groupID != "" {
+			err = errors.Join(err, t.writeOff(newest.groupID))
+		}
+	}
 	if err = errors.Join(err, t.judge(l, s)); err == nil && out.nameInUse {
 		err = t.recover()
 	}
