@@ -37,7 +37,8 @@ type Driver interface {
 	// name, whatever their group ID, and those of the query's IDs, whatever their
 	// marks. An ID that the cloud proves gone, or no longer the account's, comes
 	// back as Gone. One that it merely does not show is left out, since reads can
-	// lag writes.
+	// lag writes. Neither is done because a listing lacks the ID, but only after a
+	// read by that ID. A poll may skip that read for a machine just launched.
 	//
 	// When only part of the cloud cannot be read, such as one zone, List returns
 	// the machines that it could read beside a *PartialListing. With any other

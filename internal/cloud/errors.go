@@ -50,7 +50,10 @@ type Error struct {
 	// that another resource of the same apply may be about to create.
 	Missing    bool
 	RetryAfter time.Duration // the wait that the cloud asked for, if any
-	Err        error
+	// Final marks a Transient or Throttled failure that Retry does not repeat: the reply
+	// was past a limit, or Retry has already given up.
+	Final bool
+	Err   error
 }
 
 func (e *Error) Error() string { return e.Err.Error() }
@@ -76,6 +79,12 @@ func KindOf(err error) ErrorKind {
 		return Transient
 	}
 	return ""
+}
+
+// IsFinal reports whether err, or any error that it wraps, is marked Final.
+func IsFinal(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && (e.Final || IsFinal(e.Err))
 }
 
 // Classified returns nil or an *Error as it is. It takes any other error for the

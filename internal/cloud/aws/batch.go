@@ -105,7 +105,7 @@ func (d *Driver) deliver(b *batch, n int, instances []types.Instance) int {
 		if isEnding(m) {
 			err = cmp.Or(m.Fault, cloud.Errorf(cloud.BootFailed, "instance %s was terminated as soon as it was launched", m.ID))
 		}
-		d.lastSeen.record(m)
+		d.lastSeen.recordLaunch(m)
 		b.finish(i, m, err)
 	}
 	return before - len(b.indexes)

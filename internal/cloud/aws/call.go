@@ -50,6 +50,9 @@ func send[In, Out, Options any](ctx context.Context, s *session, op operation[In
 		out, err := op(ctx, in)
 		if err == nil {
 			s.reached.Store(true)
+			if err := checkItems(out); err != nil {
+				return nil, err
+			}
 			return out, nil
 		}
 		failure := s.classify(err)
@@ -68,6 +71,7 @@ func send[In, Out, Options any](ctx context.Context, s *session, op operation[In
 func describeAll[In, Out, Options any](ctx context.Context, d *Driver, op operation[In, Out, Options],
 	in *In, token **string, page func(*Out) *string,
 ) error {
+	var pager cloud.Pager
 	for {
 		out, err := call(ctx, d, d.limits.describe, op, in)
 		if err != nil {
@@ -76,6 +80,9 @@ func describeAll[In, Out, Options any](ctx context.Context, d *Driver, op operat
 		*token = page(out)
 		if sdk.ToString(*token) == "" {
 			return nil
+		}
+		if err := pager.Turn(countItems(out), **token); err != nil {
+			return cloud.Errorf(cloud.Transient, "cannot read a list from EC2: %w", err)
 		}
 	}
 }

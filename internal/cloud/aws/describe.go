@@ -57,21 +57,27 @@ func (d *Driver) searchOnce(ctx context.Context, found instanceSet, filters ...t
 
 func (d *Driver) searchWith(ctx context.Context, retry retrier, found instanceSet, filters []types.Filter) error {
 	in := &ec2.DescribeInstancesInput{Filters: filters, MaxResults: sdk.Int32(1000)}
+	var onPage int
 	readPage := func(ctx context.Context) error {
 		out, err := callOnce(ctx, d, d.limits.describe, d.ec2.DescribeInstances, in)
 		if err != nil {
 			return err
 		}
 		found.add(out)
+		onPage = countItems(out)
 		in.NextToken = out.NextToken
 		return nil
 	}
+	var pager cloud.Pager
 	for {
 		if err := retry(ctx, readPage); err != nil {
 			return err
 		}
 		if sdk.ToString(in.NextToken) == "" {
 			return nil
+		}
+		if err := pager.Turn(onPage, *in.NextToken); err != nil {
+			return cloud.Errorf(cloud.Transient, "cannot list instances: %w", err)
 		}
 	}
 }

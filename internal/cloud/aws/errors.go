@@ -112,6 +112,15 @@ func (r *refusal) kind(status int) cloud.ErrorKind {
 
 // classify turns the error of an SDK call into ours.
 func (s *session) classify(err error) *cloud.Error {
+	e := s.diagnose(err)
+	if response, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
+		e.RetryAfter = cloud.RetryAfter(response.Response.Header)
+	}
+	return e
+}
+
+// diagnose gives an SDK call's error its kind, its field and its text.
+func (s *session) diagnose(err error) *cloud.Error {
 	action := "a call"
 	if op, ok := errors.AsType[*smithy.OperationError](err); ok {
 		action = op.OperationName

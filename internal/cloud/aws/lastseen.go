@@ -11,10 +11,29 @@ import (
 // EC2's reads lag its writes: even a terminated instance stays listed for about an hour.
 const lagLimit = 10 * time.Minute
 
+// usualLag is how long after its launch it is no surprise that a search lacks an instance.
+const usualLag = 30 * time.Second
+
 // lastSeen remembers when each instance was last known to exist.
 type lastSeen struct {
-	mu    sync.Mutex
-	times map[string]time.Time // by instance ID
+	mu       sync.Mutex
+	times    map[string]time.Time // by instance ID
+	unlisted map[string]bool      // the instances that only their launch has shown
+}
+
+// recordLaunch is record for an instance that no read has shown yet.
+func (s *lastSeen) recordLaunch(m cloud.Machine) {
+	s.record(m)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unlisted[m.ID] = true
+}
+
+// isNew reports whether the instance was launched within usualLag, and has not been read since.
+func (s *lastSeen) isNew(id string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.unlisted[id] && time.Since(s.times[id]) < usualLag
 }
 
 func (s *lastSeen) record(m cloud.Machine) {
@@ -22,7 +41,9 @@ func (s *lastSeen) record(m cloud.Machine) {
 	defer s.mu.Unlock()
 	if s.times == nil {
 		s.times = map[string]time.Time{}
+		s.unlisted = map[string]bool{}
 	}
+	delete(s.unlisted, m.ID)
 	if m.State == cloud.Gone {
 		delete(s.times, m.ID)
 	} else {

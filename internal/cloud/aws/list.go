@@ -69,7 +69,8 @@ func (d *Driver) listGroup(ctx context.Context, query cloud.Query, found instanc
 	}
 }
 
-// listIDs reads those of the query's instances that are not yet in found.
+// listIDs reads those of the query's instances that are not yet in found. Any
+// that a search does not show are asked for by name.
 func (d *Driver) listIDs(ctx context.Context, query cloud.Query, found instanceSet) error {
 	var searchErr error
 	for ids := range slices.Chunk(found.missing(query.IDs), maxFilterValues) {
@@ -78,7 +79,7 @@ func (d *Driver) listIDs(ctx context.Context, query cloud.Query, found instanceS
 			break
 		}
 	}
-	if !isZoneOutage(searchErr) {
+	if searchErr != nil && !isZoneOutage(searchErr) {
 		return searchErr
 	}
 
@@ -98,10 +99,14 @@ func (d *Driver) poll(ctx context.Context, query cloud.Query, found instanceSet)
 		filter = equals("instance-id", query.IDs...)
 	}
 	err := d.searchOnce(ctx, found, filter)
-	if mayPass(err) {
+	switch {
+	case mayPass(err) && !cloud.IsFinal(err):
 		tflog.Debug(ctx, "the search failed; naming the instances instead", map[string]any{"error": err.Error()})
-	} else if err != nil || idsFitFilter {
+	case err != nil:
 		return err
+	case idsFitFilter:
+		// A search often lacks a new instance, and the next poll is soon enough for that.
+		query.IDs = cloud.Keep(query.IDs, func(id string) bool { return !d.lastSeen.isNew(id) })
 	}
 
 	unread, err := d.describeByZone(ctx, query, 0, found)

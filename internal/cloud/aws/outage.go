@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -127,24 +128,26 @@ func (d *Driver) awaitAPI(ctx context.Context) error {
 	return cloud.Retry(ctx, func() error { return d.pingAPI(ctx) })
 }
 
-// isOutage reports whether EC2 failed, as opposed to refusing a request or being hung up on.
+// isOutage reports whether EC2 failed, as opposed to refusing a request, passing a
+// limit or being hung up on.
 func isOutage(ctx context.Context, err error) bool {
-	return cloud.KindOf(err) == cloud.Transient && ctx.Err() == nil
+	return cloud.KindOf(err) == cloud.Transient && ctx.Err() == nil && !cloud.IsFinal(err)
 }
 
 // retryFor is cloud.Retry, except that it returns the first Transient failure
 // that comes once patience has run out.
 func retryFor(ctx context.Context, patience time.Duration, try request) error {
 	start := time.Now()
-	var last error
-	_ = cloud.Retry(ctx, func() error {
-		last = try(ctx)
-		if cloud.KindOf(last) == cloud.Transient && time.Since(start) >= patience {
+	var pastPatience error
+	err := cloud.Retry(ctx, func() error {
+		err := try(ctx)
+		if isOutage(ctx, err) && time.Since(start) >= patience {
+			pastPatience = err
 			return nil
 		}
-		return last
+		return err
 	})
-	return last
+	return cmp.Or(pastPatience, err)
 }
 
 func withSuspectTimeout(try request) request {

@@ -109,7 +109,9 @@ func (a *attempt) try(ctx context.Context) error {
 	case newReference(err) != "":
 		return &cloud.Error{Kind: cloud.Transient, Err: err}
 	case earlierTryMayArrive && provesNothingLaunched(err):
-		return &cloud.Error{Kind: cloud.Transient, RetryAfter: untilSettled, Err: err}
+		// If ctx ends the wait, it also ends the repeats.
+		_ = cloud.Sleep(ctx, untilSettled)
+		return &cloud.Error{Kind: cloud.Transient, Err: err}
 	}
 	return err
 }

@@ -78,6 +78,7 @@ func (c Config) loadOptions(routeSTS func(*sts.Options)) []func(*config.LoadOpti
 		config.WithSharedConfigProfile(c.Profile),
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(requestTimeout)),
 		config.WithLogger(logging.Nop{}),
+		config.WithAPIOptions([]func(*middleware.Stack) error{addBodyCheck}),
 		// The SDK would repeat a refusal for capacity, which is an HTTP 500.
 		config.WithRetryer(func() sdk.Retryer { return sdk.NopRetryer{} }),
 		// The mode "auto" asks the instance metadata service while loading.

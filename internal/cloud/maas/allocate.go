@@ -41,15 +41,15 @@ func (c *changer) settleAllocate(
 	ctx context.Context, req cloud.Request, worstEffect effect, lastErr error,
 ) (node, error) {
 	found, readErr := retried(ctx, func() (nodesByID, error) {
-		return c.listIDs(ctx, c.username, []string{req.Host}, url.Values{"agent_name": {agentName(req.Marks.Group)}})
+		return c.readIDs(ctx, c.username, req.Marks.Group, []string{req.Host})
 	})
 	n := found[req.Host]
-	n.agentGroup = req.Marks.Group
 
 	// A node that is deployed, or has a group ID or a serial, belongs to an earlier launch.
-	allocated := n.Owner == c.username && n.Status == statusAllocated
+	allocated := n.Owner.name == c.username && n.Status == statusAllocated && n.marks().Group == req.Marks.Group
 	unannotated := n.marks().GroupID == "" && n.serial() == ""
 	if readErr == nil && allocated && unannotated {
+		n.agentGroup = req.Marks.Group
 		tflog.Info(ctx, "an allocation whose reply was lost took effect", map[string]any{"id": n.ID})
 		return n, nil
 	}

@@ -30,8 +30,8 @@ func machinePath(id string) string { return machinesPath + url.PathEscape(id) + 
 
 // object is something that the API returns.
 type object interface {
-	// identified says whether the field that every such object has, such as its ID,
-	// is set. If it is not, the JSON came from a server other than MAAS.
+	// identified says whether the fields that every such object has, such as its ID,
+	// are set. If not, the JSON is damaged or came from a server other than MAAS.
 	identified() bool
 }
 
@@ -50,6 +50,7 @@ func get[T object](ctx context.Context, c *client, path string, query url.Values
 		path:    path,
 		query:   query,
 		timeout: requestTimeout,
+		limit:   cloud.MaxReplyBytes,
 		decode:  func(dec *json.Decoder) error { return decodeObject(dec, &item) },
 	})
 	return item, err
@@ -67,6 +68,7 @@ func list[T object](ctx context.Context, c *client, path string, query url.Value
 		path:    path,
 		query:   query,
 		timeout: timeout,
+		limit:   cloud.MaxListingBytes,
 		decode:  func(dec *json.Decoder) error { return decodeArray(dec, &items) },
 	})
 	if err != nil {
@@ -86,6 +88,7 @@ func (c *client) post(ctx context.Context, path, op string, form url.Values) (no
 		query:   url.Values{"op": {op}},
 		form:    form,
 		timeout: requestTimeout,
+		limit:   cloud.MaxReplyBytes,
 		decode:  func(dec *json.Decoder) error { return decodeObject(dec, &n) },
 	})
 	if effectOf(err) == mayYetHappen {
@@ -113,7 +116,7 @@ func setUnlessEmpty(form url.Values, key, value string) {
 	}
 }
 
-var errForeignJSON = errors.New("the JSON is not that of MAAS")
+var errForeignJSON = errors.New("the JSON is incomplete, or is not that of MAAS")
 
 func decodeObject[T object](dec *json.Decoder, into *T) error {
 	if err := dec.Decode(into); err != nil {
@@ -140,6 +143,9 @@ func decodeArray[T object](dec *json.Decoder, into *[]T) error {
 			return err
 		}
 		*into = append(*into, item)
+		if err := cloud.CheckItemCount(len(*into)); err != nil {
+			return err
+		}
 	}
 	// Without its closing bracket, an array that was cut short would pass for a shorter one.
 	_, err = dec.Token()

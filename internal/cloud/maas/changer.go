@@ -62,7 +62,7 @@ func (c *changer) stopIfMAASIsDown(ctx context.Context) {
 func (c *changer) reread(ctx context.Context, id, group string) (n node, owned bool, err error) {
 	found, err := c.readIDs(ctx, c.username, group, []string{id})
 	n = found[id]
-	return n, n.Owner == c.username, err
+	return n, n.Owner.name == c.username, err
 }
 
 // sameLaunch says whether a node of our user's is the machine that was seen

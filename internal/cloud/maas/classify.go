@@ -12,9 +12,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
@@ -74,7 +72,7 @@ func connectionDropped(err error) bool {
 func (c *client) unreadableError(ctx context.Context, err error) error {
 	// From the decoder, io.EOF means that the body ended, not that the connection broke.
 	cutShort := connectionDropped(err) && !errors.Is(err, io.EOF)
-	if cutShort || !c.mayBeMisconfigured(ctx) {
+	if cutShort || cloud.IsFinal(err) || !c.mayBeMisconfigured(ctx) {
 		return c.lostReplyError(err)
 	}
 	return c.notMAASError("200 with something other than the API's JSON")
@@ -103,12 +101,11 @@ func (c *client) refusedError(resp *http.Response) error {
 		return c.redirectError(*target)
 	}
 
-	// A missing or malformed header counts as 0.
-	retrySeconds, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
+	retryAfter := cloud.RetryAfter(resp.Header)
 	r := &refusal{status: resp.StatusCode}
 	isErrorPage := strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html")
 	if !isErrorPage {
-		r.decidedByMAAS = retrySeconds <= 0
+		r.decidedByMAAS = retryAfter == 0
 		r.text, r.parameters = parseErrorBody(c.key.redact(string(body)))
 	}
 
@@ -125,7 +122,7 @@ func (c *client) refusedError(resp *http.Response) error {
 	case r.status == http.StatusForbidden:
 		kind = cloud.Denied
 	}
-	return &cloud.Error{Kind: kind, RetryAfter: time.Duration(retrySeconds) * time.Second, Err: r}
+	return &cloud.Error{Kind: kind, RetryAfter: retryAfter, Err: r}
 }
 
 // redirectError names the target of a redirect, without the parts that may hold a secret.

@@ -80,6 +80,7 @@ type request struct {
 	query   url.Values
 	form    url.Values
 	timeout time.Duration
+	limit   int64                     // of the reply, in bytes
 	decode  func(*json.Decoder) error // reads the body of a 200
 }
 
@@ -106,12 +107,13 @@ func (c *client) send(ctx context.Context, r request) error {
 	if resp.StatusCode != http.StatusOK {
 		return c.refusedError(resp)
 	}
-	if err := r.decode(json.NewDecoder(resp.Body)); err != nil {
+	body := cloud.LimitBody(resp.Body, r.limit)
+	if err := r.decode(cloud.NewItemDecoder(body)); err != nil {
 		return c.unreadableError(ctx, err)
 	}
 	c.reached.Store(true)
 	// A connection is reused only once its reply has been read to the end.
-	_, _ = io.Copy(io.Discard, resp.Body)
+	_, _ = io.Copy(io.Discard, body)
 	return nil
 }
 

@@ -2,6 +2,7 @@ package maas
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
@@ -82,13 +83,18 @@ func (d *Driver) poweredOff(n node) bool {
 	return !justDeployed
 }
 
-// describeNotOurs describes a node that MAAS shows, and that our user does not own.
-func describeNotOurs(n node) cloud.Machine {
+// describeNotOurs describes a node that our user does not own.
+func describeNotOurs(n node, user string) cloud.Machine {
 	var m cloud.Machine
-	if n.Owner == "" {
+	switch {
+	case n.refusedWith == http.StatusNotFound:
+		m = goneMachine(n.ID, "machine %s was deleted from MAAS", n.ID)
+	case n.refusedWith == http.StatusForbidden:
+		m = goneMachine(n.ID, "machine %s now belongs to another user, or is in a pool that %s may not see", n.ID, user)
+	case n.Owner.name == "":
 		m = goneMachine(n.ID, "%s was released, and is now %s", n.Hostname, n.StatusName)
-	} else {
-		m = goneMachine(n.ID, "%s now belongs to another user, %s", n.Hostname, n.Owner)
+	default:
+		m = goneMachine(n.ID, "%s now belongs to another user, %s", n.Hostname, n.Owner.name)
 	}
 	m.Hostname = n.Hostname
 	m.Zone = n.Zone.Name

@@ -234,7 +234,11 @@ func TestLostReplyDoesNotAdoptEarlierLaunch(t *testing.T) {
 				if m.ID != "" {
 					r.Errorf("Launch reported %+v", m)
 				}
-				r.wantCalls("allocate", "allocate", "machines")
+				want := []string{"allocate", "allocate", "machines"}
+				if name == "another's claim" {
+					want = append(want, "machines") // It has no annotations, so its agent name is read.
+				}
+				r.wantCalls(want...)
 			})
 		})
 	}

@@ -45,6 +45,10 @@ func (w *launchWrite) run(ctx context.Context) error {
 	if errors.Is(err, errReleased) {
 		return err
 	}
+	if cloud.KindOf(w.err) == cloud.Throttled && cloud.IsFinal(err) {
+		// It also says why the write is not repeated.
+		return err
+	}
 	return w.err
 }
 

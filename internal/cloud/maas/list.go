@@ -3,7 +3,6 @@ package maas
 import (
 	"context"
 	"maps"
-	"net/http"
 	"net/url"
 	"slices"
 
@@ -24,34 +23,23 @@ func (d *Driver) List(ctx context.Context, query cloud.Query) ([]cloud.Machine, 
 		return nil, during(err, "list the machines of group %s", query.Group)
 	}
 
-	ids := slices.Concat(query.IDs, slices.Collect(maps.Keys(found)))
-	slices.Sort(ids)
-	ids = slices.Compact(ids)
+	ids := slices.Sorted(maps.Keys(found))
 
 	// Describing a machine can take a request, so several are described at once.
 	machines := make([]cloud.Machine, len(ids))
 	var readers errgroup.Group
 	readers.SetLimit(workers)
 	for i, id := range ids {
-		readers.Go(func() (err error) {
-			n, shown := found[id]
-			switch {
-			case shown && n.Owner == user:
+		readers.Go(func() error {
+			if n := found[id]; n.Owner.name == user {
 				machines[i] = d.describe(ctx, n, readBegan)
-			case shown:
-				machines[i] = describeNotOurs(n)
-			case query.Poll:
-				// A poll spends no request on learning which of these it is.
-				machines[i] = goneMachine(id, "machine %s was released or deleted, or belongs to another user", id)
-			default:
-				machines[i], err = d.describeMissing(ctx, user, id, readBegan)
+			} else {
+				machines[i] = describeNotOurs(n, user)
 			}
-			return err
+			return nil
 		})
 	}
-	if err := readers.Wait(); err != nil {
-		return nil, err
-	}
+	_ = readers.Wait()
 	return machines, nil
 }
 
@@ -85,18 +73,14 @@ func (d *Driver) findGroup(ctx context.Context, user string, query cloud.Query) 
 	askedFor := cloud.SetOf(query.IDs)
 	for _, listed := range [][]node{withAgentName, withoutAgentName} {
 		for _, n := range listed {
-			inGroup := query.Group != "" && n.Owner == user && n.marks().Group == query.Group
+			inGroup := query.Group != "" && n.Owner.name == user && n.marks().Group == query.Group
 			if inGroup || askedFor[n.ID] {
 				found[n.ID] = n
 			}
 		}
 	}
 
-	missing := cloud.Keep(query.IDs, func(id string) bool {
-		_, shown := found[id]
-		return !shown
-	})
-	for ids := range slices.Chunk(missing, maxIDsInURL) {
+	for ids := range slices.Chunk(found.missing(query.IDs), maxIDsInURL) {
 		listed, err := retried(ctx, func() (nodesByID, error) { return d.readIDs(ctx, user, query.Group, ids) })
 		if err != nil {
 			return nil, err
@@ -104,23 +88,4 @@ func (d *Driver) findGroup(ctx context.Context, user string, query cloud.Query) 
 		maps.Copy(found, listed)
 	}
 	return found, nil
-}
-
-// describeMissing reads a node that no list showed, to find out why.
-func (d *Driver) describeMissing(ctx context.Context, user, id string, readBegan moment) (cloud.Machine, error) {
-	n, err := retried(ctx, func() (node, error) { return get[node](ctx, d.api, machinePath(id), nil) })
-	refused := maasRefusal(err)
-	switch {
-	case refused.status == http.StatusNotFound:
-		return goneMachine(id, "machine %s was deleted from MAAS", id), nil
-	case refused.status == http.StatusForbidden:
-		m := goneMachine(id, "machine %s now belongs to another user, or is in a pool that %s may not see", id, user)
-		return m, nil
-	case err != nil:
-		return cloud.Machine{}, during(err, "read machine %s", id)
-	case n.Owner != user:
-		return describeNotOurs(n), nil
-	default:
-		return d.describe(ctx, n, readBegan), nil
-	}
 }

@@ -218,12 +218,22 @@ func TestCallsDoNotGrowWithTheGroup(t *testing.T) {
 			r.survey(cloud.SurveyRequest{})
 			r.wantCalls("whoami", "machines", "machines", "zones", "machines")
 
+			poll := cloud.Query{Group: "web", IDs: ids, Poll: true}
+			if _, err := r.List(r.Context(), poll); err != nil {
+				r.Fatal(err)
+			}
+			r.wantCalls("machines")
+
 			r.setPhase(ids[0], sim.Gone)
-			polled, err := r.List(r.Context(), cloud.Query{Group: "web", IDs: ids, Poll: true})
+			polled, err := r.List(r.Context(), poll)
 			if err != nil || len(polled) != size || polled[0].State != cloud.Gone || polled[1].State != cloud.Building {
 				r.Fatalf("poll gave %d of %d machines, %v", len(polled), size, err)
 			}
-			if calls := r.fleet.TakeCalls(); len(calls) != 1 || len(calls[0].Text) > 4000 {
+			wantCalls := 1
+			if size > maxIDsInURL {
+				wantCalls = 2 // The first names no IDs, so it cannot prove that one has gone.
+			}
+			if calls := r.fleet.TakeCalls(); len(calls) != wantCalls || len(calls[0].Text) > 4000 {
 				r.Errorf("poll took %d calls, the first of %d bytes", len(calls), len(calls[0].Text))
 			}
 		})

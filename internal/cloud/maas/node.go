@@ -1,6 +1,7 @@
 package maas
 
 import (
+	"encoding/json"
 	"net/netip"
 	"slices"
 	"strings"
@@ -20,7 +21,7 @@ type node struct {
 	Status      status      `json:"status"`
 	StatusName  string      `json:"status_name"`
 	Message     string      `json:"status_message"`
-	Owner       string      `json:"owner"`
+	Owner       owner       `json:"owner"`
 	Locked      bool        `json:"locked"`
 	Power       string      `json:"power_state"`
 	Addresses   []string    `json:"ip_addresses"`
@@ -39,9 +40,30 @@ type node struct {
 	// agentGroup is the group that agent_name names, where that is known. MAAS never
 	// shows agent_name, so this is set by code that has sent it or filtered on it.
 	agentGroup string
+	// refusedWith is the HTTP status with which MAAS refused to show the node. Such a
+	// node has only its ID.
+	refusedWith int
 }
 
-func (n node) identified() bool { return n.ID != "" }
+// identified asks for every field whose absence would misreport a machine.
+func (n node) identified() bool {
+	// A missing status reads as 0, which is also the number of New.
+	hasStatus := n.Status != statusNew || n.StatusName == "New"
+	hasAnnotations := n.Annotations != nil || n.Owner.name == ""
+	return n.ID != "" && n.Zone.Name != "" && n.Owner.given && hasStatus && hasAnnotations
+}
+
+// owner tells a node that nobody owns from a reply that does not say who does.
+type owner struct {
+	name  string // empty for nobody
+	given bool
+}
+
+// UnmarshalJSON is also called for null, which is nobody.
+func (o *owner) UnmarshalJSON(data []byte) error {
+	o.given = true
+	return json.Unmarshal(data, &o.name)
+}
 
 type networkInterface struct {
 	VLAN struct {

@@ -2,7 +2,12 @@ package maas
 
 import (
 	"context"
+	"maps"
+	"net/http"
 	"net/url"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
@@ -13,23 +18,43 @@ const maxIDsInURL = 350
 // nodesByID holds the nodes that a read showed.
 type nodesByID map[string]node
 
+// missing returns those of the IDs that have no node.
+func (found nodesByID) missing(ids []string) []string {
+	return cloud.Keep(ids, func(id string) bool { return found[id].ID == "" })
+}
+
 // listNodes reads the nodes that match a filter, and retries if it must.
 func (d *Driver) listNodes(ctx context.Context, filter url.Values) ([]node, error) {
 	return retried(ctx, func() ([]node, error) { return list[node](ctx, d.api, machinesPath, filter) })
 }
 
-// readIDs tries once to read nodes with their marks. Those that it leaves out are not ours.
+// readIDs tries once to read nodes with their marks. It returns a node for every ID.
 //
-// It takes one request, unless some node of ours has no annotation that names its
-// group. A second request then learns whether its agent_name names the given group.
+// It takes one request, unless that leaves a node out, or some node of ours has no
+// annotation that names its group. For the latter, one more request learns whether
+// its agent_name names the given group.
 func (d *Driver) readIDs(ctx context.Context, user, group string, ids []string) (nodesByID, error) {
 	found, err := d.listIDs(ctx, user, ids, url.Values{})
 	if err != nil {
 		return nil, err
 	}
+	if len(ids) > maxIDsInURL {
+		// Only the user's own nodes have been read.
+		for others := range slices.Chunk(found.missing(ids), maxIDsInURL) {
+			listed, err := d.listIDs(ctx, user, others, url.Values{})
+			if err != nil {
+				return nil, err
+			}
+			maps.Copy(found, listed)
+		}
+	}
+	if err := d.addUnlisted(ctx, user, found, found.missing(ids)); err != nil {
+		return nil, err
+	}
+
 	var unannotated []string
 	for _, n := range found {
-		if n.Owner == user && n.marks().Group == "" {
+		if n.Owner.name == user && n.marks().Group == "" {
 			unannotated = append(unannotated, n.ID)
 		}
 	}
@@ -46,6 +71,44 @@ func (d *Driver) readIDs(ctx context.Context, user, group string, ids []string) 
 		found[id] = n
 	}
 	return found, nil
+}
+
+// addUnlisted adds the nodes that a list left out to found, with a request for each.
+func (d *Driver) addUnlisted(ctx context.Context, user string, found nodesByID, ids []string) error {
+	nodes := make([]node, len(ids))
+	readers, ctx := errgroup.WithContext(ctx)
+	readers.SetLimit(workers)
+	for i, id := range ids {
+		readers.Go(func() (err error) {
+			nodes[i], err = d.readUnlisted(ctx, user, id)
+			return err
+		})
+	}
+	if err := readers.Wait(); err != nil {
+		return err
+	}
+	for i, id := range ids {
+		found[id] = nodes[i]
+	}
+	return nil
+}
+
+// readUnlisted tries once to confirm that a node which a list left out is not ours.
+// If it is ours, the list was wrong and may lack others too, so that is an outage.
+func (d *Driver) readUnlisted(ctx context.Context, user, id string) (node, error) {
+	n, err := get[node](ctx, d.api, machinePath(id), nil)
+	refusedWith := maasRefusal(err).status
+	switch {
+	case refusedWith == http.StatusNotFound, refusedWith == http.StatusForbidden:
+		return node{ID: id, refusedWith: refusedWith}, nil
+	case err != nil:
+		return node{}, during(err, "read machine %s", id)
+	case n.Owner.name == user:
+		return node{}, cloud.Errorf(cloud.Transient,
+			"MAAS leaves machine %s out of its lists, though it still belongs to %s", id, user)
+	default:
+		return n, nil
+	}
 }
 
 // listIDs reads, in one request, the nodes that have one of the IDs and match the

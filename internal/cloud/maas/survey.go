@@ -44,7 +44,7 @@ func (d *Driver) Survey(ctx context.Context, req cloud.SurveyRequest) (cloud.Sur
 		}
 		survey.Hosts = append(survey.Hosts, host)
 
-		hasLiveMachine := n.Owner != "" && !n.Status.dying()
+		hasLiveMachine := n.Owner.name != "" && !n.Status.dying()
 		if req.Census && hasLiveMachine {
 			survey.Census[n.ID] = n.Zone.Name
 		}

@@ -1,9 +1,11 @@
 package openstack
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
+	"io"
 	"net/http"
 	"net/url"
 	"sync"
@@ -80,8 +82,36 @@ func newClient(conn connection, userAgent string, transport http.RoundTripper) (
 	}, nil
 }
 
-func (c *client) serviceClient(kind service, endpoint, token string) *gophercloud.ServiceClient {
-	provider := &gophercloud.ProviderClient{TokenID: token, HTTPClient: http.Client{Transport: c.transport}}
+// limitedTransport bounds the body of every reply, since gophercloud does not.
+type limitedTransport struct {
+	next  http.RoundTripper
+	limit int64 // in bytes, for a reply that is no refusal
+}
+
+func (t limitedTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := t.next.RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	if resp.StatusCode >= http.StatusMultipleChoices {
+		resp.Body = cloud.LimitBody(resp.Body, cloud.MaxReplyBytes)
+		return resp, nil
+	}
+	// Reading it here finds a reply too long with half the memory that decoding it would take.
+	limited := cloud.LimitBody(resp.Body, t.limit)
+	defer limited.Close()
+	body, err := io.ReadAll(limited)
+	if err != nil {
+		return nil, err
+	}
+	resp.Body = io.NopCloser(bytes.NewReader(body))
+	return resp, nil
+}
+
+// serviceClient returns a client that reads at most limit bytes of a reply.
+func (c *client) serviceClient(kind service, endpoint, token string, limit int64) *gophercloud.ServiceClient {
+	transport := limitedTransport{next: c.transport, limit: limit}
+	provider := &gophercloud.ProviderClient{TokenID: token, HTTPClient: http.Client{Transport: transport}}
 	if c.userAgent != "" {
 		provider.UserAgent.Prepend(c.userAgent)
 	}
@@ -99,6 +129,9 @@ type request struct {
 	body         any    // a struct to send as JSON, or nil
 	reply        any    // a pointer to decode the answer into, or nil
 	leasesSlot   bool   // it gives its slot back after slotLease, even if still unanswered
+	lists        bool   // its reply may be as long as a listing
+	// checkReply, if set, is called once reply is decoded. If it fails, the reply counts as lost.
+	checkReply func() error
 }
 
 // do sends a request that is safe to repeat, until it succeeds or should not be repeated.
@@ -147,7 +180,11 @@ func (c *client) send(ctx context.Context, s *session, r request) error {
 	if len(r.query) > 0 {
 		target += "?" + r.query.Encode()
 	}
-	api := c.serviceClient(r.service, endpoint, s.token)
+	var limit int64 = cloud.MaxReplyBytes
+	if r.lists {
+		limit = cloud.MaxListingBytes
+	}
+	api := c.serviceClient(r.service, endpoint, s.token, limit)
 	if r.service == nova {
 		api.Microversion = cmp.Or(r.microversion, baseMicroversion)
 	}
@@ -159,6 +196,9 @@ func (c *client) send(ctx context.Context, s *session, r request) error {
 		OkCodes:      []int{http.StatusOK, http.StatusCreated, http.StatusAccepted, http.StatusNoContent},
 	}
 	_, err := api.Request(ctx, r.method, target, options) //nolint:bodyclose // gophercloud closes it.
+	if err == nil && r.checkReply != nil {
+		err = r.checkReply()
+	}
 	if err != nil {
 		return c.classify(r.what, err)
 	}

@@ -103,7 +103,7 @@ func TestSoftDeleteInProgressIsNotForced(t *testing.T) {
 	for _, status := range []string{"ACTIVE", statusSoftDeleted} {
 		run(t, func(r *rig) {
 			r.answer(http.MethodGet, "/servers/x", http.StatusOK,
-				fmt.Sprintf(`{"server": {"id": "x", "status": %q, "OS-EXT-STS:task_state": "soft-deleting"}}`, status))
+				fmt.Sprintf(`{"server": {"id": "x", "status": %q, "metadata": {}, "OS-EXT-STS:task_state": "soft-deleting"}}`, status))
 			m := r.wantState(cloud.Machine{ID: "x"}, cloud.Dying)
 			r.fleet.TakeCalls()
 			r.remove(m)

@@ -10,9 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/gophercloud/gophercloud/v2"
 
@@ -102,9 +100,7 @@ func (c *client) classify(what string, err error) error {
 		r := parseRefusal(answer.Actual, answer.Body)
 		kind, advice := r.kind()
 		e := cloud.Errorf(kind, "cannot %s: %w%s", what, r, advice)
-		if seconds, err := strconv.Atoi(answer.ResponseHeader.Get("Retry-After")); err == nil {
-			e.RetryAfter = time.Duration(seconds) * time.Second
-		}
+		e.RetryAfter = cloud.RetryAfter(answer.ResponseHeader)
 		return e
 	}
 	if e, ok := errors.AsType[*url.Error](err); ok {
@@ -153,6 +149,7 @@ func withoutCause(err error) error {
 		return err
 	}
 	hidden := *e
+	hidden.Final = cloud.IsFinal(err)
 	hidden.Err = errors.New(e.Error())
 	return &hidden
 }

@@ -24,6 +24,8 @@ type floatingIP struct {
 	} `json:"port_details"`
 }
 
+func (ip floatingIP) complete() bool { return ip.ID != "" && ip.Address != "" }
+
 // portAddress is an IPv4 address of a port, to which a floating IP can be bound.
 type portAddress struct{ portID, address string }
 
@@ -35,6 +37,8 @@ type port struct {
 		Address netip.Addr `json:"ip_address"`
 	} `json:"fixed_ips"`
 }
+
+func (p port) complete() bool { return p.ID != "" }
 
 // floatingIPBody is the body of POST /floatingips.
 type floatingIPBody struct {
@@ -168,7 +172,8 @@ func (d *Driver) allocate(ctx context.Context, s server, target portAddress) (st
 			FixedAddress: target.address,
 			Description:  floatingIPMark(s.Metadata[markGroupID], s.ID),
 		}},
-		reply: &reply,
+		reply:      &reply,
+		checkReply: requireComplete(&reply.FloatingIP),
 	})
 	answer := refusalOf(err)
 	exhausted := answer.name == "IpAddressGenerationFailure" || answer.name == "ExternalIpAddressExhausted"

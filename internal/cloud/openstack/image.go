@@ -107,6 +107,8 @@ func (d *Driver) image(ctx context.Context, v constraints.Value) (image, error) 
 	return found, cloud.Classified(err)
 }
 
+func (i image) complete() bool { return i.ID != "" && i.Status != "" }
+
 var uuidPattern = regexp.MustCompile(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
 
 // findImages tries the text as an ID, as a name, and as an Ubuntu release.
@@ -117,11 +119,12 @@ func (d *Driver) findImages(ctx context.Context, text string) ([]image, error) {
 	if uuidPattern.MatchString(text) {
 		var found image
 		err := d.api.do(ctx, request{
-			what:    "read image " + text,
-			service: glance,
-			method:  http.MethodGet,
-			path:    "images/" + text,
-			reply:   &found,
+			what:       "read image " + text,
+			service:    glance,
+			method:     http.MethodGet,
+			path:       "images/" + text,
+			reply:      &found,
+			checkReply: requireComplete(&found),
 		})
 		if refusalOf(err).status != http.StatusNotFound {
 			return []image{found}, err

@@ -249,7 +249,9 @@ func (d *Driver) getServer(ctx context.Context, id string) (server, error) {
 		return server{}, err
 	}
 	var reply serverReply
-	err = d.doOnServer(ctx, id, readServerRequest(id, &reply))
+	r := readServerRequest(id, &reply)
+	r.checkReply = requireComplete(&reply.Server)
+	err = d.doOnServer(ctx, id, r)
 	switch {
 	case serverNotFound(err):
 		return server{ID: id, Status: statusDeleted}, nil

@@ -135,7 +135,7 @@ func TestNothingButProofMakesAServerGone(t *testing.T) {
 
 func TestAnotherProjectsServerIsGoneForAnAdministrator(t *testing.T) {
 	run(t, func(r *rig) {
-		r.answer(http.MethodGet, "/servers/x", http.StatusOK, `{"server": {"id": "x", "status": "ACTIVE", "tenant_id": "other"}}`)
+		r.answer(http.MethodGet, "/servers/x", http.StatusOK, `{"server": {"id": "x", "status": "ACTIVE", "metadata": {}, "tenant_id": "other"}}`)
 		r.wantState(cloud.Machine{ID: "x"}, cloud.Gone)
 	})
 }
@@ -183,7 +183,7 @@ func TestListStartsOverIfItsMarkerVanishes(t *testing.T) {
 
 func TestEndlessPagesAreAnError(t *testing.T) {
 	run(t, func(r *rig) {
-		r.answer(http.MethodGet, "/servers", http.StatusOK, `{"servers": [{"id": "a"}], "servers_links": [{"rel": "next", "href": "/?marker=a"}]}`)
+		r.answer(http.MethodGet, "/servers", http.StatusOK, `{"servers": [{"id": "a", "status": "ACTIVE", "metadata": {}}], "servers_links": [{"rel": "next", "href": "/?marker=a"}]}`)
 		_, err := r.List(r.Context(), cloud.Query{Group: "web"})
 		wantError(t, err, cloud.Transient, "next page")
 	})

@@ -19,6 +19,8 @@ type resource struct {
 
 func (r resource) base() resource { return r }
 
+func (r resource) complete() bool { return r.ID != "" }
+
 type named interface{ base() resource }
 
 // reference is one setting's mention of a resource.
@@ -108,10 +110,13 @@ func (d *Driver) fetchSecurityGroups(ctx context.Context) ([]resource, error) {
 	return groups, err
 }
 
+type keyPairEntry struct {
+	KeyPair struct{ Name string }
+}
+
+func (e keyPairEntry) complete() bool { return e.KeyPair.Name != "" }
+
 func (d *Driver) fetchKeyPairs(ctx context.Context) ([]resource, error) {
-	type keyPairEntry struct {
-		KeyPair struct{ Name string }
-	}
 	r := request{what: "list key pairs", service: nova, path: "os-keypairs"}
 	entries, err := listAll[keyPairEntry](ctx, d.api, r, "keypairs")
 	pairs := make([]resource, len(entries))
@@ -123,25 +128,21 @@ func (d *Driver) fetchKeyPairs(ctx context.Context) ([]resource, error) {
 
 // fetchServerGroups reads until a page adds nothing, as this list has no links.
 func (d *Driver) fetchServerGroups(ctx context.Context) (groups []resource, err error) {
+	r := request{what: "list server groups", service: nova, method: http.MethodGet, path: "os-server-groups"}
+	var pager cloud.Pager
 	for {
-		var page struct {
-			Groups []resource `json:"server_groups"`
-		}
-		err := d.api.do(ctx, request{
-			what:    "list server groups",
-			service: nova,
-			method:  http.MethodGet,
-			path:    "os-server-groups",
-			query:   url.Values{"offset": {strconv.Itoa(len(groups))}},
-			reply:   &page,
-		})
+		r.query = url.Values{"offset": {strconv.Itoa(len(groups))}}
+		page, _, err := readPage[resource](ctx, d.api, r, "server_groups")
 		if err != nil {
 			return nil, err
 		}
-		if len(page.Groups) == 0 || slices.Contains(groups, page.Groups[0]) {
+		if len(page) == 0 || slices.Contains(groups, page[0]) {
 			return groups, nil
 		}
-		groups = append(groups, page.Groups...)
+		groups = append(groups, page...)
+		if err := pager.Turn(len(page), page[0].ID); err != nil {
+			return nil, cloud.Errorf(cloud.Transient, "cannot %s: %w", r.what, err)
+		}
 	}
 }
 

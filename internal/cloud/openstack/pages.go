@@ -3,6 +3,8 @@ package openstack
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
@@ -13,9 +15,15 @@ import (
 // maxListTries is how many times one list is begun.
 const maxListTries = 3
 
+// item is something that a service lists.
+type item interface {
+	// complete reports whether it has the fields that the driver cannot do without.
+	complete() bool
+}
+
 // listAll returns the items under key on every page, or an error. It starts over
 // if the item that ended a page is removed before the next page is read.
-func listAll[T any](ctx context.Context, c *client, r request, key string) ([]T, error) {
+func listAll[T item](ctx context.Context, c *client, r request, key string) ([]T, error) {
 	for try := 1; ; try++ {
 		items, err := readPages[T](ctx, c, r, key)
 		if err == nil {
@@ -44,33 +52,65 @@ func laterPageKind(err error) cloud.ErrorKind {
 // readPages reads every page once. If a request fails, it returns the items read so
 // far beside the error. It takes only the marker from each link, because behind a
 // proxy links often name a host that is out of reach.
-func readPages[T any](ctx context.Context, c *client, r request, key string) (items []T, err error) {
+func readPages[T item](ctx context.Context, c *client, r request, key string) (items []T, err error) {
 	query := url.Values{}
 	maps.Copy(query, r.query)
 	r.method = http.MethodGet
 	r.query = query
-	seen := map[string]bool{}
+	var pager cloud.Pager
 	for {
-		var body map[string]json.RawMessage
-		r.reply = &body
-		if err := c.do(ctx, r); err != nil {
+		page, next, err := readPage[T](ctx, c, r, key)
+		if err != nil {
 			return items, err
 		}
-		var page []T
-		if err := json.Unmarshal(body[key], &page); err != nil {
-			return nil, cloud.Errorf(cloud.Transient, "cannot %s: the reply has no list of %s: %w", r.what, key, err)
-		}
 		items = append(items, page...)
-		next := nextLink(body, key)
 		if next == "" || len(page) == 0 {
 			return items, nil
 		}
 		marker := markerOf(next)
-		if marker == "" || seen[marker] {
-			return nil, cloud.Errorf(cloud.Transient, "cannot %s: the link to the next page leads nowhere new", r.what)
+		if err := pager.Turn(len(page), marker); err != nil {
+			return nil, cloud.Errorf(cloud.Transient, "cannot %s: %w", r.what, err)
 		}
-		seen[marker] = true
 		query.Set("marker", marker)
+	}
+}
+
+// readPage returns the items under key on one page, and the link to the next page.
+func readPage[T item](ctx context.Context, c *client, r request, key string) (page []T, next string, err error) {
+	r.lists = true
+	err = cloud.Retry(ctx, func() error {
+		var body map[string]json.RawMessage
+		r.reply = &body
+		r.checkReply = func() (err error) {
+			next = nextLink(body, key)
+			page, err = decodeItems[T](body[key], key)
+			return err
+		}
+		return c.once(ctx, ctx, r)
+	})
+	return page, next, err
+}
+
+func decodeItems[T item](list json.RawMessage, key string) ([]T, error) {
+	var items []T
+	if err := json.Unmarshal(list, &items); err != nil || items == nil {
+		return nil, fmt.Errorf("the reply has no list of %s", key)
+	}
+	for _, listed := range items {
+		if !listed.complete() {
+			return nil, fmt.Errorf("the reply lists %s with fields missing", key)
+		}
+	}
+	return items, cloud.CheckItemCount(len(items))
+}
+
+// requireComplete makes a request's checkReply, for a reply that holds one item.
+func requireComplete[T item](reply *T) func() error {
+	return func() error {
+		if !(*reply).complete() {
+			return errors.New("the reply has fields missing")
+		}
+		return nil
 	}
 }
 

@@ -39,6 +39,12 @@ type server struct {
 	Fault     *fault            `json:"fault"`
 }
 
+// complete asks for the metadata too, without which a server would seem to be nobody's.
+func (s server) complete() bool {
+	hasMetadata := s.Metadata != nil || s.Status == statusDeleted
+	return s.ID != "" && s.Status != "" && hasMetadata
+}
+
 func serverPath(id string, below ...string) string {
 	path := "servers"
 	for _, segment := range slices.Insert(below, 0, id) {

@@ -81,13 +81,20 @@ func (c *client) logIn(ctx context.Context) (*session, error) {
 	timed, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	started := time.Now()
-	result := tokens.Create(timed, c.serviceClient(keystone, c.connection.authURL, ""), c.connection.authOptions())
+	api := c.serviceClient(keystone, c.connection.authURL, "", cloud.MaxReplyBytes)
+	result := tokens.Create(timed, api, c.connection.authOptions())
 	if result.Err != nil {
 		return nil, c.explainLogin(c.classify("log in at "+c.connection.authURL, result.Err))
 	}
 	var body tokenBody
 	s := &session{token: result.Header.Get("X-Subject-Token")}
-	if err := result.ExtractInto(&body); err != nil || s.token == "" || body.Project.ID == "" {
+	err := result.ExtractInto(&body)
+	hasToken := err == nil && s.token != "" && body.Project.ID != ""
+	if c.reached.Load() && (!hasToken || body.Catalog == nil) {
+		// An earlier login has shown that the settings are right.
+		return nil, cloud.Errorf(cloud.Transient, "cannot log in at %s: the reply is incomplete", c.connection.authURL)
+	}
+	if !hasToken {
 		return nil, cloud.Invalidf(cloud.ProviderField("auth_url"),
 			"%s gave no token for a project; check that it is Keystone's URL", c.connection.authURL)
 	}
@@ -102,7 +109,7 @@ func (c *client) logIn(ctx context.Context) (*session, error) {
 	if err := c.connection.checkProject(body.Project); err != nil {
 		return nil, err
 	}
-	err := s.locate(body.Catalog, c.connection.region, c.connection.endpointInterface)
+	err = s.locate(body.Catalog, c.connection.region, c.connection.endpointInterface)
 	return s, err
 }
 

@@ -25,11 +25,14 @@ func (d *Driver) Survey(ctx context.Context, req cloud.SurveyRequest) (cloud.Sur
 	return survey, nil
 }
 
+type zoneInfo struct {
+	ZoneName  string
+	ZoneState *struct{ Available bool }
+}
+
+func (z zoneInfo) complete() bool { return z.ZoneName != "" && z.ZoneState != nil }
+
 func (d *Driver) fetchZones(ctx context.Context) ([]cloud.Zone, error) {
-	type zoneInfo struct {
-		ZoneName  string
-		ZoneState struct{ Available bool }
-	}
 	r := request{what: "list availability zones", service: nova, path: "os-availability-zone"}
 	listed, err := listAll[zoneInfo](ctx, d.api, r, "availabilityZoneInfo")
 	zones := make([]cloud.Zone, len(listed))

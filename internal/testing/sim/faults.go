@@ -46,6 +46,20 @@ const (
 	Stall     Fault = "stall"      // takes effect, and never answers
 )
 
+// The faults that spoil the body of a successful reply. The call takes effect, and
+// keeps its status and headers. A reply that has nothing to spoil is left as it is.
+const (
+	Blank     Fault = "blank"     // no body
+	Truncated Fault = "truncated" // the first half of the body
+	Hollow    Fault = "hollow"    // a well-formed document with nothing in it, not even a list
+	Empty     Fault = "empty"     // a listing with no items; a read by ID is not a listing
+	NoID      Fault = "no ID"     // nothing in the reply has its ID
+	NoState   Fault = "no state"  // nothing in the reply has its state or status
+)
+
+// SpoiltReplies lists the faults that spoil the body of a reply.
+func SpoiltReplies() []Fault { return []Fault{Blank, Truncated, Hollow, Empty, NoID, NoState} }
+
 // LateBy is how long after the connection drops a SlowLost call takes effect.
 const LateBy = 800 * time.Millisecond
 
@@ -109,7 +123,8 @@ func (f *Fleet) Serve(front Front) http.Handler {
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		op, name := front.Classify(r, body)
 
-		switch fault := f.record(Call{op, name, r.URL.RequestURI() + " " + string(body)}); fault {
+		call := Call{op, name, r.URL.RequestURI() + " " + string(body)}
+		switch fault := f.record(call); fault {
 		case None:
 			front.ServeHTTP(w, r)
 		case Throttle, Outage:
@@ -127,6 +142,10 @@ func (f *Fleet) Serve(front Front) http.Handler {
 				<-r.Context().Done()
 			}
 			panic(http.ErrAbortHandler)
+		case Blank, Truncated, Hollow, Empty, NoID, NoState:
+			whole := httptest.NewRecorder()
+			front.ServeHTTP(whole, r)
+			writeSpoilt(w, whole, call, fault)
 		case Drop:
 			panic(http.ErrAbortHandler)
 		}
