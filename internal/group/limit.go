@@ -35,14 +35,14 @@ func (p *planner) checkDestroyLimit() error {
 	return nil
 }
 
-// postponeExcessRepairs keeps the tainted machines that max_destroy leaves no room for.
+// postponeExcessRepairs keeps the failed machines that max_destroy leaves no room for.
 // Many failures at once suggest a bad signal, or a cause that a rebuild would not cure.
 func (p *planner) postponeExcessRepairs() {
 	if p.desired.MaxDestroy == nil {
 		return
 	}
 	left := *p.desired.MaxDestroy - len(p.askedFor())
-	for _, key := range p.Keys(Build) {
+	for _, key := range p.Repairs(p.state) {
 		member := p.state.Members[key]
 		switch {
 		case !member.HasMachine() || p.desired.Evacuates(member.Machine.Zone, p.zones):

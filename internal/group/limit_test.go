@@ -52,7 +52,11 @@ func TestWhatGoesAndWhatWaits(t *testing.T) {
 			changes: changes{stoppedOnTrial(0), outdated(1), rolling(0)}, halting: "web-0"},
 		"and is rebuilt once the spec changes": {
 			changes: changes{stoppedOnTrial(0), outdated(0)}, destroys: "m0 stopped during a roll"},
-		"unless it is pinned":                     {changes: changes{stoppedOnTrial(0), outdated(0), pinned(0)}},
+		"that rebuild is a repair, for max_per_apply": {
+			changes: changes{stoppedOnTrial(0), newImage, rolling(1)}, destroys: "m0 stopped during a roll"},
+		"and for max_destroy": {
+			changes: changes{stoppedOnTrial(0), outdated(0), maxDestroy(0)}, postponed: "web-0"},
+		"a pinned one is not rebuilt":             {changes: changes{stoppedOnTrial(0), outdated(0), pinned(0)}},
 		"any other stopped machine is left alone": {changes: changes{status(0, Stopped), outdated(0), rolling(0)}},
 	}
 	for name, tt := range tests {

@@ -53,7 +53,7 @@ type Plan struct {
 	// Stuck lists the tainted machines that are pinned, and so not rebuilt. They
 	// hold back every roll and move.
 	Stuck []string
-	// Postponed lists the tainted machines that max_destroy leaves for later applies. They
+	// Postponed lists the repairs that max_destroy leaves for later applies. They
 	// hold back every roll and move.
 	Postponed []string
 	// Halting lists the stopped machines that an unfinished roll built. So do they.
@@ -90,8 +90,14 @@ func (p Plan) Launches() []string { return p.Keys(Build, Rebuild, Evacuate, Roll
 // replaced if it fails.
 func (p Plan) Awaits() []string { return p.Keys(Build, Rebuild, Evacuate, Roll, Move, Resume) }
 
-// Repairs lists the keys that the group has already, and that are built again because they failed.
-func (p Plan) Repairs(s State) []string { return cloud.Keep(p.Keys(Build), s.Has) }
+// Repairs lists the keys that the group has already, and that are built again because they
+// failed, or stopped during a roll.
+func (p Plan) Repairs(s State) []string {
+	return cloud.Keep(p.Keys(Build, Rebuild), func(key string) bool {
+		step := p.Steps[key]
+		return s.Has(key) && (step.Action == Build || step.Reason == StoppedInRoll)
+	})
+}
 
 // Touches reports whether any machine may be built, awaited or removed.
 func (p Plan) Touches() bool {

@@ -21,13 +21,11 @@ func (s *State) beginTrials(d Desired, p Plan, prior State) {
 	}
 }
 
-// EndTrials ends the trial of every running machine, if no machine is left to roll.
+// EndTrials ends the trial of each running machine whose roll has finished or been given up.
 func (s *State) EndTrials(d Desired) {
-	if s.hasMoreToRoll(d) {
-		return
-	}
+	isRolling := d.Rolling != nil && s.hasMoreToRoll(d)
 	for _, member := range s.Members {
-		if member.OnTrial && member.Status == Running {
+		if member.OnTrial && member.Status == Running && (!isRolling || member.Outdated) {
 			member.OnTrial = false
 			s.Put(member)
 		}

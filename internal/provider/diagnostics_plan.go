@@ -219,7 +219,7 @@ func haltedWarning(s group.State, plan group.Plan) diag.Diagnostic {
 
 func postponedWarning(s group.State, plan group.Plan, limit int) diag.Diagnostic {
 	return diag.NewAttributeWarningDiagnostic(path.Root("max_destroy"), "Some repairs must wait", fmt.Sprintf(
-		"max_destroy is %d, so this apply leaves these tainted machines of %q as they are:\n\n%s\n\n"+
+		"max_destroy is %d, so this apply leaves these failed machines of %q as they are:\n\n%s\n\n"+
 			"Many failures at once may have one cause, so look for it first. Each further apply repairs up to "+
 			"max_destroy more. Nothing is rolled or moved meanwhile.", limit, s.Name, withErrors(s, plan.Postponed)))
 }

@@ -65,9 +65,10 @@ func (g *machineGroup) ModifyPlan(
 		c.checkZones(c.state.Snapshot.Zones)
 	} else {
 		m.setPlanned(c.plan, c.state, old)
-		// Without a refresh, the state has the removals of the last apply. They would come
-		// back if the unknown inputs turned out to change nothing.
-		if !old.Removals.IsNull() && !req.Config.Raw.IsFullyKnown() {
+		// If the unknown inputs turn out to change nothing, the second plan is empty, and has
+		// the removals of the last apply.
+		mayTurnOutEmpty := !c.plan.Touches() && (g.defaultsUnknown || !req.Config.Raw.IsFullyKnown())
+		if mayTurnOutEmpty && !old.Removals.IsNull() {
 			m.Removals = types.MapUnknown(types.StringType)
 		}
 		setModel(ctx, (*tfsdk.State)(&resp.Plan), m, plannedMachines(c.plan, c.state), diags)

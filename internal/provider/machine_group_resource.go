@@ -120,8 +120,7 @@ func (g *machineGroup) Read(ctx context.Context, req resource.ReadRequest, resp 
 		resp.Diagnostics.Append(cannotRead(prior, err))
 		return
 	}
-	// The last plan's removals would hide the same ones in the next plan's diff.
-	m.Removals = types.MapNull(types.StringType)
+	// removals stays as the last apply left it, or whatever refers to the whole group would change.
 	m.Healthy = types.BoolValue(fresh.State.Healthy(config.MinHealthy))
 	save(ctx, m, fresh.State, &resp.State, resp.Private, &resp.Diagnostics)
 	resp.Diagnostics.Append(refreshWarnings(config.Desired, fresh)...)

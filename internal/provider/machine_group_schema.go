@@ -179,7 +179,7 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 				Computed: true, ElementType: types.StringType,
 				MarkdownDescription: "In a plan, why each existing machine is destroyed: by key, or by ID if it has " +
 					"none. It is null if none is, and unknown while an input that decides it is. " +
-					"The next refresh clears it.",
+					"It keeps its value until the next update.",
 			},
 			"machines": schema.MapNestedAttribute{
 				Computed:            true,

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
@@ -119,7 +120,11 @@ func checkNameIsFree(name string, listing group.Listing) error {
 // conclude returns the state to store, and completes the report.
 func (r *run) conclude(prior group.State) group.State {
 	r.reportRemovals()
-	r.report.Down = r.state.SeenDown(r.plan.Keys(group.Keep), r.listing)
+	// A machine that this run launched may be newer than the listing.
+	unchanged := cloud.Keep(r.state.Keys(), func(key string) bool {
+		return r.state.Members[key].Machine == prior.Members[key].Machine
+	})
+	r.report.Down = r.state.SeenDown(unchanged, r.listing)
 	s := r.stateWithRemovals()
 	s.FailedHosts = r.history.FailedHosts()
 	r.passOnStrikes(&s)

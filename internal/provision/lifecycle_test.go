@@ -60,3 +60,14 @@ func TestOnlyAGroupWithNothingToLoseMayChangeAccount(t *testing.T) {
 		})
 	}
 }
+
+func TestMachinesThatDieBeforeTheirRollAreNotHealthy(t *testing.T) {
+	simulate(t, simtest.Roomy(simtest.AWS, 0), func(r rig) {
+		s := r.established(r.sized("web", 3))
+		r.BreakZone("z1", simtest.PoweredOff)
+		_, report, err := r.process().Update(r.hour(), r.rolling(true), s)
+		if err != nil || !slices.Equal(report.Down, keysIn(s, "z1")) {
+			r.Errorf("%v were seen down: %v", report.Down, err)
+		}
+	})
+}

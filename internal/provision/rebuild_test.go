@@ -25,7 +25,7 @@ func TestListedMachineIsRebuiltOnceAndItsHostIsNotUsedAgain(t *testing.T) {
 		}
 
 		d.Size = 6
-		s, _ = r.apply(d, s)
+		r.apply(d, s)
 		for _, m := range r.Machines() {
 			if m.ID == bad {
 				r.Errorf("%s was used again", bad)
@@ -76,6 +76,21 @@ func TestMachineStoppedAfterItsRollFinishedIsLeftAlone(t *testing.T) {
 		s, _ = r.apply(r.sized("web", 3), s)
 		if got := s.Members["web-0"]; got.Machine.ID != stopped || got.Status != group.Stopped {
 			r.Errorf("web-0 became %+v", got)
+		}
+	})
+}
+
+func TestCanaryOfARollThatWasGivenUpIsLeftAloneWhenStopped(t *testing.T) {
+	simulate(t, simtest.Roomy(simtest.AWS, 0), func(r rig) {
+		old := r.sized("web", 3)
+		d := r.rolling(true)
+		d.Rolling.MaxPerApply = 1
+		s, _ := r.apply(d, r.established(old))
+		s, _ = r.apply(old, s)
+		r.Do(func(w *sim.World) { w.Machines[3].Phase = sim.Stopped })
+		r.apply(old, s)
+		if r.launches() != 4 {
+			r.Errorf("the stopped machine was rebuilt")
 		}
 	})
 }

@@ -61,7 +61,7 @@ type Hold struct {
 type Report struct {
 	// Unfinished has the keys that were to be built or awaited, and are tainted or pending.
 	Unfinished []Shortfall
-	// Down lists the keys that the plan kept as running, and that the apply saw were not.
+	// Down lists the keys that the state still has as running, and that the apply saw were not.
 	// The state cannot say so, since Terraform holds an apply to its plan.
 	Down []string
 	// Overcome has the keys that came up only after a try had failed.

@@ -56,9 +56,7 @@ func TestSavedPlanTellsAPolicyWhatItDestroys(t *testing.T) {
 	w.Run("apply", savedPlan).WantExit(0)
 	equal(t, "the keys with another machine", r.saved().Changed(before), []string{"web-0", "web-1"})
 	w.Run("plan", "-detailed-exitcode", "-out="+savedPlan).WantExit(0).WantNo("An ID names no machine")
-	if shown := w.Run("show", "-json", savedPlan).Output; !strings.Contains(shown, `"removals":null`) {
-		t.Errorf("the next plan still has removals: %s", shown)
-	}
+	equal(t, "an empty plan", policyVerdict(t, w), "passed")
 }
 
 func TestEveryGroupsWarningIsShown(t *testing.T) {
@@ -97,4 +95,23 @@ func TestStoppedMachinesWarningSaysWhyAndHowToRebuildThem(t *testing.T) {
 	id := r.saved().Machines["web-0"].ID
 	r.setPhase(id, sim.Stopped)
 	r.Run("plan").WantExit(0).Want("Some machines are stopped", "SHUTOFF", fmt.Sprintf("taint_ids = [%q]", id))
+}
+
+func TestLastApplysRemovalsNeitherChangeNorContradictAPlan(t *testing.T) {
+	r := roomy(t, simtest.OpenStack)
+	config := func(defaults string, size int) *clitest.Workspace {
+		return r.Configure(fmt.Sprintf(`provider "zoned" {
+			default_constraints = %s
+			openstack {}
+		}
+		output "whole" {
+			value     = zoned_machine_group.web
+			sensitive = true
+		}
+		`, defaults) + r.resource(fmt.Sprint("size = ", size)))
+	}
+	config("null", 2).Apply().WantExit(0)
+	config("null", 1).Apply().WantExit(0)
+	r.WantEmptyPlan()
+	config(`timestamp() == "" ? "cores=2" : ""`, 1).Apply().WantExit(0)
 }
