@@ -49,7 +49,7 @@ func TestWhatGoesAndWhatWaits(t *testing.T) {
 		"a repair counts towards max_per_apply": {
 			changes: changes{newImage, rolling(1), status(0, Tainted)}, destroys: "m0 tainted"},
 		"a machine that stopped on trial halts the roll": {
-			changes: changes{stoppedOnTrial(0), outdated(1), rolling(0)}, halting: "web-0"},
+			changes: changes{stoppedOnTrial(2), outdated(1), rolling(0)}, halting: "web-2"},
 		"and is rebuilt once the spec changes": {
 			changes: changes{stoppedOnTrial(0), outdated(0)}, destroys: "m0 stopped during a roll"},
 		"that rebuild is a repair, for max_per_apply": {
