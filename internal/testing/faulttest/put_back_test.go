@@ -2,6 +2,7 @@ package faulttest
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"os"
 	"os/exec"
@@ -101,8 +102,13 @@ func TestKnownBugsAreCaught(t *testing.T) {
 			if !*putBack {
 				t.Skip("compiling and running it takes -put-back")
 			}
-			command := exec.CommandContext(t.Context(), "go", "test", "-overlay", patched, "-vet=off", "-count=1",
-				"-run", "^TestRandomSequences$", ".")
+			selection := []string{"-run", "^TestRandomSequences$"}
+			if errors.Is(bug.want, errHostLost) {
+				// Losing a host takes a race, which the usual number of sequences wins only once or twice.
+				selection = []string{"-run", "^TestRandomSequences$/several-groups", "-args", "-sequences=1000"}
+			}
+			args := append([]string{"test", "-overlay", patched, "-vet=off", "-count=1", "."}, selection...)
+			command := exec.CommandContext(t.Context(), "go", args...)
 			output, err := command.CombinedOutput()
 			caught := strings.Count(string(output), ": "+bug.want.Error())
 			if err == nil || caught == 0 {
