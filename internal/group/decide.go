@@ -28,7 +28,7 @@ func Decide(d Desired, s State) (Plan, error) {
 		return Plan{}, err
 	}
 
-	p.Provisional = d.hasUnknownPolicy() || slices.ContainsFunc(keys, p.dependsOnUnknown)
+	p.Provisional = d.HasUnknownPolicy() || slices.ContainsFunc(keys, p.dependsOnUnknown)
 	if p.Provisional {
 		p.markUndecided()
 	} else {

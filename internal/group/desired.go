@@ -112,8 +112,8 @@ func (d Desired) DistinctSpecs(keys []string) []MemberSpec {
 	return specs
 }
 
-// hasUnknownPolicy reports whether any argument that says which machines go is unknown.
-func (d Desired) hasUnknownPolicy() bool {
+// HasUnknownPolicy reports whether any argument that says which machines go is unknown.
+func (d Desired) HasUnknownPolicy() bool {
 	return d.PolicyUnknown || d.EvacuateUnknown || d.TaintIDsUnknown
 }
 

@@ -10,8 +10,7 @@ import (
 // machine may be taken down.
 type Gate struct {
 	// Unsound lists the keys that are tainted, pending, unreadable, or stopped on trial.
-	// Taking out
-	// another machine meanwhile could end the service, so they hold the roll.
+	// Taking out another machine meanwhile could end the service, so they hold the roll.
 	Unsound []string
 	// Running and Stopped list the keys whose machine is so.
 	Running, Stopped []string

@@ -66,7 +66,7 @@ const (
 // shrink returns those of the keys that stay.
 func shrink(d Desired, s State, keys []string) (staying []string, known bool) {
 	specUnknown := slices.ContainsFunc(keys, func(key string) bool { return d.SpecOf(key).SpecUnknown })
-	tiersUnknown := d.hasUnknownPolicy() || specUnknown
+	tiersUnknown := d.HasUnknownPolicy() || specUnknown
 	if d.Size > 0 && tiersUnknown {
 		return nil, false
 	}

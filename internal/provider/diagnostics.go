@@ -161,7 +161,7 @@ func cannotDestroy(left group.State, err error) diag.Diagnostic {
 	}
 	return diag.NewErrorDiagnostic("The group was not wholly destroyed", fmt.Sprintf(
 		"%s\n\nWhat is left of %q stays in state. Clear the cause and destroy again.",
-		bullets(textsOfProblems(notDestroyed.Problems)), left.Name))
+		bullets(provision.Texts(notDestroyed.Problems)), left.Name))
 }
 
 func refreshWarnings(d group.Desired, fresh provision.Refreshed) (diags diag.Diagnostics) {

@@ -62,11 +62,11 @@ func (o outcome) failures() (diags diag.Diagnostics) {
 	}
 	if len(r.Unremoved) > 0 {
 		diags.AddError("Some machines were not removed",
-			bullets(textsOfProblems(r.Unremoved))+"\n\nThey stay in state, and the next apply tries again.")
+			bullets(provision.Texts(r.Unremoved))+"\n\nThey stay in state, and the next apply tries again.")
 	}
 	if len(r.Unlabelled) > 0 {
 		diags.AddError("Some labels were not changed",
-			bullets(textsOfProblems(r.Unlabelled))+"\n\nThe next apply tries again.")
+			bullets(provision.Texts(r.Unlabelled))+"\n\nThe next apply tries again.")
 	}
 	return diags
 }
@@ -89,7 +89,7 @@ func (o outcome) warnings() (diags diag.Diagnostics) {
 	if len(r.Lingering) > 0 {
 		diags.AddWarning("Some machines are still being removed", fmt.Sprintf(
 			"%s\n\nThe apply did not wait for them. They are in the retiring attribute of %q, "+
-				"and every apply tries again until they are gone.", bullets(textsOfProblems(r.Lingering)), name))
+				"and every apply tries again until they are gone.", bullets(provision.Texts(r.Lingering)), name))
 	}
 	if r.RollHeld != nil {
 		diags.AddWarning("Rolls and moves were put off", o.whyHeld(*r.RollHeld))
@@ -139,18 +139,10 @@ func floorReached(d group.Desired, s group.State, running int) string {
 		s.Name, machines(running), rule, remedy, toStart)
 }
 
-func textsOfProblems(problems []provision.Problem) []string {
-	texts := make([]string, len(problems))
-	for i, problem := range problems {
-		texts[i] = problem.Text
-	}
-	return texts
-}
-
 func byProblems(shortfalls []provision.Shortfall) string {
 	reasons := map[string][]string{}
 	for _, shortfall := range shortfalls {
-		reasons[shortfall.Key] = textsOfProblems(shortfall.Problems)
+		reasons[shortfall.Key] = provision.Texts(shortfall.Problems)
 	}
 	return byReason(reasons)
 }
@@ -171,7 +163,7 @@ func shortfallsOf(failures []provision.FailedReplacement) []provision.Shortfall 
 func setbacks(failures []provision.FailedReplacement) string {
 	var entries []string
 	for _, failure := range failures {
-		lines := textsOfProblems(failure.Problems)
+		lines := provision.Texts(failure.Problems)
 		switch failure.Setback {
 		case provision.NoPlace:
 			entries = append(entries, beneath(failure.Key+" was kept, since its replacement would find no place", lines))

@@ -233,7 +233,7 @@ func allowsNoZone(spec group.MemberSpec, zones schedule.Zones) bool {
 // placementIsKnown reports whether all that placement depends on is known.
 func (c planCheck) placementIsKnown() bool {
 	specUnknown := slices.ContainsFunc(c.plan.Keys(), func(key string) bool { return c.config.SpecOf(key).SpecUnknown })
-	return !c.config.PolicyUnknown && !c.config.EvacuateUnknown && !c.config.TaintIDsUnknown && !specUnknown
+	return !c.config.HasUnknownPolicy() && !specUnknown
 }
 
 // forecast warns of machines that would find no place as the cloud is now.

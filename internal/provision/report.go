@@ -16,14 +16,17 @@ type Problem struct {
 	Text string
 }
 
-// Lines has the text of each problem on a line of its own.
-func Lines(problems []Problem) string {
+// Texts lists the text of each problem.
+func Texts(problems []Problem) []string {
 	texts := make([]string, len(problems))
 	for i, problem := range problems {
 		texts[i] = problem.Text
 	}
-	return strings.Join(texts, "\n")
+	return texts
 }
+
+// Lines has the text of each problem on a line of its own.
+func Lines(problems []Problem) string { return strings.Join(Texts(problems), "\n") }
 
 // Shortfall is the problems of one key.
 type Shortfall struct {
@@ -51,8 +54,8 @@ type FailedReplacement struct {
 
 // Hold says why a roll waits for a later apply.
 type Hold struct {
-	// Unsound lists the keys that are tainted, pending or unreadable. If there are none,
-	// the floor holds the roll: of the Running machines, none may go.
+	// Unsound lists the keys that are tainted, pending, unreadable, or stopped on trial.
+	// If there are none, the floor holds the roll: of the Running machines, none may go.
 	Unsound        []string
 	Running, Floor int
 }
