@@ -47,11 +47,7 @@ func (s *State) observeMember(member Member, l Listing) {
 func (s *State) takeIn(stray cloud.Machine, at time.Time) {
 	member := s.Members[stray.Marks.Key]
 	if stray.Marks.Key != "" && stray.State != cloud.Dying && !member.HasMachine() {
-		member.Key = stray.Marks.Key
-		member.Machine = NewRecord(stray, at)
-		member.Status = Pending
-		member.Error = ""
-		s.Put(member.Observed(stray, at))
+		s.Put(member.given(stray, at))
 		return
 	}
 	retiree := NewRetiree(stray, at)
@@ -60,6 +56,30 @@ func (s *State) takeIn(stray cloud.Machine, at time.Time) {
 		retiree.Spare = false
 	}
 	s.Retiring = append(s.Retiring, retiree)
+}
+
+// given returns the member with a stray of its key as its machine.
+func (member Member) given(stray cloud.Machine, at time.Time) Member {
+	member.Key = stray.Marks.Key
+	member.Machine = NewRecord(stray, at)
+	return member.with(Pending, "").Observed(stray, at)
+}
+
+// LostAndFound returns a member that has no machine with an outdated spare of its key, if the
+// listing shows one that has run. A refresh would have given it that machine too, had it seen
+// it, and building another would leave it to be destroyed, even if it is pinned.
+func (s State) LostAndFound(d Desired, member Member, l Listing) (Member, bool) {
+	_, hasFittingSpare := s.SpareFor(d, member.Key, s.Snapshot.Zones)
+	if member.HasMachine() || hasFittingSpare {
+		return Member{}, false
+	}
+	for _, spare := range s.sparesOf(d, member.Key, s.Snapshot.Zones) {
+		m, _ := l.Lookup(s, spare.Machine)
+		if m.State == cloud.Running || m.State == cloud.Stopped {
+			return member.given(m, l.At), true
+		}
+	}
+	return Member{}, false
 }
 
 // Misplaced returns an error if a machine on its first boot is not in the zone

@@ -184,18 +184,20 @@ func (s *State) AcceptZones(names []string, listed schedule.Zones) {
 // SpareFor returns a spare that can serve as the key's new machine.
 func (s State) SpareFor(d Desired, key string, zones schedule.Zones) (Retiree, bool) {
 	spec := d.SpecOf(key)
-	for _, retiree := range s.Retiring {
-		if !retiree.Spare || retiree.Key != key || d.Evacuates(retiree.Machine.Zone, zones) {
-			continue
-		}
-		if d.Taints(retiree.Machine) {
-			continue
-		}
-		if spec.SpecUnknown || spec.accepts(retiree.Machine, zones) {
-			return retiree, true
+	for _, spare := range s.sparesOf(d, key, zones) {
+		if spec.SpecUnknown || spec.accepts(spare.Machine, zones) {
+			return spare, true
 		}
 	}
 	return Retiree{}, false
+}
+
+// sparesOf lists the key's spares, but for those that the user has asked to be rid of.
+func (s State) sparesOf(d Desired, key string, zones schedule.Zones) []Retiree {
+	return cloud.Keep(s.Retiring, func(retiree Retiree) bool {
+		isKeysSpare := retiree.Spare && retiree.Key == key
+		return isKeysSpare && !d.Evacuates(retiree.Machine.Zone, zones) && !d.Taints(retiree.Machine)
+	})
 }
 
 // DropRetiree takes the retiree out of the state, for a caller that now accounts for it.

@@ -14,7 +14,21 @@ func (s *State) beginTrials(d Desired, p Plan, prior State) {
 		member := s.Members[key]
 		before := prior.Members[key]
 		isNew := member.Machine.ID != before.Machine.ID || member.Machine.Serial != before.Machine.Serial
-		if wasRolling && member.HasMachine() && (isNew || before.OnTrial) {
+		isBuiltByRoll := (isNew && !member.Outdated) || before.OnTrial
+		if wasRolling && member.HasMachine() && isBuiltByRoll {
+			member.OnTrial = true
+			s.Put(member)
+		}
+	}
+}
+
+// BeginUnsavedTrials puts on trial each machine of a new spec that a refresh has found in
+// place of the prior one. An apply built it, and was killed before it could save that.
+func (s *State) BeginUnsavedTrials(prior State) {
+	for key, member := range s.Members {
+		was := prior.Members[key].Machine.SpecHash
+		is := member.Machine.SpecHash
+		if was != "" && is != "" && is != was {
 			member.OnTrial = true
 			s.Put(member)
 		}

@@ -119,6 +119,10 @@ func (o outcome) whyHeld(hold provision.Hold) string {
 			"tainted, pending, unreadable, or new and stopped. Apply again to repair those and go on. "+
 			"If their zone is down, list it in evacuate.", keyList(hold.Unsound), o.state.Name)
 	}
+	if hold.Extra > 0 {
+		return fmt.Sprintf("%q has %s that the cloud would not remove, and a roll keeps a group within one batch "+
+			"of its size. Clear the cause, such as a lock, and apply again.", o.state.Name, machines(hold.Extra))
+	}
 	return floorReached(o.desired, o.state, hold.Running)
 }
 

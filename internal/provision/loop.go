@@ -199,7 +199,9 @@ func (r *run) pollAnswered(ctx context.Context, asked awaited, poll group.Poll, 
 		return
 	}
 	tflog.Warn(ctx, "could not poll the group", map[string]any{"error": err.Error()})
-	if kind := cloud.KindOf(err); kind != cloud.Transient && kind != cloud.Throttled {
+	kind := cloud.KindOf(err)
+	mayPass := kind == cloud.Transient || kind == cloud.Throttled
+	if !mayPass || cloud.IsFinal(err) {
 		r.stop(err)
 	}
 }

@@ -55,6 +55,7 @@ func (p *Provisioner) Refresh(ctx context.Context, d group.Desired, s group.Stat
 
 	out.State = group.Observe(s, listing)
 	out.State.EndTrials(d)
+	out.State.BeginUnsavedTrials(s)
 	out.Namesakes = listing.Namesakes(s.Name, s.ID)
 	out.Incomplete = listing.Incomplete
 	out.Unreadable = listing.Unreadable(s)

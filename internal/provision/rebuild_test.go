@@ -94,3 +94,22 @@ func TestCanaryOfARollThatWasGivenUpIsLeftAloneWhenStopped(t *testing.T) {
 		}
 	})
 }
+
+func TestRollHaltsOnAStoppedMachineThatAKilledApplyBuilt(t *testing.T) {
+	simulate(t, simtest.Roomy(simtest.AWS, 0), func(r rig) {
+		good := r.sized("web", 3)
+		saved := r.established(good)
+		d := r.rolling(true)
+		d.Rolling.MaxPerApply = 1
+		r.apply(d, saved) // Its state is lost.
+		r.Do(func(w *sim.World) { w.Machines[3].Phase = sim.Stopped })
+		time.Sleep(time.Hour)
+
+		s, _ := r.apply(d, saved)
+		if running := s.Count(group.Running); running != 2 || r.launches() != 4 {
+			r.Errorf("%d machines run after %d launches; want 2 after 4", running, r.launches())
+		}
+		s, _ = r.apply(good, s)
+		r.wantSpread(s, 1, 1, 1)
+	})
+}

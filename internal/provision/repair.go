@@ -3,6 +3,8 @@ package provision
 import (
 	"context"
 
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/schedule"
@@ -45,8 +47,14 @@ func (r *run) startRepairs(ctx context.Context) {
 }
 
 // startRepair removes what is left of a tainted member and launches it again, unless
-// its machine has recovered since the plan was made.
+// its machine has recovered or turned up again since the plan was made.
 func (r *run) startRepair(ctx context.Context, member group.Member) {
+	if found, ok := r.state.LostAndFound(r.desired, member, r.listing); ok {
+		tflog.Info(ctx, "a key gets its own machine back", machineFields(member.Key, found.Machine))
+		r.state.DropRetiree(found.Machine)
+		r.state.Put(found)
+		return
+	}
 	if member.HasMachine() {
 		m, _ := r.listing.Lookup(r.state, member.Machine)
 		if m.State == cloud.Running || m.State == cloud.Stopped {

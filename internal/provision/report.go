@@ -55,8 +55,10 @@ type FailedReplacement struct {
 // Hold says why a roll waits for a later apply.
 type Hold struct {
 	// Unsound lists the keys that are tainted, pending, unreadable, or stopped on trial.
-	// If there are none, the floor holds the roll: of the Running machines, none may go.
-	Unsound        []string
+	Unsound []string
+	// Extra counts the machines that the cloud would not remove, if they leave no room for a surge.
+	Extra int
+	// With neither of those, the floor holds the roll: of the Running machines, none may go.
 	Running, Floor int
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/failover"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/schedule"
@@ -17,6 +18,7 @@ func (r *run) roll(ctx context.Context) {
 	if len(r.plan.Replace) == 0 {
 		return
 	}
+	r.loop(ctx, func() bool { return len(r.extraMachines(deleting)) == 0 })
 	gate, open := r.passGate(ctx)
 	if !open {
 		return
@@ -86,26 +88,49 @@ func (r *run) whyMoveIsBlocked(next schedule.Replacement) string {
 	return ""
 }
 
-// nextRollBatch takes a batch from the head of the queue. It shrinks to keep the floor,
-// and is empty if no machine may go.
+// extraMachines lists the removals, in that phase, of machines that have not failed. Each takes
+// the place of a surge, or a roll whose old machines are locked would add a batch at every
+// apply. Those in a zone that is being left do not, since that zone may be down.
+func (r *run) extraMachines(phase removalPhase) []*removal {
+	return cloud.Keep(r.removals, func(rm *removal) bool {
+		mayBeDown := phase == deleting || failover.CauseOf(rm.err) == failover.Unanswered
+		isExcused := mayBeDown && r.isBeingLeft(rm.Key, rm.Machine.Zone)
+		return rm.phase == phase && !group.Doomed(rm.sighting) && !isExcused
+	})
+}
+
+// nextRollBatch takes a batch from the head of the queue. It shrinks to keep the floor, and
+// to keep the group within one batch of its size. It is empty if no machine may go.
 func (r *run) nextRollBatch(ctx context.Context, queue []schedule.Replacement, gate group.Gate) []*replacement {
 	pace := r.desired.Pace()
+	extra := r.extraMachines(refused)
+	maySurge := pace.BatchSize - len(extra)
 	mayTakeDown := gate.MayTakeDown()
 	var batch []*replacement
+	var hold Hold
 	for _, next := range queue[:nextBatchSize(queue, pace.BatchSize)] {
-		if pace.Surge || next.Move {
-			batch = append(batch, r.newReplacement(next, surging, "it was outdated"))
-			continue
-		}
-		if mayTakeDown == 0 {
+		isSurged := pace.Surge || next.Move
+		if isSurged && maySurge <= 0 {
+			hold.Extra = len(extra)
 			break
 		}
-		mayTakeDown--
-		batch = append(batch, r.newReplacement(next, inPlace, "it was outdated"))
+		if !isSurged && mayTakeDown == 0 {
+			hold = Hold{Running: len(gate.Running), Floor: gate.Floor}
+			break
+		}
+		if isSurged {
+			maySurge--
+			batch = append(batch, r.newReplacement(next, surging, "it was outdated"))
+		} else {
+			mayTakeDown--
+			batch = append(batch, r.newReplacement(next, inPlace, "it was outdated"))
+		}
 	}
 	if len(batch) == 0 && len(queue) > 0 {
-		tflog.Info(ctx, "the roll is at its floor", map[string]any{"running": len(gate.Running), "floor": gate.Floor})
-		r.report.RollHeld = &Hold{Running: len(gate.Running), Floor: gate.Floor}
+		tflog.Info(ctx, "the roll can take no machine", map[string]any{
+			"running": len(gate.Running), "floor": gate.Floor, "extra": len(extra),
+		})
+		r.report.RollHeld = &hold
 	}
 	return batch
 }

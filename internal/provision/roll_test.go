@@ -255,3 +255,37 @@ func TestSurgeHasOnlyOneBatchOfExtraMachinesWhileDeletesAreSlow(t *testing.T) {
 		}
 	})
 }
+
+func TestRollWhoseOldMachinesAreLockedAddsOneBatchHoweverOftenItIsApplied(t *testing.T) {
+	for batchSize := 1; batchSize <= 2; batchSize++ {
+		t.Run(fmt.Sprint("batch_size=", batchSize), func(t *testing.T) {
+			onEveryCloud(t, 4, func(r rig) {
+				s := r.established(r.sized("web", 6))
+				setLocks := func(locked bool) {
+					r.Do(func(w *sim.World) {
+						for _, m := range w.Machines[:6] {
+							m.Locked = locked
+						}
+					})
+				}
+				setLocks(true)
+				d := r.rolling(true)
+				d.Size = 6
+				d.Rolling.BatchSize = batchSize
+				for range 5 {
+					s, _ = r.apply(d, s)
+				}
+				if got := len(r.Machines()); got != 6+batchSize {
+					r.Errorf("there are %d machines after five applies; want %d", got, 6+batchSize)
+				}
+
+				setLocks(false)
+				s, report := r.apply(d, s)
+				r.wantSuccess(s, report)
+				if len(r.Machines()) != 6 || len(outdated(s)) > 0 {
+					r.Errorf("once unlocked, there are %d machines, and %v are outdated", len(r.Machines()), outdated(s))
+				}
+			})
+		})
+	}
+}

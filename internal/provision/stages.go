@@ -222,7 +222,11 @@ func (r *run) isWayMade(ctx context.Context, rep *replacement) bool {
 // isLeavingZone reports whether the old machine's zone may be down, or its room is not needed.
 func (r *run) isLeavingZone(rep *replacement) bool {
 	hasOtherTarget := rep.purpose == inPlace && rep.Target != "" && rep.Target != rep.From
-	isExcluded := !r.zones().Permits(r.desired.SpecOf(rep.Key).Zones, rep.From)
-	isEvacuated := r.desired.Evacuates(rep.From, r.zones())
-	return hasOtherTarget || isExcluded || isEvacuated || r.history.WhyAvoided(rep.From) != ""
+	return hasOtherTarget || r.isBeingLeft(rep.Key, rep.From)
+}
+
+// isBeingLeft reports whether the key's machines are kept out of the zone, by the user or by its failures.
+func (r *run) isBeingLeft(key, zone string) bool {
+	isExcluded := !r.zones().Permits(r.desired.SpecOf(key).Zones, zone)
+	return isExcluded || r.desired.Evacuates(zone, r.zones()) || r.history.WhyAvoided(zone) != ""
 }

@@ -12,8 +12,10 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-log/tflogtest"
 
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/failover"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
+	"github.com/zoned/terraform-provider-zoned/internal/provision"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/novaapi"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
@@ -121,6 +123,35 @@ func TestThousandMachinesInTenGroupsStayWithinEC2sBuckets(t *testing.T) {
 		groups.Wait()
 		if launches := sim.Count(r.TakeCalls(), sim.Launch); launches != 30 || r.EC2.Throttled() > 0 {
 			r.Errorf("%d RunInstances calls, and %d requests throttled; want 30 and none", launches, r.EC2.Throttled())
+		}
+	})
+}
+
+// overlongPolls is a driver whose polls all get a reply past the limit.
+type overlongPolls struct {
+	cloud.Driver
+	polls *int
+}
+
+func (d overlongPolls) List(ctx context.Context, query cloud.Query) ([]cloud.Machine, error) {
+	if !query.Poll {
+		return d.Driver.List(ctx, query)
+	}
+	*d.polls++
+	return nil, cloud.CheckItemCount(cloud.MaxItems + 1)
+}
+
+func TestReplyPastALimitEndsTheWaitAndLosesNoMachine(t *testing.T) {
+	onEveryCloud(t, 1, func(r rig) {
+		r.setBootTime(time.Minute)
+		driver, err := r.Driver(r.Context())
+		if err != nil {
+			r.Fatal(err)
+		}
+		polls := 0
+		s, report, err := provision.New(overlongPolls{driver, &polls}).Create(r.hour(), r.sized("web", 1))
+		if err != nil || polls != 1 || !cloud.IsFinal(report.Stopped) || s.Count(group.Pending) != 1 {
+			r.Errorf("after %d polls, got %+v, stopped by %v, and the error %v", polls, s.Members, report.Stopped, err)
 		}
 	})
 }
