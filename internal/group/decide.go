@@ -15,7 +15,13 @@ func Decide(d Desired, s State) (Plan, error) {
 	if !known {
 		return Plan{KeysUnknown: true, Provisional: true}, nil
 	}
-	p := planner{Plan: Plan{Steps: make(map[string]Step, len(keys))}, desired: d, state: s, zones: s.Snapshot.Zones}
+	p := planner{
+		Plan:     Plan{Steps: make(map[string]Step, len(keys))},
+		desired:  d,
+		state:    s,
+		zones:    s.Snapshot.Zones,
+		newZones: s.NewZones(d, s.Snapshot.Zones),
+	}
 	for _, key := range keys {
 		p.decideKey(key)
 	}
@@ -45,6 +51,8 @@ type planner struct {
 	desired Desired
 	state   State
 	zones   schedule.Zones
+	// newZones lists those that may be a missing zone under a new name.
+	newZones []string
 }
 
 // decideKey decides what the key needs by itself, rolls and moves aside.

@@ -139,6 +139,7 @@ func (d Desired) ForScheduling(s State) schedule.Group {
 		ZoneWeights: d.ZoneWeights,
 		LeastLoaded: d.LeastLoaded,
 		Evacuate:    d.Evacuate,
+		KnownZones:  s.knownZones(),
 		Occupied:    s.ZoneCounts(),
 		FailedHosts: s.FailedHosts,
 		BannedHosts: d.TaintIDs,
@@ -190,10 +191,14 @@ func (ms MemberSpec) outdates(machine Record, zones schedule.Zones) bool {
 }
 
 func (ms MemberSpec) excludesZoneOf(machine Record, zones schedule.Zones) bool {
-	return machine.Zone != "" && !zones.Permits(ms.Zones, machine.Zone)
+	return !ms.permitsZoneOf(machine, zones) && !ms.mayIncludeByOldName(machine, zones)
+}
+
+func (ms MemberSpec) permitsZoneOf(machine Record, zones schedule.Zones) bool {
+	return machine.Zone == "" || zones.Permits(ms.Zones, machine.Zone)
 }
 
 // accepts reports whether an existing machine can serve in place of a new one.
 func (ms MemberSpec) accepts(machine Record, zones schedule.Zones) bool {
-	return !ms.outdates(machine, zones) && !ms.triggers(machine)
+	return ms.permitsZoneOf(machine, zones) && !ms.outdates(machine, zones) && !ms.triggers(machine)
 }

@@ -35,7 +35,8 @@ func (s *State) observeMember(member Member, l Listing) {
 		return
 	}
 	misplaced := Misplaced(member.Machine, m)
-	if member.Status == Pending && misplaced != nil {
+	mayBeRenamed := len(s.Snapshot.Zones.Missing([]string{member.Machine.Zone})) > 0
+	if member.Status == Pending && misplaced != nil && !mayBeRenamed {
 		s.Retiring = append(s.Retiring, Retiree{Key: member.Key, Machine: member.Machine.Updated(m)})
 		s.Put(member.Taint(member.Machine.Describe() + ": " + misplaced.Error()))
 		return

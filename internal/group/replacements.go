@@ -14,10 +14,11 @@ import (
 func (p *planner) chooseZonesAndReplacements() {
 	var candidates []string
 	if len(p.Stuck) == 0 && len(p.Postponed) == 0 && len(p.Halting) == 0 {
-		candidates = p.replaceable()
+		candidates = cloud.Keep(p.replaceable(), func(key string) bool { return !p.mayBeInRenamedZone(key) })
 	}
+	rebalances := p.state.MayRebalance(p.desired, p.zones)
 	rolled := cloud.Keep(candidates, func(key string) bool { return p.Steps[key].Outdated && p.rollsIfOutdated(key) })
-	if len(p.Launches()) == 0 && len(rolled) == 0 && !p.desired.Rebalance {
+	if len(p.Launches()) == 0 && len(rolled) == 0 && !rebalances {
 		return
 	}
 
@@ -33,7 +34,7 @@ func (p *planner) chooseZonesAndReplacements() {
 	for _, key := range rolled {
 		steps[key] = Step{Action: Roll, Zone: forecast.ZoneByKey[key]}
 	}
-	if p.desired.Rebalance {
+	if rebalances {
 		for _, move := range forecast.Moves(p.movable(forecast, candidates)) {
 			steps[move.Key] = Step{Action: cmp.Or(steps[move.Key].Action, Move), Zone: move.To.Zone}
 		}

@@ -37,6 +37,9 @@ type State struct {
 
 	// Snapshot is the cloud as the last refresh saw it.
 	Snapshot schedule.Inventory
+	// FormerZones is empty unless the snapshot lacks a zone that the configuration names.
+	// It then lists the zones that there were before that.
+	FormerZones []string
 }
 
 // Clone returns a state that shares nothing with s.
@@ -55,6 +58,7 @@ func (s State) Clone() State {
 	s.SpecHashes = slices.Clone(s.SpecHashes)
 	s.NamedZones = slices.Clone(s.NamedZones)
 	s.Snapshot = s.Snapshot.Clone()
+	s.FormerZones = slices.Clone(s.FormerZones)
 	return s
 }
 

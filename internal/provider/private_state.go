@@ -32,6 +32,7 @@ type privateState struct {
 	SpecHashes  []string                `json:"specs,omitempty"`
 	NamedZones  []string                `json:"named_zones,omitempty"`
 	Snapshot    schedule.Inventory      `json:"snapshot,omitzero"`
+	FormerZones []string                `json:"former_zones,omitempty"`
 }
 
 // privateEntry is what the attributes lack of one member or retiree.
@@ -90,6 +91,7 @@ func encodePrivate(s group.State) ([]byte, error) {
 		SpecHashes:  s.SpecHashes,
 		NamedZones:  s.NamedZones,
 		Snapshot:    s.Snapshot,
+		FormerZones: s.FormerZones,
 	}
 	for key, member := range s.Members {
 		entry := newEntry(member.Machine)
@@ -132,6 +134,7 @@ func decodePrivate(data []byte, public group.State, now time.Time) (group.State,
 	s.SpecHashes = private.SpecHashes
 	s.NamedZones = private.NamedZones
 	s.Snapshot = private.Snapshot
+	s.FormerZones = private.FormerZones
 	for key, member := range s.Members {
 		s.Put(completeMember(member, private.Members[key], now))
 	}

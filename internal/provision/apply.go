@@ -131,7 +131,7 @@ func (r *run) conclude(prior group.State) group.State {
 
 	inventory := r.survey.inventory.Freed(r.freedSinceSurvey()).Reserving(r.broker.isLaunched)
 	if len(r.plan.Awaits()) > 0 {
-		s.Snapshot = inventory.Snapshot(s.FailedHosts)
+		s.TakeSnapshot(r.desired, inventory)
 	}
 	s.Conclude(r.desired, r.plan, prior)
 

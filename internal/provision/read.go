@@ -36,6 +36,7 @@ type Refreshed struct {
 
 // Refresh reads the group and takes a new snapshot for d. It changes nothing.
 func (p *Provisioner) Refresh(ctx context.Context, d group.Desired, s group.State) (Refreshed, error) {
+	s = s.Clone()
 	var out Refreshed
 	var inventory schedule.Inventory
 	var listing group.Listing
@@ -53,16 +54,16 @@ func (p *Provisioner) Refresh(ctx context.Context, d group.Desired, s group.Stat
 		return Refreshed{}, err
 	}
 
+	if out.SurveyErr == nil {
+		s.TakeSnapshot(d, inventory)
+		s.AcceptZones(d.NamedZones, inventory.Zones)
+	}
 	out.State = group.Observe(s, listing)
 	out.State.EndTrials(d)
 	out.State.BeginUnsavedTrials(s)
 	out.Namesakes = listing.Namesakes(s.Name, s.ID)
 	out.Incomplete = listing.Incomplete
 	out.Unreadable = listing.Unreadable(s)
-	if out.SurveyErr == nil {
-		out.State.Snapshot = inventory.Snapshot(s.FailedHosts)
-		out.State.AcceptZones(d.NamedZones, inventory.Zones)
-	}
 	return out, nil
 }
 

@@ -23,7 +23,7 @@ func (r *run) roll(ctx context.Context) {
 	if !open {
 		return
 	}
-	queue := r.queueOf(r.plan.Replace, r.desired.Rebalance)
+	queue := r.queueOf(r.plan.Replace, r.state.MayRebalance(r.desired, r.zones()))
 	for {
 		queue = r.withoutPointless(queue, gate)
 		batch := r.nextRollBatch(ctx, queue, gate)

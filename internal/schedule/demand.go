@@ -45,6 +45,8 @@ type Group struct {
 	LeastLoaded bool
 	// Evacuate lists, by name or ID, the zones that take no new machine.
 	Evacuate []string
+	// KnownZones lists the zones that the cloud had when it last had all that the group names.
+	KnownZones []string
 
 	// Occupied counts the group's machines by zone.
 	Occupied map[string]int

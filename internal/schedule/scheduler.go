@@ -18,6 +18,8 @@ type Scheduler struct {
 	problem   placement.Problem
 	// firstHost[i] is the index in problem.Hosts of the first host of inventory.Hosts[i].
 	firstHost []int
+	// newZones lists the zones that are not among the group's KnownZones.
+	newZones []string
 
 	fits    map[string]fit // by Demand.Shape
 	classes map[classKey]*placement.Class
@@ -29,6 +31,7 @@ func New(group Group, inventory Inventory) *Scheduler {
 	s := &Scheduler{
 		group:     group,
 		inventory: inventory,
+		newZones:  inventory.Zones.NewSince(group.KnownZones),
 		fits:      map[string]fit{},
 		classes:   map[classKey]*placement.Class{},
 		problem: placement.Problem{
@@ -120,7 +123,20 @@ func (s *Scheduler) whyRuledOut(demand Demand, zone cloud.Zone) string {
 	if isNamed(zone, s.group.Evacuate) {
 		return "listed in evacuate"
 	}
-	return whyFiltered(demand.Zones, zone)
+	return cmp.Or(whyFiltered(demand.Zones, zone), s.whyMayBeForbidden(demand, zone))
+}
+
+// whyMayBeForbidden keeps the demand out of a zone that has appeared while one that it must
+// not use has gone missing, unless it asks for the new one by name.
+func (s *Scheduler) whyMayBeForbidden(demand Demand, zone cloud.Zone) string {
+	if !slices.Contains(s.newZones, zone.Name) || isNamed(zone, demand.Zones.Include) {
+		return ""
+	}
+	missing := s.inventory.Zones.Missing(slices.Concat(demand.Zones.Exclude, s.group.Evacuate))
+	if len(missing) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("may be %s under a new name; correct or remove the old one in the configuration", missing[0])
 }
 
 // whyNever says why the zone could not take the demand however much room it had,

@@ -30,6 +30,21 @@ func (zs Zones) Names() []string {
 	return names
 }
 
+// Missing lists those of the names that no zone has. With no zones nothing is known, and so
+// none is missing.
+func (zs Zones) Missing(names []string) []string {
+	return cloud.Keep(names, func(name string) bool {
+		_, listed := zs.Find(name)
+		return len(zs) > 0 && !listed
+	})
+}
+
+// NewSince lists the zones that are not among the earlier ones. With no earlier ones
+// nothing is known, and so none is new.
+func (zs Zones) NewSince(earlier []string) []string {
+	return cloud.Keep(zs.Names(), func(name string) bool { return len(earlier) > 0 && !slices.Contains(earlier, name) })
+}
+
 // Allowed lists the zones in which the filter lets a new machine go.
 func (zs Zones) Allowed(filter constraints.Filter) []string {
 	allowed := cloud.Keep(zs, func(zone cloud.Zone) bool { return whyFiltered(filter, zone) == "" })
