@@ -2,14 +2,14 @@
 // gives equal results for equal input in any order, so that plan and apply agree.
 //
 // [Assign] places new machines, [Rebalance] moves existing ones, and [Shrink] picks
-// some to remove.
+// some to remove. [Reorder] swaps the zones of new machines where they tie.
 //
 // # Evenness
 //
-// All three want the least sum of n²/weight, where n is a zone's count of machines.
-// That sum is least when the counts are in the ratio of the weights. Shrink gets
-// there by taking from the fullest zone each time. Assign and Rebalance need a solver,
-// because a machine that takes its best host may leave another with none that fits.
+// Assign, Rebalance and Shrink want the least sum of n²/weight, where n is a zone's
+// count of machines. That sum is least when the counts are in the ratio of the weights.
+// Shrink gets there by taking from the fullest zone each time. Assign and Rebalance need
+// a solver, because a machine that takes its best host may leave another with none that fits.
 //
 // # Terms
 //

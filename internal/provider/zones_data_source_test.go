@@ -80,6 +80,24 @@ func TestAssignmentsStayPutAsSizeGrowsAndAgreeWithAGroup(t *testing.T) {
 	})
 }
 
+func TestADisabledZoneMovesOnlyItsOwnKey(t *testing.T) {
+	r := roomy(t, simtest.OpenStack)
+	config := r.zones(`name = "web"`, "size = 3")
+	var usual map[string]string
+	r.run(resource.TestStep{
+		Config:            config,
+		ConfigStateChecks: zonesCheck(func(z zonesResult) { usual = z.Assignments }),
+	}, resource.TestStep{
+		PreConfig: r.world(func(w *sim.World) { w.Zone(usual["web-0"]).Disabled = true }),
+		Config:    config,
+		ConfigStateChecks: zonesCheck(func(z zonesResult) {
+			equal(t, "web-0 is in an eligible zone", slices.Contains(z.Names, z.Assignments["web-0"]), true)
+			equal(t, "the zone of web-1", z.Assignments["web-1"], usual["web-1"])
+			equal(t, "the zone of web-2", z.Assignments["web-2"], usual["web-2"])
+		}),
+	})
+}
+
 func TestGrowingToAnExistingKeyMovesNoEarlierOne(t *testing.T) {
 	r := roomy(t, simtest.OpenStack)
 	var steps []resource.TestStep

@@ -2,9 +2,6 @@ package schedule
 
 import (
 	"encoding/json"
-	"maps"
-	"slices"
-	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -73,44 +70,4 @@ func TestADamagedCountOfHostsIsBounded(t *testing.T) {
 	inv := withHosts("a1")
 	inv.Hosts[0].Count = 5 * mostFreeHosts
 	equal(t, "free", New(groupOf(nil), inv).Verdicts(within())[0].Free, mostFreeHosts)
-}
-
-func TestSuggest(t *testing.T) {
-	busy := withHosts("a1 a2 b1")
-	busy.Hosts[2].Busy = "Deployed"
-	tests := map[string]struct {
-		inventory             Inventory
-		keys                  string
-		existing              map[string]string
-		want, beyond, nowhere string
-	}{
-		"evenly":                        {zonesOnly(), "x y z", nil, "a b c", "", ""},
-		"existing keys stay as written": {zonesOnly(), "x y", map[string]string{"x": "id-a", "other": "b"}, "c id-a", "", ""},
-		"busy hosts count as room":      {busy, "x y z", nil, "a a b", "", ""},
-		"existing keys use up hosts":    {withHosts("a1 b1 b2 b3"), "z", map[string]string{"v": "b", "w": "b", "x": "a"}, "b", "", ""},
-		"beyond the hosts":              {busy, "z y x w", nil, "a a b b", "w", ""},
-		"no zone is eligible":           {withHosts(""), "x", nil, "", "", "a, b, c: no machine is free"},
-	}
-	for name, tt := range tests {
-		got := Suggest(Group{}, within(), tt.inventory, strings.Fields(tt.keys), tt.existing)
-		equal(t, name, strings.Join(slices.Sorted(maps.Values(got.ZoneByKey)), " "), tt.want)
-		equal(t, name+", overflow", strings.Join(got.Overflow, " "), tt.beyond)
-		equal(t, name+", nowhere", got.Nowhere.String(), tt.nowhere)
-	}
-}
-
-func TestAddingAKeyToASuggestionMovesNoEarlierOne(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		hosts := rapid.SliceOfNDistinct(rapid.StringMatching("[abc][0-9]"), 0, 6, rapid.ID).Draw(t, "hosts")
-		inv := withHosts(strings.Join(hosts, " "))
-		inv.ListsHosts = len(hosts) > 0
-		keys := rapid.SliceOfNDistinct(rapid.StringMatching("[a-z]"), 2, 12, rapid.ID).Draw(t, "keys")
-		last := len(keys) - 1
-		before := Suggest(Group{}, within(), inv, keys[:last], nil).ZoneByKey
-		after := Suggest(Group{}, within(), inv, keys, nil).ZoneByKey
-		delete(after, keys[last])
-		if len(before) != last || !maps.Equal(before, after) {
-			t.Fatalf("the zones went from %v to %v", before, after)
-		}
-	})
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/placement"
 )
 
@@ -22,8 +23,56 @@ type Suggestion struct {
 //
 // A change of zone replaces such a machine, so the answer must not depend on what
 // is free just now. Hosts in use count as room, since they may be these very machines.
+// For the same reason, while a zone is unavailable, as many keys as evenness allows
+// keep the zone that they would have if it were available.
 func Suggest(group Group, demand Demand, inventory Inventory, keys []string, existing map[string]string) Suggestion {
 	group.DemandOf = func(string) Demand { return demand }
+	suggestion := Suggestion{ZoneByKey: map[string]string{}}
+	var newKeys []string
+	for _, key := range keys {
+		if name, exists := existing[key]; exists {
+			suggestion.ZoneByKey[key] = name
+		} else {
+			newKeys = append(newKeys, key)
+		}
+	}
+	if len(newKeys) == 0 {
+		return suggestion
+	}
+
+	// The zones of keys that may be added later are worked out too, so that no earlier
+	// key takes one of them and then has to give it up.
+	positions := len(newKeys) + len(inventory.Zones)
+	filled := fill(group, demand, inventory, existing, positions)
+	if len(filled.nowhere) > 0 {
+		return Suggestion{Nowhere: filled.nowhere}
+	}
+	zones := filled.zones()
+	if slices.ContainsFunc(inventory.Zones, isUnavailable) {
+		usual := fill(group, demand, inventory.allAvailable(), existing, positions)
+		zones = filled.zonesNearestTo(usual.zones())
+	}
+	for i, key := range newKeys {
+		suggestion.ZoneByKey[key] = zones[i]
+		if i >= len(filled.onHosts) {
+			suggestion.Overflow = append(suggestion.Overflow, key)
+		}
+	}
+	return suggestion
+}
+
+// filling is the zones of new machines, in the order that the solver fills them.
+type filling struct {
+	problem  placement.Problem
+	existing []placement.Placed
+	// onHosts is for the first machines, and beyondHosts for those that find no host left.
+	onHosts, beyondHosts []string
+	// nowhere says why no zone is eligible. If it is set, nothing else is.
+	nowhere Reasons
+}
+
+// fill finds zones for n new machines.
+func fill(group Group, demand Demand, inventory Inventory, existing map[string]string, n int) filling {
 	staying := map[string]string{}
 	usedIn := map[string]int{}
 	for key, name := range existing {
@@ -31,45 +80,64 @@ func Suggest(group Group, demand Demand, inventory Inventory, keys []string, exi
 		staying["existing "+key] = zone.Name
 		usedIn[zone.Name]++
 	}
-
-	// The solver fills zones in the order of its keys, so it is given each key's position.
-	suggestion := Suggestion{ZoneByKey: map[string]string{}}
-	keyAt := map[string]string{}
-	var requests []Request
-	for i, key := range keys {
-		if name, exists := existing[key]; exists {
-			suggestion.ZoneByKey[key] = name
-			continue
-		}
-		position := strconv.Itoa(i)
-		keyAt[position] = key
-		requests = append(requests, Request{Key: position})
+	// The solver fills zones in the order of its keys, so it is given positions for keys.
+	requests := make([]Request, n)
+	for i := range requests {
+		requests[i].Key = strconv.Itoa(i)
 	}
 
-	onHosts := New(group, inventory.allFreeBut(usedIn, demand)).Place(staying, requests, nil)
-	for position, spot := range onHosts.Spots {
-		suggestion.ZoneByKey[keyAt[position]] = spot.Zone
-		staying[position] = spot.Zone
+	limited := New(group, inventory.allFreeBut(usedIn, demand))
+	filled := filling{problem: limited.problem, existing: limited.placed(staying)}
+	filled.onHosts = zonesInOrder(limited.Place(staying, requests, nil))
+	for i, zone := range filled.onHosts {
+		staying[requests[i].Key] = zone
 	}
-	var overflow []Request
-	for _, position := range placement.SortedKeys(onHosts.Unplaced) {
-		overflow = append(overflow, Request{Key: position})
-		suggestion.Overflow = append(suggestion.Overflow, keyAt[position])
-	}
+	overflow := requests[len(filled.onHosts):]
 	if len(overflow) == 0 {
-		return suggestion
+		return filled
 	}
 
 	unlimited := New(group, inventory)
 	unlimited.problem.ListsHosts = false
-	beyondHosts := unlimited.Place(staying, overflow, nil)
-	if reasons, unplaced := beyondHosts.Unplaced[overflow[0].Key]; unplaced {
-		return Suggestion{Nowhere: unlimited.Explain(overflow[0].Key, reasons)}
+	result := unlimited.Place(staying, overflow, nil)
+	if reasons, unplaced := result.Unplaced[overflow[0].Key]; unplaced {
+		return filling{nowhere: unlimited.Explain(overflow[0].Key, reasons)}
 	}
-	for position, spot := range beyondHosts.Spots {
-		suggestion.ZoneByKey[keyAt[position]] = spot.Zone
+	filled.beyondHosts = zonesInOrder(result)
+	return filled
+}
+
+func zonesInOrder(result placement.Result) []string {
+	var zones []string
+	for _, key := range placement.SortedKeys(result.Spots) {
+		zones = append(zones, result.Spots[key].Zone)
 	}
-	return suggestion
+	return zones
+}
+
+func (f filling) zones() []string { return slices.Concat(f.onHosts, f.beyondHosts) }
+
+// zonesNearestTo returns the zones in the equally even order that agrees most with wanted.
+// The two parts are kept apart, or a machine might go beyond the hosts while one is left.
+func (f filling) zonesNearestTo(wanted []string) []string {
+	onHosts := placement.Reorder(f.problem, f.existing, f.onHosts, wanted)
+	placed := slices.Clone(f.existing)
+	for _, zone := range onHosts {
+		placed = append(placed, placement.Placed{Zone: zone})
+	}
+	beyondHosts := placement.Reorder(f.problem, placed, f.beyondHosts, wanted[len(onHosts):])
+	return slices.Concat(onHosts, beyondHosts)
+}
+
+func isUnavailable(zone cloud.Zone) bool { return zone.Unavailable != "" }
+
+// allAvailable returns the inventory as it would be if no zone were unavailable.
+func (inv Inventory) allAvailable() Inventory {
+	inv.Zones = slices.Clone(inv.Zones)
+	for i := range inv.Zones {
+		inv.Zones[i].Unavailable = ""
+	}
+	return inv
 }
 
 // allFreeBut returns the inventory with every host free, but for so many in each zone
