@@ -33,9 +33,11 @@ const VirtualMachine = "virtual-machine"
 type Need struct {
 	// Text completes "no free host ...", as in "has tag compute".
 	Text string
-	// Lack completes "node7 is free ...", as in "without it".
+	// Lack completes "node7 is free ...", as in "without tag compute".
 	Lack func(Host) string
-	Met  func(Host) bool
+	// ShortLack, if set, does for Lack where a message names no other need, as in "without it".
+	ShortLack string
+	Met       func(Host) bool
 }
 
 // Meets reports whether the host meets every need.
@@ -59,7 +61,7 @@ func (s Spec) Needs() []Need {
 	if c.Arch != "" {
 		needs = append(needs, Need{
 			Text: "has architecture " + c.Arch,
-			Lack: func(h Host) string { return "with " + h.Arch },
+			Lack: func(h Host) string { return "with architecture " + h.Arch },
 			Met:  func(h Host) bool { return h.Arch == c.Arch },
 		})
 	}
@@ -67,10 +69,10 @@ func (s Spec) Needs() []Need {
 		needs = append(needs, atLeast(c.Cores, describeCores, func(h Host) int64 { return h.Cores }))
 	}
 	if c.MemMiB > 0 {
-		needs = append(needs, atLeast(c.MemMiB, describeMemory, func(h Host) int64 { return h.MemMiB }))
+		needs = append(needs, sizeAtLeast(c.MemMiB, "memory", func(h Host) int64 { return h.MemMiB }))
 	}
 	if c.RootDiskMiB > 0 {
-		needs = append(needs, atLeast(c.RootDiskMiB, describeRootDisk, func(h Host) int64 { return h.RootDiskMiB }))
+		needs = append(needs, sizeAtLeast(c.RootDiskMiB, "root disk", func(h Host) int64 { return h.RootDiskMiB }))
 	}
 	if c.VirtType == VirtualMachine {
 		needs = append(needs, Need{
@@ -87,16 +89,18 @@ func filterNeeds(noun string, filter constraints.Filter, namesOf func(Host) []st
 	var needs []Need
 	for _, name := range filter.Include {
 		needs = append(needs, Need{
-			Text: "has " + noun + " " + name,
-			Lack: func(Host) string { return "without it" },
-			Met:  func(h Host) bool { return slices.Contains(namesOf(h), name) },
+			Text:      "has " + noun + " " + name,
+			Lack:      func(Host) string { return "without " + noun + " " + name },
+			ShortLack: "without it",
+			Met:       func(h Host) bool { return slices.Contains(namesOf(h), name) },
 		})
 	}
 	for _, name := range filter.Exclude {
 		needs = append(needs, Need{
-			Text: "is without " + noun + " " + name,
-			Lack: func(Host) string { return "with it" },
-			Met:  func(h Host) bool { return !slices.Contains(namesOf(h), name) },
+			Text:      "is without " + noun + " " + name,
+			Lack:      func(Host) string { return "with " + noun + " " + name },
+			ShortLack: "with it",
+			Met:       func(h Host) bool { return !slices.Contains(namesOf(h), name) },
 		})
 	}
 	return needs
@@ -110,6 +114,15 @@ func atLeast(wanted int64, describe func(int64) string, amountOf func(Host) int6
 	}
 }
 
-func describeCores(n int64) string      { return strconv.FormatInt(n, 10) + " cores" }
-func describeMemory(mib int64) string   { return constraints.FormatSize(mib) + " of memory" }
-func describeRootDisk(mib int64) string { return constraints.FormatSize(mib) + " of root disk" }
+func sizeAtLeast(wantedMiB int64, noun string, sizeOf func(Host) int64) Need {
+	unit := constraints.UnitFor(wantedMiB)
+	describe := func(mib int64) string { return unit.Format(mib) + " of " + noun }
+	return atLeast(wantedMiB, describe, sizeOf)
+}
+
+func describeCores(n int64) string {
+	if n == 1 {
+		return "1 core"
+	}
+	return strconv.FormatInt(n, 10) + " cores"
+}

@@ -64,7 +64,7 @@ func TestExactFitRollsOnlyWithoutSurge(t *testing.T) {
 		resource.TestStep{Config: r.group("size = 6", `image = "noble"`, "rolling_update {}"), ExpectError: says("The roll stopped", "2 that fit are Deployed", "surge = false")},
 		resource.TestStep{
 			Config:      r.group("size = 6", `constraints = "mem=1T"`, "rolling_update { surge = false }"),
-			ExpectError: says("web-0 was kept", "1T of memory"),
+			ExpectError: says("web-0 was kept", "1024G of memory"),
 		},
 		resource.TestStep{
 			PreConfig: start, Config: r.group("size = 6", `image = "noble"`, "rolling_update {\n surge = false\n batch_size = 2\n}"),

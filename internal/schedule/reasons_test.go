@@ -46,9 +46,9 @@ func TestExplainNamesTheNearestHostsAndCountsTheBusyOnes(t *testing.T) {
 	demand := demandOf(constraints.Value{Cores: 8, Tags: constraints.Filter{Include: []string{"gpu"}}})
 	reasons := whyUnplaced(groupOf(map[string]Demand{"0": demand}), inv, map[string]string{"c": "refused"})
 	equal(t, "reasons", reasons.Lines(), []string{
-		"a: no Ready machine has tag gpu and has 8 cores; a2 is Ready with 4 cores; 1 that fits is Deployed",
+		"a: no Ready machine has tag gpu and 8 cores; a2 is Ready with 4 cores; 1 that fits is Deployed",
 		"b: no machine is Ready; 2 that fit are Deployed",
-		"c: refused, and no other Ready machine has tag gpu and has 8 cores; c2 is Ready without it and with 4 cores",
+		"c: refused, and no other Ready machine has tag gpu and 8 cores; c2 is Ready without tag gpu and with 4 cores",
 	})
 }
 

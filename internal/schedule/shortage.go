@@ -52,7 +52,7 @@ func (inv Inventory) nearMisses(zone string, needs []cloud.Need) string {
 			nearest = nil
 		}
 		if len(unmet) == fewestUnmet {
-			nearest = append(nearest, inv.nearMiss(class.Host, unmet))
+			nearest = append(nearest, inv.nearMiss(class.Host, needs, unmet))
 		}
 	}
 	if nearest == nil {
@@ -64,13 +64,51 @@ func (inv Inventory) nearMisses(zone string, needs []cloud.Need) string {
 	}
 	slices.Sort(nearest)
 	nearest = nearest[:min(mostNearMisses, len(nearest))]
-	return strings.Join(wanted, " and ") + "; " + strings.Join(nearest, "; ")
+	return joinPhrases(wanted, "has ") + "; " + strings.Join(nearest, "; ")
 }
 
-func (inv Inventory) nearMiss(host cloud.Host, unmet []cloud.Need) string {
+// nearMiss names the host, and says how it falls short of the unmet ones among the needs.
+func (inv Inventory) nearMiss(host cloud.Host, needs, unmet []cloud.Need) string {
 	lacks := make([]string, len(unmet))
 	for i, need := range unmet {
 		lacks[i] = need.Lack(host)
+		if len(needs) == 1 {
+			lacks[i] = cmp.Or(need.ShortLack, lacks[i])
+		}
 	}
-	return cmp.Or(host.Name, "one") + " is " + inv.freeStatus() + " " + strings.Join(lacks, " and ")
+	return cmp.Or(host.Name, "one") + " is " + inv.freeStatus() + " " + joinPhrases(lacks, "with ")
+}
+
+// joinPhrases lists the phrases, and says a prefix that several share only once, where the first
+// of them stood: "has tag gpu and 8 cores, and is in pool lab".
+func joinPhrases(phrases []string, prefix string) string {
+	var clauses, shared []string
+	sharedAt := 0
+	for _, phrase := range phrases {
+		rest, hasPrefix := strings.CutPrefix(phrase, prefix)
+		if !hasPrefix {
+			clauses = append(clauses, phrase)
+			continue
+		}
+		if len(shared) == 0 {
+			sharedAt = len(clauses)
+		}
+		shared = append(shared, rest)
+	}
+	if len(shared) > 0 {
+		clauses = slices.Insert(clauses, sharedAt, prefix+joinList(shared, " and "))
+	}
+	if len(shared) > 1 {
+		return joinList(clauses, ", and ")
+	}
+	return joinList(clauses, " and ")
+}
+
+// joinList gives the likes of "a, b and c".
+func joinList(items []string, lastSeparator string) string {
+	last := len(items) - 1
+	if last < 1 {
+		return strings.Join(items, "")
+	}
+	return strings.Join(items[:last], ", ") + lastSeparator + items[last]
 }

@@ -70,8 +70,8 @@ func TestCheckRefuses(t *testing.T) {
 		"too large":            {with(wants{Cores: 100}), "cores", "meets cores=100", false},
 		"unknown fallback":     {in(settings{FallbackInstanceTypes: []string{"q9.tiny"}}), FieldFallbackInstanceTypes, "q9.tiny", false},
 		"small fallback": {
-			specOf(wants{ImageID: "jammy", MemMiB: 4096}, settings{FallbackInstanceTypes: []string{"t3.micro"}}),
-			FieldFallbackInstanceTypes, "less than mem=4G", false,
+			specOf(wants{ImageID: "jammy", MemMiB: 4000}, settings{FallbackInstanceTypes: []string{"t3.micro"}}),
+			FieldFallbackInstanceTypes, "has 1024M of memory, less than mem=4000M", false,
 		},
 		"unknown subnet":      {in(settings{SubnetIDs: []string{"subnet-private", "subnet-*"}}), FieldSubnetIDs, `"subnet-*"`, false},
 		"two VPCs":            {in(settings{SubnetIDs: []string{"subnet-private", "subnet-elsewhere"}}), FieldSubnetIDs, "one VPC", false},

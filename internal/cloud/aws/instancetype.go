@@ -57,8 +57,8 @@ func (t instanceType) whyNot(want size) string {
 	case t.vcpus < want.vcpus:
 		return fmt.Sprintf("has %d vCPUs, fewer than cores=%d", t.vcpus, want.vcpus)
 	case t.memMiB < want.memMiB:
-		return fmt.Sprintf("has %s of memory, less than mem=%s",
-			constraints.FormatSize(t.memMiB), constraints.FormatSize(want.memMiB))
+		unit := constraints.UnitFor(want.memMiB)
+		return fmt.Sprintf("has %s of memory, less than mem=%s", unit.Format(t.memMiB), unit.Format(want.memMiB))
 	}
 	return ""
 }

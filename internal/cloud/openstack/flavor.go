@@ -49,13 +49,14 @@ type sizing struct {
 
 // shortfall returns the first thing that the flavor lacks and the constraint to blame, if any.
 func (s sizing) shortfall(f flavor) (constraints.Key, string) {
-	size := constraints.FormatSize
 	switch {
 	case f.VCPUs < s.Cores:
 		return constraints.Cores, fmt.Sprintf("has %d of the %d cores wanted", f.VCPUs, s.Cores)
 	case f.MemMiB < s.MemMiB:
+		size := constraints.UnitFor(s.MemMiB).Format
 		return constraints.Mem, fmt.Sprintf("has %s of the %s of memory wanted", size(f.MemMiB), size(s.MemMiB))
 	case f.MemMiB < s.image.MinMemMiB:
+		size := constraints.UnitFor(s.image.MinMemMiB).Format
 		return constraints.ImageID, fmt.Sprintf("has %s of the %s of memory that the image needs",
 			size(f.MemMiB), size(s.image.MinMemMiB))
 	case s.onVolume:
@@ -63,8 +64,9 @@ func (s sizing) shortfall(f flavor) (constraints.Key, string) {
 	case f.DiskGiB == 0:
 		return constraints.RootDiskSource, "has no disk of its own, and needs root-disk-source=volume"
 	case f.DiskGiB*mibPerGiB < s.RootDiskMiB:
-		return constraints.RootDisk, fmt.Sprintf("has %dG of the %s of root disk wanted, unless root-disk-source=volume",
-			f.DiskGiB, size(s.RootDiskMiB))
+		size := constraints.UnitFor(s.RootDiskMiB).Format
+		return constraints.RootDisk, fmt.Sprintf("has %s of the %s of root disk wanted, unless root-disk-source=volume",
+			size(f.DiskGiB*mibPerGiB), size(s.RootDiskMiB))
 	case f.DiskGiB < s.image.diskGiB():
 		return constraints.ImageID, fmt.Sprintf("has %dG of the %dG of root disk that the image needs",
 			f.DiskGiB, s.image.diskGiB())
@@ -107,8 +109,8 @@ func (s sizing) smallest(flavors []flavor) (flavor, error) {
 	key, lack := s.shortfall(largest)
 	offered := make([]string, len(flavors))
 	for i, f := range flavors {
-		offered[i] = fmt.Sprintf("%s (cores=%d mem=%s root-disk=%dG)",
-			f.Name, f.VCPUs, constraints.FormatSize(f.MemMiB), f.DiskGiB)
+		offered[i] = fmt.Sprintf("%s (cores=%d mem=%s root-disk=%s)", f.Name, f.VCPUs,
+			constraints.UnitFor(s.MemMiB).Format(f.MemMiB), constraints.UnitFor(s.RootDiskMiB).Format(f.DiskGiB*mibPerGiB))
 	}
 	return flavor{}, cloud.Invalidf(key, "no general-purpose flavor fits: the largest, %s, %s; the project has %s",
 		largest.Name, lack, cloud.Choices(offered))
