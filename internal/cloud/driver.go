@@ -40,6 +40,9 @@ type Driver interface {
 	// lag writes. Neither is done because a listing lacks the ID, but only after a
 	// read by that ID. A poll may skip that read for a machine just launched.
 	//
+	// A listing that lacks one of the group's machines which a read by ID then finds
+	// may lack others too. Unless lag explains that, it is repeated, or is partial.
+	//
 	// When only part of the cloud cannot be read, such as one zone, List returns
 	// the machines that it could read beside a *PartialListing. With any other
 	// error it returns none.

@@ -197,7 +197,11 @@ func (d *Driver) offered(ctx context.Context, names []string) (map[offering]bool
 			}
 			return out.NextToken
 		}
-		err := describeAll(ctx, d, d.ec2.DescribeInstanceTypeOfferings, in, &in.NextToken, addPage)
+		// A region lists only the types that some zone offers, and this answer holds for the whole run.
+		_, err := cloud.ReadUntilBelieved(ctx, func() (cloud.Belief, error) {
+			err := describeAll(ctx, d, d.ec2.DescribeInstanceTypeOfferings, in, &in.NextToken, addPage)
+			return cloud.DoubtIf(len(offered) == 0), err
+		})
 		return offered, blame(FieldFallbackInstanceTypes, err)
 	})
 }

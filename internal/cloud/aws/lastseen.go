@@ -14,6 +14,9 @@ const lagLimit = 10 * time.Minute
 // usualLag is how long after its launch it is no surprise that a search lacks an instance.
 const usualLag = 30 * time.Second
 
+// longestSearchLag is how long after its launch lag can explain that a search lacks an instance.
+const longestSearchLag = 5 * time.Minute
+
 // lastSeen remembers when each instance was last known to exist.
 type lastSeen struct {
 	mu       sync.Mutex

@@ -8,7 +8,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
@@ -47,11 +49,34 @@ func (d *Driver) listGroup(ctx context.Context, query cloud.Query, found instanc
 	if query.Group == "" {
 		return d.listIDs(ctx, query, found)
 	}
-	searchErr := d.search(ctx, found, equals("tag:"+groupTag, query.Group))
-	if searchErr == nil {
+	belief, err := cloud.ReadUntilBelieved(ctx, func() (cloud.Belief, error) {
+		clear(found)
+		if err := d.search(ctx, found, equals("tag:"+groupTag, query.Group)); err != nil {
+			return cloud.Doubted, d.listWithoutSearch(ctx, query, found, err)
+		}
 		// Tags can be removed, and fade from terminated instances.
-		return d.listIDs(ctx, query, found)
+		unlisted := found.missing(query.IDs)
+		err := d.listIDs(ctx, query, found)
+		overlooked := func(id string) bool { return searchMustShow(found[id], query.Group) }
+		return cloud.DoubtIf(slices.ContainsFunc(unlisted, overlooked)), err
+	})
+	if err == nil && belief == cloud.Doubted {
+		return cloud.DoubtedListing("EC2")
 	}
+	return err
+}
+
+// searchMustShow reports whether a search for the group has no reason to lack the instance, which may be nil.
+func searchMustShow(instance *types.Instance, group string) bool {
+	if instance == nil || instance.LaunchTime == nil {
+		return false
+	}
+	m := toMachine(instance)
+	return m.Marks.Group == group && !isEnding(m) && time.Since(*instance.LaunchTime) > longestSearchLag
+}
+
+// listWithoutSearch reads what it can after the search for the group has failed. It always returns an error.
+func (d *Driver) listWithoutSearch(ctx context.Context, query cloud.Query, found instanceSet, searchErr error) error {
 	if !isZoneOutage(searchErr) {
 		return searchErr
 	}

@@ -51,12 +51,19 @@ func (d *Driver) Survey(ctx context.Context, req cloud.SurveyRequest) (cloud.Sur
 }
 
 func (d *Driver) zones(ctx context.Context) ([]cloud.Zone, error) {
-	out, err := call(ctx, d, d.limits.describe, d.ec2.DescribeAvailabilityZones, &ec2.DescribeAvailabilityZonesInput{})
+	listed, err := cloud.ReadZones(ctx, "EC2", func() ([]types.AvailabilityZone, error) {
+		in := &ec2.DescribeAvailabilityZonesInput{}
+		out, err := call(ctx, d, d.limits.describe, d.ec2.DescribeAvailabilityZones, in)
+		if err != nil {
+			return nil, err
+		}
+		return out.AvailabilityZones, nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	zones := make([]cloud.Zone, len(out.AvailabilityZones))
-	for i, z := range out.AvailabilityZones {
+	zones := make([]cloud.Zone, len(listed))
+	for i, z := range listed {
 		zones[i] = cloud.Zone{
 			Name:      sdk.ToString(z.ZoneName),
 			ID:        sdk.ToString(z.ZoneId),

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -236,7 +237,8 @@ func TestLostReplyDoesNotAdoptEarlierLaunch(t *testing.T) {
 				}
 				want := []string{"allocate", "allocate", "machines"}
 				if name == "another's claim" {
-					want = append(want, "machines") // It has no annotations, so its agent name is read.
+					// It has no annotations, and no list of agent names shows it, so all three reads are made five times.
+					want = append(want, slices.Repeat([]string{"machines"}, 3*5-1)...)
 				}
 				r.wantCalls(want...)
 			})

@@ -18,7 +18,7 @@ func (d *Driver) List(ctx context.Context, query cloud.Query) ([]cloud.Machine, 
 		return nil, err
 	}
 	readBegan := d.activity.now()
-	found, err := d.findNodes(ctx, user, query)
+	found, belief, err := d.findNodes(ctx, user, query)
 	if err != nil {
 		return nil, during(err, "list the machines of group %s", query.Group)
 	}
@@ -40,20 +40,31 @@ func (d *Driver) List(ctx context.Context, query cloud.Query) ([]cloud.Machine, 
 		})
 	}
 	_ = readers.Wait()
+	if belief == cloud.Doubted {
+		return machines, cloud.DoubtedListing("MAAS")
+	}
 	return machines, nil
 }
 
 // findNodes reads the nodes for a poll or for a listing.
-func (d *Driver) findNodes(ctx context.Context, user string, query cloud.Query) (nodesByID, error) {
+func (d *Driver) findNodes(ctx context.Context, user string, query cloud.Query) (nodesByID, cloud.Belief, error) {
 	if query.Poll && len(query.IDs) > 0 {
-		return retried(ctx, func() (nodesByID, error) { return d.readIDs(ctx, user, query.Group, query.IDs) })
+		found, err := retried(ctx, func() (nodesByID, error) { return d.readIDs(ctx, user, query.Group, query.IDs) })
+		return found, cloud.Believed, err
 	}
-	return d.findGroup(ctx, user, query)
+	var found nodesByID
+	belief, err := cloud.ReadUntilBelieved(ctx, func() (_ cloud.Belief, err error) {
+		found, err = d.listGroup(ctx, user, query)
+		if err != nil {
+			return cloud.Doubted, err
+		}
+		return d.addMissing(ctx, user, query, found)
+	})
+	return found, belief, err
 }
 
-// findGroup reads the nodes for a listing. It takes two requests, and more only
-// for IDs that neither shows.
-func (d *Driver) findGroup(ctx context.Context, user string, query cloud.Query) (nodesByID, error) {
+// listGroup reads, in two requests, the nodes of the group and those of the query's IDs that come with them.
+func (d *Driver) listGroup(ctx context.Context, user string, query cloud.Query) (nodesByID, error) {
 	withAgentName, err := d.listNodes(ctx, url.Values{"owner": {user}, "agent_name": {agentName(query.Group)}})
 	if err != nil {
 		return nil, err
@@ -73,19 +84,36 @@ func (d *Driver) findGroup(ctx context.Context, user string, query cloud.Query) 
 	askedFor := cloud.SetOf(query.IDs)
 	for _, listed := range [][]node{withAgentName, withoutAgentName} {
 		for _, n := range listed {
-			inGroup := query.Group != "" && n.Owner.name == user && n.marks().Group == query.Group
-			if inGroup || askedFor[n.ID] {
+			if n.inGroup(user, query.Group) || askedFor[n.ID] {
 				found[n.ID] = n
 			}
 		}
 	}
+	return found, nil
+}
 
+// addMissing reads those of the query's IDs that a listing lacks. If any is of the group,
+// the listing should have had it.
+func (d *Driver) addMissing(
+	ctx context.Context, user string, query cloud.Query, found nodesByID,
+) (cloud.Belief, error) {
+	belief := cloud.Believed
 	for ids := range slices.Chunk(found.missing(query.IDs), maxIDsInURL) {
 		listed, err := retried(ctx, func() (nodesByID, error) { return d.readIDs(ctx, user, query.Group, ids) })
 		if err != nil {
-			return nil, err
+			return cloud.Doubted, err
 		}
-		maps.Copy(found, listed)
+		for id, n := range listed {
+			found[id] = n
+			if n.inGroup(user, query.Group) {
+				belief = cloud.Doubted
+			}
+		}
 	}
-	return found, nil
+	return belief, nil
+}
+
+// inGroup says whether the node is the user's, and is marked with the group's name.
+func (n node) inGroup(user, group string) bool {
+	return group != "" && n.Owner.name == user && n.marks().Group == group
 }

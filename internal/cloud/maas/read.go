@@ -28,12 +28,25 @@ func (d *Driver) listNodes(ctx context.Context, filter url.Values) ([]node, erro
 	return retried(ctx, func() ([]node, error) { return list[node](ctx, d.api, machinesPath, filter) })
 }
 
-// readIDs tries once to read nodes with their marks. It returns a node for every ID.
-//
-// It takes one request, unless that leaves a node out, or some node of ours has no
-// annotation that names its group. For the latter, one more request learns whether
-// its agent_name names the given group.
+// readIDs reads nodes with their marks, and repeats no request that fails. It returns a node for every ID.
 func (d *Driver) readIDs(ctx context.Context, user, group string, ids []string) (nodesByID, error) {
+	var found nodesByID
+	// A node that stays in doubt has the agent name of another group, or of another tool.
+	_, err := cloud.ReadUntilBelieved(ctx, func() (_ cloud.Belief, err error) {
+		found, err = d.readNodes(ctx, user, ids)
+		if err != nil {
+			return cloud.Doubted, err
+		}
+		return d.addAgentNames(ctx, user, group, found)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return found, nil
+}
+
+// readNodes tries once to read a node for every ID. It takes one request, unless that leaves a node out.
+func (d *Driver) readNodes(ctx context.Context, user string, ids []string) (nodesByID, error) {
 	found, err := d.listIDs(ctx, user, ids, url.Values{})
 	if err != nil {
 		return nil, err
@@ -51,7 +64,13 @@ func (d *Driver) readIDs(ctx context.Context, user, group string, ids []string) 
 	if err := d.addUnlisted(ctx, user, found, found.missing(ids)); err != nil {
 		return nil, err
 	}
+	return found, nil
+}
 
+// addAgentNames learns which of our nodes that no annotation ties to a group have this
+// group's agent name. MAAS shows that only by whether a filter lets a node through, so
+// a list that is wrongly empty would disown a host that a launch has just allocated.
+func (d *Driver) addAgentNames(ctx context.Context, user, group string, found nodesByID) (cloud.Belief, error) {
 	var unannotated []string
 	for _, n := range found {
 		if n.Owner.name == user && n.marks().Group == "" {
@@ -59,18 +78,27 @@ func (d *Driver) readIDs(ctx context.Context, user, group string, ids []string) 
 		}
 	}
 	if len(unannotated) == 0 || group == "" {
-		return found, nil
+		return cloud.Believed, nil
 	}
 
 	withAgentName, err := d.listIDs(ctx, user, unannotated, url.Values{"agent_name": {agentName(group)}})
 	if err != nil {
-		return nil, err
+		return cloud.Doubted, err
 	}
 	for id, n := range withAgentName {
 		n.agentGroup = group
 		found[id] = n
 	}
-	return found, nil
+
+	// A release clears the agent name, so a node that is going is not expected to have it.
+	unexplained := cloud.Keep(withAgentName.missing(unannotated), func(id string) bool {
+		return !found[id].Status.dying()
+	})
+	if len(unexplained) == 0 {
+		return cloud.Believed, nil
+	}
+	withoutAgentName, err := d.listIDs(ctx, user, unexplained, url.Values{"agent_name": {""}})
+	return cloud.DoubtIf(len(withoutAgentName) < len(unexplained)), err
 }
 
 // addUnlisted adds the nodes that a list left out to found, with a request for each.

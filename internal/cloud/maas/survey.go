@@ -13,7 +13,9 @@ import (
 // even a dry run of allocate composes VMs. It does not filter them by the specs'
 // constraints, so that the caller can say which constraint a host misses.
 func (d *Driver) Survey(ctx context.Context, req cloud.SurveyRequest) (cloud.Survey, error) {
-	zones, err := retried(ctx, func() ([]named, error) { return list[named](ctx, d.api, "zones/", nil) })
+	zones, err := cloud.ReadZones(ctx, "MAAS", func() ([]named, error) {
+		return retried(ctx, func() ([]named, error) { return list[named](ctx, d.api, "zones/", nil) })
+	})
 	if err != nil {
 		return cloud.Survey{}, during(err, "list zones")
 	}

@@ -98,7 +98,7 @@ func (d *Driver) confirmFloatingIPs(ctx context.Context, servers []server) error
 	if len(doubtful) == 0 {
 		return nil
 	}
-	ips, err := d.listFloatingIPs(ctx, url.Values{})
+	ips, err := d.allFloatingIPs(ctx)
 	for _, ip := range ips {
 		if id := ip.PortDetails.DeviceID; doubtful[id] {
 			d.notes.update(id, func(n *note) { n.floatingIP = ip.Address })
@@ -138,7 +138,11 @@ func (d *Driver) portAddresses(ctx context.Context, s server) ([]portAddress, er
 		path:    "ports",
 		query:   url.Values{"device_id": {s.ID}},
 	}
-	ports, err := listAll[port](ctx, d.api, r, "ports")
+	var ports []port
+	_, err := cloud.ReadUntilBelieved(ctx, func() (_ cloud.Belief, err error) {
+		ports, err = listAll[port](ctx, d.api, r, "ports")
+		return cloud.DoubtIf(len(ports) == 0 && len(s.Addresses) > 0), err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -161,7 +165,7 @@ func (d *Driver) portAddresses(ctx context.Context, s server) ([]portAddress, er
 // second one on the same port address, so a create whose reply was lost cannot be doubled.
 func (d *Driver) allocate(ctx context.Context, s server, target portAddress) (string, error) {
 	var reply struct{ FloatingIP floatingIP }
-	err := d.api.do(ctx, request{
+	r := request{
 		what:    "give server " + s.Name + " a floating IP",
 		service: neutron,
 		method:  http.MethodPost,
@@ -174,6 +178,12 @@ func (d *Driver) allocate(ctx context.Context, s server, target portAddress) (st
 		}},
 		reply:      &reply,
 		checkReply: requireComplete(&reply.FloatingIP),
+	}
+	inDoubt := false
+	err := cloud.Retry(ctx, func() error {
+		err := d.api.once(ctx, ctx, r)
+		inDoubt = inDoubt || mayHaveWorked(err)
+		return err
 	})
 	answer := refusalOf(err)
 	exhausted := answer.name == "IpAddressGenerationFailure" || answer.name == "ExternalIpAddressExhausted"
@@ -183,7 +193,11 @@ func (d *Driver) allocate(ctx context.Context, s server, target portAddress) (st
 
 	// The refusal may be due to an earlier try whose reply was lost. Its floating IP
 	// would be on the port, and may have been the last of the quota or of the network.
-	attached, listErr := d.listFloatingIPs(ctx, url.Values{"port_id": {target.portID}})
+	var attached []floatingIP
+	_, listErr := cloud.ReadUntilBelieved(ctx, func() (_ cloud.Belief, err error) {
+		attached, err = d.listFloatingIPs(ctx, url.Values{"port_id": {target.portID}})
+		return cloud.DoubtIf(inDoubt && len(attached) == 0), err
+	})
 	if listErr != nil {
 		return "", listErr
 	}
@@ -198,28 +212,13 @@ func (d *Driver) allocate(ctx context.Context, s server, target portAddress) (st
 	return "", err
 }
 
-// listFloatingIPs finds none on a cloud without routers, which has no such path.
-func (d *Driver) listFloatingIPs(ctx context.Context, filter url.Values) ([]floatingIP, error) {
-	s, err := d.api.identity(ctx)
-	if err != nil {
-		return nil, err
-	}
-	filter.Set("project_id", s.projectID)
-	r := request{what: "list floating IPs", service: neutron, path: "floatingips", query: filter}
-	ips, err := listAll[floatingIP](ctx, d.api, r, "floatingips")
-	if answer := refusalOf(err); answer.status == http.StatusNotFound && answer.name != "" {
-		return nil, nil
-	}
-	return ips, err
-}
-
 // releaseFloatingIPs removes the addresses made for the servers, but not one that
 // a user has moved to something else. It returns an error, or nil, per machine.
 func (d *Driver) releaseFloatingIPs(ctx context.Context, machines []cloud.Machine) []error {
 	if len(machines) == 0 {
 		return nil
 	}
-	ips, listErr := d.listFloatingIPs(ctx, url.Values{})
+	ips, listErr := d.allFloatingIPs(ctx)
 	held := map[string][]floatingIP{} // by server ID
 	for _, ip := range ips {
 		_, serverID := decodeFloatingIPMark(ip.Description)
@@ -255,7 +254,7 @@ func (d *Driver) release(ctx context.Context, ips []floatingIP) error {
 // Release implements cloud.Driver. It keeps an address that is attached to anything,
 // and one whose server is in a cell that is down and so may still exist.
 func (d *Driver) Release(ctx context.Context, groupID string) error {
-	ips, err := d.listFloatingIPs(ctx, url.Values{})
+	ips, err := d.allFloatingIPs(ctx)
 	if refusalOf(err).status == http.StatusForbidden {
 		tflog.Debug(ctx, "not looking for floating IPs to release, as the user may not list any")
 		return nil

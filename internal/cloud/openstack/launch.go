@@ -166,6 +166,26 @@ func (c *creation) settle(ctx context.Context, looks int, cause error) (server, 
 			return c.deferUnexplainedFailure(oldest), nil
 		}
 	}
+	return c.settleByWitness(ctx, cause)
+}
+
+// settleByWitness takes a last look, since an empty list may be wrong. It lists the whole
+// group, where the absence of a server that is known to exist gives a wrong list away.
+func (c *creation) settleByWitness(ctx context.Context, cause error) (server, error) {
+	group := c.planned.Metadata[markGroup]
+	witness := c.driver.notes.witness(group)
+	if witness == "" {
+		return server{}, cause
+	}
+	s, belief, err := c.driver.searchUntilBelieved(ctx, cloud.Query{Group: group, IDs: []string{witness}})
+	if err != nil || belief == cloud.Doubted {
+		return server{}, c.unsettled(cause)
+	}
+	for _, found := range s.found {
+		if found.Metadata[markSerial] == c.serial {
+			return c.deferUnexplainedFailure(found), nil
+		}
+	}
 	return server{}, cause
 }
 

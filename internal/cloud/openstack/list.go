@@ -31,14 +31,8 @@ const serverListPath = "servers/detail"
 // A cell that is down comes to light only through the query's IDs. If none of them
 // is in it, the listing lacks that cell's servers and is not reported as partial.
 func (d *Driver) List(ctx context.Context, query cloud.Query) ([]cloud.Machine, error) {
-	s := &search{
-		driver:    d,
-		query:     query,
-		found:     map[string]server{},
-		unread:    map[string]bool{},
-		downZones: map[string]bool{},
-	}
-	if err := s.run(ctx); err != nil {
+	s, belief, err := d.searchUntilBelieved(ctx, query)
+	if err != nil {
 		return nil, err
 	}
 	if !query.Poll {
@@ -53,10 +47,29 @@ func (d *Driver) List(ctx context.Context, query cloud.Query) ([]cloud.Machine, 
 	if len(s.unread) > 0 {
 		return machines, s.partialListing()
 	}
+	if belief == cloud.Doubted {
+		return machines, cloud.DoubtedListing("Nova")
+	}
 	return machines, nil
 }
 
-// search is one call of List, and what it has learnt so far.
+// searchUntilBelieved returns the last of its searches.
+func (d *Driver) searchUntilBelieved(ctx context.Context, query cloud.Query) (*search, cloud.Belief, error) {
+	var s *search
+	belief, err := cloud.ReadUntilBelieved(ctx, func() (cloud.Belief, error) {
+		s = &search{
+			driver:    d,
+			query:     query,
+			found:     map[string]server{},
+			unread:    map[string]bool{},
+			downZones: map[string]bool{},
+		}
+		return s.run(ctx)
+	})
+	return s, belief, err
+}
+
+// search is one reading of a query, and what it has learnt so far.
 type search struct {
 	driver *Driver
 	query  cloud.Query
@@ -68,21 +81,24 @@ type search struct {
 }
 
 // run tries the ways of reading that cover many servers in one call, and then
-// reads the rest one by one.
-func (s *search) run(ctx context.Context) error {
+// reads the rest one by one. The belief is about the list of the group, which a poll does not rely on.
+func (s *search) run(ctx context.Context) (cloud.Belief, error) {
 	ids := s.query.IDs
 	awaitsOnlyRemovals := s.query.Poll && len(ids) > 0 && len(s.deletedAmong(ids)) == len(ids)
 	if !awaitsOnlyRemovals {
 		if err := s.addGroup(ctx); err != nil {
-			return err
+			return cloud.Doubted, err
 		}
 	}
-	if deleted := s.deletedAmong(s.missing()); len(deleted) > 1 {
+	unlisted := s.missing()
+	if deleted := s.deletedAmong(unlisted); len(deleted) > 1 {
 		if err := s.addDeleted(ctx, deleted); err != nil {
-			return err
+			return cloud.Doubted, err
 		}
 	}
-	return s.addByID(ctx, slices.Concat(s.missing(), s.failedWithoutFault()))
+	err := s.addByID(ctx, slices.Concat(s.missing(), s.failedWithoutFault()))
+	overlooked := func(id string) bool { return s.found[id].belongsInListOf(s.query.Group) }
+	return cloud.DoubtIf(!s.query.Poll && slices.ContainsFunc(unlisted, overlooked)), err
 }
 
 // missing returns the query's IDs that have not been found, each once.

@@ -11,6 +11,9 @@ import (
 type note struct {
 	fault *fault // fetched by ID, because lists leave it out
 
+	// listedUnder is the group whose list should have had it when it was last read, if any.
+	listedUnder string
+
 	// withoutFloatingIP says that the server's marks ask for none, so Delete need not look for one.
 	withoutFloatingIP bool
 	// floatingIP is the address that Neutron shows on the server. Nova may take a while to show it.
@@ -39,6 +42,18 @@ func (b *notebook) get(id string) note {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.notes[id]
+}
+
+// witness returns the ID of a server that a list of the group is expected to have, or "".
+func (b *notebook) witness(group string) string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for id, n := range b.notes {
+		if n.listedUnder == group && !n.deleted() {
+			return id
+		}
+	}
+	return ""
 }
 
 // update changes a note and returns it.

@@ -34,6 +34,7 @@ type server struct {
 	Task      string            `json:"OS-EXT-STS:task_state"`
 	Zone      string            `json:"OS-EXT-AZ:availability_zone"`
 	HostID    string            `json:"hostId"`
+	Tags      []string          `json:"tags"`
 	Metadata  map[string]string `json:"metadata"`
 	Addresses addresses         `json:"addresses"`
 	Fault     *fault            `json:"fault"`
@@ -56,6 +57,10 @@ func serverPath(id string, below ...string) string {
 // machine converts a server, and notes what Delete will need to know of it.
 func (d *Driver) machine(s server) cloud.Machine {
 	n := d.notes.update(s.ID, func(n *note) {
+		n.listedUnder = ""
+		if group := s.Metadata[markGroup]; s.belongsInListOf(group) {
+			n.listedUnder = group
+		}
 		n.withoutFloatingIP = s.Metadata[markGroupID] != "" && s.Metadata[markFloatingNetwork] == ""
 		// Nova ignores a forced delete during a soft one, and then never finishes either.
 		n.softDeleted = s.Status == statusSoftDeleted && s.Task != taskSoftDeleting
@@ -88,6 +93,12 @@ func (d *Driver) machine(s server) cloud.Machine {
 			"`openstack server restore` brings it back")
 	}
 	return m
+}
+
+// belongsInListOf reports whether a list by the group's tag has no reason to lack the server.
+func (s server) belongsInListOf(group string) bool {
+	isLeaving := s.Status == statusDeleted || s.Status == statusSoftDeleted || s.Task == taskDeleting
+	return !isLeaving && slices.Contains(s.Tags, groupTag(group))
 }
 
 func (s server) zone() string { return cmp.Or(s.Zone, s.Metadata[markZone]) }

@@ -34,7 +34,9 @@ func (z zoneInfo) complete() bool { return z.ZoneName != "" && z.ZoneState != ni
 
 func (d *Driver) fetchZones(ctx context.Context) ([]cloud.Zone, error) {
 	r := request{what: "list availability zones", service: nova, path: "os-availability-zone"}
-	listed, err := listAll[zoneInfo](ctx, d.api, r, "availabilityZoneInfo")
+	listed, err := cloud.ReadZones(ctx, "Nova", func() ([]zoneInfo, error) {
+		return listAll[zoneInfo](ctx, d.api, r, "availabilityZoneInfo")
+	})
 	zones := make([]cloud.Zone, len(listed))
 	for i, z := range listed {
 		zones[i].Name = z.ZoneName

@@ -199,6 +199,7 @@ func (c *call) writeReservation(instances []*instance) {
 		c.out.text("imageId", in.launch.ImageID)
 		c.out.text("instanceType", in.launch.InstanceType)
 		c.out.number("amiLaunchIndex", in.launch.Index)
+		c.out.text("launchTime", in.Launched.UTC().Format("2006-01-02T15:04:05.000Z"))
 		c.out.text("clientToken", in.launch.Params.Get("ClientToken"))
 		c.out.text("instanceLifecycle", in.launch.Params.Get("InstanceMarketOptions.MarketType"))
 		c.out.in("placement", func() { c.out.text("availabilityZone", in.Zone) })

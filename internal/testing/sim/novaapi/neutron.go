@@ -154,6 +154,15 @@ func (s *Server) floatingIPsOf(owner string) (count int) {
 	return count
 }
 
+// showQuotaDetails gives only the floating IPs' part of the answer.
+func (s *Server) showQuotaDetails(c *call) reply {
+	if s.settings.ForbidQuotaDetails || c.PathValue("project") != ProjectID(c.owner) {
+		return neutronError(http.StatusForbidden, "AdminRequired", "User does not have admin privileges.")
+	}
+	usage := object{"limit": s.settings.FloatingIPQuota, "used": s.floatingIPsOf(c.owner), "reserved": 0}
+	return jsonReply(http.StatusOK, object{"quota": object{"floatingip": usage}})
+}
+
 func (s *Server) associate(c *call, ip *floatingIP, portID, fixedIP string) (refusal reply, refused bool) {
 	p, found := find(s.ports(c, ""), func(p *port) bool { return p.id == portID })
 	switch {

@@ -72,6 +72,7 @@ func New(fleet *sim.Fleet) *Server {
 
 	add("GET", networkPath+"/v2.0/networks", sim.Read, "list networks", s.listNetworks)
 	add("GET", networkPath+"/v2.0/security-groups", sim.Read, "list security groups", s.listSecurityGroups)
+	add("GET", networkPath+"/v2.0/quotas/{project}/details", sim.Read, "show quota details", s.showQuotaDetails)
 	add("GET", networkPath+"/v2.0/ports", sim.Read, "list ports", s.listPorts)
 	add("GET", networkPath+"/v2.0/floatingips", sim.Read, "list floating IPs", s.listFloatingIPs)
 	add("POST", networkPath+"/v2.0/floatingips", sim.Start, "create floating IP", s.createFloatingIP)

@@ -27,6 +27,8 @@ type Settings struct {
 	// SoftDelete keeps a deleted server that has run, as Stopped, until it is force-deleted.
 	SoftDelete        bool
 	ForbidForceDelete bool
+	// ForbidQuotaDetails refuses to say how much of its Neutron quota a project has used.
+	ForbidQuotaDetails bool
 	// StaleAddresses keeps floating IPs out of Nova's copy of a server's addresses,
 	// as happens until Neutron has told it of them.
 	StaleAddresses bool

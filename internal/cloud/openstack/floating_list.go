@@ -1,0 +1,80 @@
+package openstack
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+)
+
+// allFloatingIPs lists the project's floating IPs. No ID of one is stored, so an address
+// that the list wrongly lacks would never be released. An empty list is therefore
+// checked against the count that Neutron keeps for the quota.
+func (d *Driver) allFloatingIPs(ctx context.Context) ([]floatingIP, error) {
+	var ips []floatingIP
+	// A count can be stale, so a list that stays empty is believed in the end.
+	_, err := cloud.ReadUntilBelieved(ctx, func() (_ cloud.Belief, err error) {
+		ips, err = d.listFloatingIPs(ctx, url.Values{})
+		if err != nil || len(ips) > 0 {
+			return cloud.Believed, err
+		}
+		return d.judgeNoFloatingIPs(ctx), nil
+	})
+	return ips, err
+}
+
+// judgeNoFloatingIPs tries once to learn whether the project has none. A cloud that
+// does not count them, or forbids the question, gives no reason for doubt.
+func (d *Driver) judgeNoFloatingIPs(ctx context.Context) cloud.Belief {
+	used, err := d.countFloatingIPs(ctx)
+	kind := cloud.KindOf(err)
+	unanswered := kind == cloud.Transient || kind == cloud.Throttled
+	return cloud.DoubtIf(used > 0 || unanswered)
+}
+
+func (d *Driver) countFloatingIPs(ctx context.Context) (int, error) {
+	login, err := d.api.identity(ctx)
+	if err != nil {
+		return 0, err
+	}
+	var reply struct {
+		Quota *struct{ FloatingIP struct{ Used int } }
+	}
+	err = d.api.once(ctx, ctx, request{
+		what:    "count floating IPs",
+		service: neutron,
+		method:  http.MethodGet,
+		path:    "quotas/" + url.PathEscape(login.projectID) + "/details",
+		reply:   &reply,
+		checkReply: func() error {
+			if reply.Quota == nil {
+				return errors.New("the reply has no quota")
+			}
+			return nil
+		},
+	})
+	if refusalOf(err).status == http.StatusNotFound {
+		return 0, nil
+	}
+	if err != nil {
+		return 0, err
+	}
+	return reply.Quota.FloatingIP.Used, nil
+}
+
+// listFloatingIPs finds none on a cloud without routers, which has no such path.
+func (d *Driver) listFloatingIPs(ctx context.Context, filter url.Values) ([]floatingIP, error) {
+	s, err := d.api.identity(ctx)
+	if err != nil {
+		return nil, err
+	}
+	filter.Set("project_id", s.projectID)
+	r := request{what: "list floating IPs", service: neutron, path: "floatingips", query: filter}
+	ips, err := listAll[floatingIP](ctx, d.api, r, "floatingips")
+	if answer := refusalOf(err); answer.status == http.StatusNotFound && answer.name != "" {
+		return nil, nil
+	}
+	return ips, err
+}
