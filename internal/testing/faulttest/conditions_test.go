@@ -41,6 +41,8 @@ const (
 	killed       eventKind = "kill"
 	blackout     eventKind = "blackout"
 	interference eventKind = "interference"
+	// spell gives the event's fault to every read for a while.
+	spell eventKind = "spell"
 )
 
 // event happens at the call that comes some calls later than a given write. Write
@@ -50,7 +52,7 @@ type event struct {
 	write, later int
 	fault        sim.Fault     // of that call
 	incident     incident      // of an interference
-	lasts        time.Duration // of a blackout
+	lasts        time.Duration // of a blackout or a spell
 }
 
 func (c conditions) timeLimit() time.Duration { return cmp.Or(c.timeout, usualTimeout) }
@@ -61,7 +63,7 @@ func (c conditions) calm() bool {
 
 // severs says that the command may lose touch with the cloud at any call.
 func (c conditions) severs() bool {
-	cutsOff := func(e event) bool { return e.kind == killed || e.kind == blackout }
+	cutsOff := func(e event) bool { return e.kind == killed || e.kind == blackout || e.kind == spell }
 	return len(c.faults) > 0 || slices.ContainsFunc(c.events, cutsOff)
 }
 
@@ -102,6 +104,9 @@ type process struct {
 	lostLaunch  int // launches that took effect, or will, with no answer to say so
 	lastLate    time.Time
 	outageUntil time.Time
+	spellUntil  time.Time
+	spellFault  sim.Fault
+	emptiness   emptiness
 	dead        bool
 	delays      *rand.Rand
 	idle        idleTimer
@@ -115,6 +120,7 @@ func (w *world) start(under conditions) *process {
 	}
 	p.delays = rand.New(rand.NewPCG(under.seed, 0))
 	p.idle.lastBusy = time.Now()
+	p.emptiness.inARow = map[string]int{}
 	w.Do(func(*sim.World) {
 		w.command.began = time.Now()
 		w.command.halfway = time.Now().Add(under.timeLimit() / 2)
@@ -204,6 +210,9 @@ func (p *process) draw(call sim.Call) sim.Fault {
 	if time.Now().Before(p.outageUntil) {
 		return sim.Outage
 	}
+	if call.Op == sim.Read && time.Now().Before(p.spellUntil) {
+		return p.spellFault
+	}
 	if len(p.faults) == 0 || p.most > 0 && p.injected >= p.most {
 		return sim.None
 	}
@@ -214,7 +223,11 @@ func (p *process) draw(call sim.Call) sim.Fault {
 	if roll.IntN(100) >= p.percent {
 		return sim.None
 	}
-	return p.faults[roll.IntN(len(p.faults))]
+	fault := p.faults[roll.IntN(len(p.faults))]
+	if fault == sim.Empty && !p.emptiness.allows(call) {
+		return sim.None
+	}
+	return fault
 }
 
 func (p *process) happen(e event) {
@@ -225,6 +238,9 @@ func (p *process) happen(e event) {
 		return
 	case blackout:
 		p.outageUntil = time.Now().Add(e.lasts)
+	case spell:
+		p.spellUntil = time.Now().Add(e.lasts)
+		p.spellFault = e.fault
 	case interrupted, killed:
 		p.dead = p.dead || e.kind == killed
 		p.signal(e.kind)
@@ -254,6 +270,7 @@ func (p *process) interfere(m incident) {
 
 func (p *process) note(call sim.Call, fault sim.Fault) {
 	p.world.trace(call, fault)
+	p.emptiness.note(p.world, call, fault)
 	if fault == sim.None {
 		return
 	}
@@ -262,7 +279,8 @@ func (p *process) note(call sim.Call, fault sim.Fault) {
 	if fault == sim.SlowLost {
 		p.lastLate = time.Now()
 	}
-	if call.Op == sim.Launch && fault != sim.Throttle && fault != sim.Outage && fault != sim.Drop {
+	answeredOrRefused := []sim.Fault{sim.Throttle, sim.Outage, sim.Drop, sim.Empty}
+	if call.Op == sim.Launch && !slices.Contains(answeredOrRefused, fault) {
 		p.lostLaunch++
 	}
 }

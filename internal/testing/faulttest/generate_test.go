@@ -239,6 +239,9 @@ func (d dice) conditions() conditions {
 			w.events = append(w.events, d.event(kind))
 		}
 	}
+	if d.chance(30) {
+		return d.damage(w)
+	}
 	return w
 }
 

@@ -34,6 +34,7 @@ type outcome struct {
 	nameInUse bool
 	unsettled bool
 	killed    bool
+	blinding  blinding
 	// idle is the longest that it had nothing to wait for but deletes.
 	idle time.Duration
 
@@ -97,12 +98,14 @@ func (t *trial) do(steps ...step) error {
 // command runs one process under the conditions.
 func (t *trial) command(under conditions, run func(*process) (outcome, error)) (out outcome, err error) {
 	p := t.start(under)
+	p.emptiness.known = t.terraform.state().machineIDs
 	out, err = run(p)
 	dead, runaway := p.end()
 	if dead {
 		out = outcome{replaced: out.replaced, killed: true}
 	}
 	out.idle = p.idle.longest
+	out.blinding = p.emptiness.blinding(t.world)
 	return out, errors.Join(err, runaway)
 }
 
@@ -125,7 +128,11 @@ func (r refresh) run(t *trial) error {
 		return err
 	}
 	s := t.terraform.state()
-	return t.judge(allowance{listed: out.ok && s.id != ""}, s)
+	listed := out.ok && s.id != ""
+	if listed && out.blinding != notBlinded {
+		t.excuseUnlisted("a refresh")
+	}
+	return t.judge(allowance{listed: listed}, s)
 }
 
 type plan struct {
@@ -186,6 +193,9 @@ func (a apply) judge(t *trial, out outcome, creating bool) (err error) {
 		t.tally.add("excused: unmarked", len(unmarked))
 		err = t.clearOut(unmarked)
 	}
+	if creating && out.blinding != notBlinded && (l.listed || out.killed) {
+		t.excuseUnlisted("a create")
+	}
 	if l.listed {
 		err = errors.Join(err, t.writeOff(s.id))
 	}
@@ -207,9 +217,12 @@ func (d destroy) String() string { return "destroy: " + d.conditions.String() }
 
 func (d destroy) run(t *trial) error {
 	l, had := allowance{named: t.mayDestroy(func(string) bool { return true })}, t.terraform.state().id != ""
-	_, err := t.command(d.conditions, func(p *process) (outcome, error) { return t.terraform.destroy(t.config, p) })
+	out, err := t.command(d.conditions, func(p *process) (outcome, error) { return t.terraform.destroy(t.config, p) })
 	s := t.terraform.state()
 	if err == nil && had && s.id == "" {
+		if out.blinding == blindedThroughout {
+			t.excuseUnlisted("a destroy")
+		}
 		if err = t.writeOff(""); err == nil {
 			err = t.checkNothingLeft()
 		}
