@@ -19,6 +19,7 @@ type cli struct {
 	workspace *clitest.Workspace
 	plans     int
 	stored    stored
+	shown     shownPlan // the saved plan
 }
 
 func TestSequencesThroughCLI(t *testing.T) {
@@ -112,21 +113,43 @@ func (c *cli) refresh(with config, p *process) (outcome, error) {
 	return c.change(p, "apply", "-auto-approve", "-refresh-only")
 }
 
-func (c *cli) plan(with config, how plan, p *process) (proposal, error) {
+func (c *cli) plan(with config, how plan, proc *process) (proposal, error) {
 	c.plans++
 	c.configure(with, how.unknown)
-	result := c.run(p, "plan", "-detailed-exitcode", "-out="+planFile, fmt.Sprint("-refresh=", !how.noRefresh))
-	_, warning, _ := strings.Cut(result.Output, "Warning: Machines will be destroyed")
-	warning, _, _ = strings.Cut(warning, "Warning: ")
-	return proposal{
+	result := c.run(proc, "plan", "-detailed-exitcode", "-out="+planFile, fmt.Sprint("-refresh=", !how.noRefresh))
+	p := proposal{
 		ok: result.Exit == 0 || result.Exit == 2, empty: result.Exit == 0,
 		pinsInTheWay: result.Says("Pinned machines") || result.Says("it is pinned, and tainted"),
 		halted:       result.Says("The roll is halted"),
-		names:        func(id string) bool { return strings.Contains(warning, id) },
-	}, nil
+	}
+	if !p.ok {
+		return p, nil
+	}
+	shown, err := c.showPlan()
+	if err != nil {
+		return proposal{}, err
+	}
+	c.shown = shown
+	p.members = shown.members()
+	p.reasonsUnknown = shown.removalsUnknown()
+	removals := shown.removals()
+	c.log("  removals %v, unknown=%t", removals, p.reasonsUnknown)
+	c.tally.add("machines in removals", len(removals))
+
+	// A machine must be named both to a person and, unless the list is unknown, to a policy.
+	_, warning, _ := strings.Cut(result.Output, "Warning: Machines will be destroyed")
+	warning, _, _ = strings.Cut(warning, "Warning: ")
+	p.names = func(id string) bool {
+		return strings.Contains(warning, id) && (removals[id] != "" || shown.removalsUnknown())
+	}
+	return p, nil
 }
 
-func (c *cli) apply(p *process) (outcome, error) { return c.change(p, "apply", planFile) }
+func (c *cli) apply(p *process) (outcome, error) {
+	out, err := c.change(p, "apply", planFile)
+	out.replaced = c.shown.replaced()
+	return out, err
+}
 
 func (c *cli) destroy(with config, p *process) (outcome, error) {
 	c.configure(with, nil)

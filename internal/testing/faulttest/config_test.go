@@ -41,6 +41,11 @@ type config struct {
 	minHealthy          *int
 	pinned, removeFirst []string
 	evacuate            []string
+	maxDestroy          *int
+	taintIDs            []string
+
+	// respelt is the zone that the configuration calls newZoneName, if any. The other fields have its first name.
+	respelt string
 }
 
 type member struct {
@@ -59,6 +64,7 @@ const (
 	triggerInput  input = "triggers"
 	policyInput   input = "policy"
 	evacuateInput input = "evacuate"
+	taintInput    input = "taint_ids"
 )
 
 func (c config) clone() config {
@@ -86,6 +92,27 @@ func (c config) allows(key, zone string) bool {
 }
 
 func (c config) evacuates(zone string) bool { return slices.Contains(c.evacuate, zone) }
+
+func (c config) taints(id string) bool { return slices.Contains(c.taintIDs, id) }
+
+// spell returns the text with its zones as the configuration writes them.
+func (c config) spell(text string) string {
+	if c.respelt == "" {
+		return text
+	}
+	return strings.ReplaceAll(text, c.respelt, newZoneName)
+}
+
+// namedZones lists the names that the configuration mentions, as it writes them.
+func (c config) namedZones() (names []string) {
+	mentions := fmt.Sprint(c.zones, c.evacuate, c.members)
+	for _, zone := range allZones {
+		if strings.Contains(mentions, zone) {
+			names = append(names, c.spell(zone))
+		}
+	}
+	return names
+}
 
 // mayLaunch says whether a new machine of the key may go to the zone.
 func (c config) mayLaunch(key, zone string) bool { return c.allows(key, zone) && !c.evacuates(zone) }
@@ -137,7 +164,7 @@ func (c config) desired(on *simtest.Cloud, unknown ...input) group.Desired {
 		Labels: c.labels, MaxAttempts: group.DefaultAttempts,
 		Base: c.want(on, "", unknown), ByKey: map[string]group.MemberSpec{}, KeysUnknown: slices.Contains(unknown, keysInput),
 		MaxSkew: c.maxSkew, LeastLoaded: c.leastLoaded, Rolling: c.rolling, Rebalance: c.rebalance,
-		Pinned: c.pinned, RemoveFirst: c.removeFirst,
+		Pinned: c.pinned, RemoveFirst: c.removeFirst, MaxDestroy: c.maxDestroy, NamedZones: c.namedZones(),
 	}
 	keys := maps.Keys(c.members)
 	if d.Sized {
@@ -149,18 +176,25 @@ func (c config) desired(on *simtest.Cloud, unknown ...input) group.Desired {
 	if slices.Contains(unknown, policyInput) {
 		d.PolicyUnknown, d.Rebalance, d.Rolling = true, true, new(group.DefaultPace())
 		d.MaxSkew, d.LeastLoaded, d.Pinned, d.RemoveFirst = 0, false, nil, nil
+		d.MaxDestroy = nil
 	}
 	d.MinHealthy = c.minHealthy
 	d.EvacuateUnknown = slices.Contains(unknown, evacuateInput)
 	if !d.EvacuateUnknown {
-		d.Evacuate = c.evacuate
+		for _, zone := range c.evacuate {
+			d.Evacuate = append(d.Evacuate, c.spell(zone))
+		}
+	}
+	d.TaintIDsUnknown = slices.Contains(unknown, taintInput)
+	if !d.TaintIDsUnknown {
+		d.TaintIDs = c.taintIDs
 	}
 	return d
 }
 
 func (c config) want(on *simtest.Cloud, key string, unknown []input) group.MemberSpec {
 	spec, own := on.Spec(""), c.members[key]
-	spec.Constraints = constraints.Merge(layer(c.zones, c.big).WithImage(c.image), layer(own.zone, own.big))
+	spec.Constraints = constraints.Merge(layer(c.spell(c.zones), c.big).WithImage(c.image), layer(c.spell(own.zone), own.big))
 	if c.floatingIP {
 		spec = simtest.WithFloatingIP(spec)
 	}
@@ -205,6 +239,11 @@ func (c config) String() string {
 	add(c.pinned != nil, "pinned", c.pinned)
 	add(c.removeFirst != nil, "remove_first", c.removeFirst)
 	add(c.evacuate != nil, "evacuate", c.evacuate)
+	add(c.taintIDs != nil, "taint_ids", c.taintIDs)
+	add(c.respelt != "", "respelt", c.respelt)
+	if c.maxDestroy != nil {
+		add(true, "max_destroy", *c.maxDestroy)
+	}
 	if c.minHealthy != nil {
 		add(true, "min_healthy", *c.minHealthy)
 	}

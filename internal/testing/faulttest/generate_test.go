@@ -24,7 +24,7 @@ type host struct {
 	big  bool
 }
 
-// step is one of edit, incident, pause, refresh, plan, apply, destroy and outage.
+// step is one of edit, incident, pause, taint, refresh, plan, apply, destroy, outage or a scenario.
 type step interface {
 	run(*trial) error
 }
@@ -61,6 +61,9 @@ func generate(kind simtest.Kind, seed uint64, realTime bool) sequence {
 	if d.chance(30) {
 		c.triggers = map[string]string{"web-0": "0", "web-1": "0", "web-2": "0"}
 	}
+	if d.chance(20) {
+		c.maxDestroy = new(d.IntN(3))
+	}
 	for round := range 3 + d.IntN(4) {
 		if edits := d.IntN(4); edits > 0 || round == 0 {
 			c = c.clone()
@@ -68,6 +71,9 @@ func generate(kind simtest.Kind, seed uint64, realTime bool) sequence {
 				d.edit(&c)
 			}
 			s.steps = append(s.steps, edit{c})
+		}
+		if round > 0 && d.chance(15) {
+			s.steps = append(s.steps, taint(d.IntN(60)))
 		}
 		s.steps = slices.Concat(s.steps, d.interlude(), d.command(round))
 	}
@@ -78,8 +84,11 @@ func generate(kind simtest.Kind, seed uint64, realTime bool) sequence {
 		s.steps = append(s.steps, d.rollAmongStopped(c)...)
 	}
 	// The other sequences converge straight from what the faults left.
-	if d.chance(50) {
+	switch n := d.IntN(100); {
+	case n < 40:
 		s.steps = append(s.steps, d.outage())
+	case n < 65:
+		s.steps = append(s.steps, d.scenario())
 	}
 	return s
 }
@@ -93,6 +102,7 @@ func (d dice) rollAmongStopped(c config) []step {
 	c.image = otherImage[c.image]
 	c.rolling = nil
 	c.pinned = nil
+	c.maxDestroy = nil
 	steps := []step{incident{kind: cloudMended}, edit{c}, plan{}, apply{}}
 	for n := range pick(d, d.IntN(c.size), c.size-1) {
 		steps = append(steps, incident{kind: stopped, n: 1 + n})
@@ -145,7 +155,7 @@ func (d dice) command(round int) []step {
 func (d dice) plan() plan {
 	p := plan{noRefresh: d.chance(8)}
 	if d.realTime || d.chance(25) {
-		p.unknown = some(d, 25, keysInput, imageInput, specInput, blockInput, triggerInput, policyInput, evacuateInput)
+		p.unknown = some(d, 25, keysInput, imageInput, specInput, blockInput, triggerInput, policyInput, evacuateInput, taintInput)
 	}
 	if d.chance(15) {
 		p.conditions = d.conditions()
@@ -161,7 +171,7 @@ func (d dice) edit(c *config) {
 	if c.image == sim.BrokenImage && d.chance(50) {
 		c.image = pick(d, "jammy", "noble")
 	}
-	switch d.IntN(19) {
+	switch d.IntN(20) {
 	case 0, 1, 2:
 		c.size, c.members = d.IntN(7), nil
 	case 3:
@@ -192,6 +202,8 @@ func (d dice) edit(c *config) {
 		c.minHealthy = d.minHealthy()
 	case 17, 18:
 		c.evacuate = pick(d, nil, []string{"z1"}, []string{"z2"}, []string{"z3"}, []string{"z1", "z3"})
+	case 19:
+		c.maxDestroy = pick(d, nil, new(0), new(1), new(2))
 	}
 	if d.kind == simtest.OpenStack && d.chance(15) {
 		c.floatingIP = !c.floatingIP

@@ -57,6 +57,8 @@ func (c config) hcl(on *simtest.Cloud, nonce int, unknown []input) string {
 	argument(policyInput, "pinned", c.pinned)
 	argument(policyInput, "remove_first", c.removeFirst)
 	argument(policyInput, "min_healthy", c.minHealthy)
+	argument(policyInput, "max_destroy", c.maxDestroy)
+	argument(taintInput, "taint_ids", c.taintIDs)
 	argument(evacuateInput, "evacuate", c.evacuate)
 	block(policyInput, "rolling_update", c.rollingArguments(), "batch_size", "surge", "pause", "max_per_apply")
 	if on.Nova != nil {

@@ -68,7 +68,7 @@ func (m incident) run(t *trial) error {
 func (w *world) strike(m incident) {
 	w.tally.add("incident: "+string(m.kind), 1)
 	w.Do(func(fleet *sim.World) {
-		switch zone := fleet.Zone(m.zone); m.kind {
+		switch zone := fleet.Zone(w.nameOf(m.zone)); m.kind {
 		case zoneFull:
 			zone.Full = true
 		case zoneLimited:
@@ -92,7 +92,7 @@ func (w *world) strike(m incident) {
 	})
 	if m.kind == cloudMended {
 		for _, zone := range allZones {
-			w.MendZone(zone)
+			w.MendZone(w.nameOf(zone))
 		}
 	}
 	if w.Nova != nil && (m.kind == quotaLow || m.kind == cloudMended) {

@@ -65,7 +65,9 @@ func (w *world) launches() (all []machine) {
 		w.noteStuck(fleet)
 		for _, launch := range fleet.Machines {
 			m := machine{Machine: *launch, groupID: launch.Meta[marks.id], key: launch.Meta[marks.key]}
-			m.harmed, m.halted = w.harmed[m.Serial], w.halted[m.Serial]
+			m.Zone = w.zoneCalled(m.Zone)
+			m.harmed = w.harmed[m.Serial] || (m.Died && fleet.Deaths[m.Image].Phase == sim.Failed)
+			m.halted = w.halted[m.Serial] || m.Died
 			_, m.foreign = w.foreign[m.Serial]
 			m.Meta, m.lagging = maps.Clone(m.Meta), w.EC2 != nil && !m.Seen() // This counts a read of the copy only.
 			all = append(all, m)

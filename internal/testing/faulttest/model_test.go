@@ -146,9 +146,15 @@ func (m *model) plan(c config, how plan, p *process) (proposal, error) {
 	decided, allowed := decide(c.desired(m.Cloud, how.unknown...), s)
 	m.log("  from %v: %+v, allowed=%t", summary(s), decided, allowed)
 	m.saved = savedPlan{c, prior, decided}
-	var victims []string
+	var victims []string // The removals attribute is made from the same list.
 	for _, victim := range decided.Destroys(s) {
 		victims = append(victims, victim.Machine.ID)
+	}
+	members := map[string]group.Status{}
+	for _, member := range s.Members {
+		if member.HasMachine() {
+			members[member.Machine.ID] = member.Status
+		}
 	}
 	isTainted := func(key string) bool { return s.Members[key].Status == group.Tainted }
 	return proposal{
@@ -156,10 +162,11 @@ func (m *model) plan(c config, how plan, p *process) (proposal, error) {
 		pinsInTheWay: !allowed || len(decided.Stuck) > 0 || slices.ContainsFunc(decided.Unevacuated, isTainted),
 		halted:       len(decided.Halting) > 0,
 		names:        func(id string) bool { return slices.Contains(victims, id) },
+		members:      members,
 	}, nil
 }
 
-// decide plans a change, which is allowed unless it removes a pinned key.
+// decide plans a change, which is allowed unless it removes a pinned key or exceeds max_destroy.
 func decide(d group.Desired, s group.State) (_ group.Plan, allowed bool) {
 	p, err := group.Decide(d, s)
 	return p, err == nil

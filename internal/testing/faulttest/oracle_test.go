@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 )
 
@@ -25,6 +26,13 @@ var (
 	errMixedBatch = errors.New("a batch took machines from two zones")
 	errEvacuation = errors.New("an evacuation went wrong")
 	errHostLost   = errors.New("another group took a host that was vacated for a key")
+
+	errTainted    = errors.New("taint_ids was not honoured")
+	errOverLimit  = errors.New("an apply destroyed more than max_destroy allows")
+	errSurplus    = errors.New("a roll left more than one batch extra")
+	errBadImage   = errors.New("a bad image cost more than one batch")
+	errNoRecovery = errors.New("reverting a bad image did not bring the group back")
+	errRenamed    = errors.New("renaming a zone put a running machine at stake")
 
 	errHeldUp       = errors.New("a delete that hangs held up an apply")
 	errHungZone     = errors.New("the group did not leave a zone that hangs")
@@ -59,6 +67,10 @@ type allowance struct {
 	// how many of them may go with no successor that has run.
 	replaced  []string
 	mayBeDown int
+	// reasonsUnknown says that replaced is not known.
+	reasonsUnknown bool
+	// members has the status of each member's machine, by ID, as its plan saw it.
+	members map[string]group.Status
 	// listed says that it read the whole group, and stored what it saw.
 	listed bool
 }
@@ -82,6 +94,7 @@ func (o *oracle) judge(l allowance, s stored) error {
 	err := errors.Join(
 		o.checkForeign(now), o.checkBorn(born, l), o.checkSkew(born, l), o.checkDestroyed(now, l),
 		o.checkReplaced(now, l), o.checkTwice(now, l), o.checkHeld(now, l, s), o.checkRoll(now, l),
+		o.checkDestroyLimit(now, l),
 	)
 	o.Do(func(*sim.World) {
 		o.deletionsJudged = len(o.deletions)
@@ -131,6 +144,8 @@ func (o *oracle) checkBorn(born []machine, l allowance) error {
 			return fmt.Errorf("%w: %v was launched by a step that builds nothing", errPromise, m)
 		case l.builds.evacuates(m.Zone):
 			return fmt.Errorf("%w: %v was launched in an evacuated zone", errEvacuation, m)
+		case l.builds.taints(m.ID):
+			return fmt.Errorf("%w: %v was launched on a host that is listed", errTainted, m)
 		case m.key == "": // A MAAS host that was never marked is for no key in particular.
 		case o.misfit(m, *l.builds) != "":
 			return fmt.Errorf("%w: %v: %s", errMisfit, m, o.misfit(m, *l.builds))
@@ -244,6 +259,9 @@ func (o *oracle) checkConverged(c config) error {
 			return fmt.Errorf("%w: %v is left over", errUnsettled, m)
 		}
 		keys[m.key] = true
+		if c.taints(m.ID) {
+			return fmt.Errorf("%w: %v is still there", errTainted, m)
+		}
 		if c.mustLeave(m) {
 			return fmt.Errorf("%w: %v is still there", errEvacuation, m)
 		}

@@ -172,6 +172,7 @@ func (o outage) configure(c config, zone string, there []string, s stored) confi
 	if c.image == sim.BrokenImage {
 		c.image = "noble"
 	}
+	c.maxDestroy = nil
 	if o.does(shrinking) {
 		c.shrink(there, s, o.does(growing))
 	}

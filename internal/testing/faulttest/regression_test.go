@@ -29,10 +29,7 @@ func wantPass(t *testing.T, kind simtest.Kind, steps ...step) {
 
 // halfRolled leaves the one key with its old machine and, unrecorded, a running new one.
 func halfRolled(kind simtest.Kind) []step {
-	kill := event{kind: killed, write: 1, fault: sim.LostReply}
-	if kind == simtest.MAAS {
-		kill.write = deployWrite
-	}
+	kill := killAfterLaunch(kind)
 	return []step{single("jammy"), plan{}, apply{}, single("noble"), plan{}, apply{during(kill)}, pause(time.Minute)}
 }
 

@@ -28,6 +28,12 @@ func (w *world) noteDeletion(fleet *sim.World, m *sim.Machine) {
 	w.deletions = append(w.deletions, d)
 }
 
+// newDeletions lists those of the step that is being judged.
+func (o *oracle) newDeletions() (deletions []deletion) {
+	o.Do(func(*sim.World) { deletions = slices.Clone(o.deletions[o.deletionsJudged:]) })
+	return deletions
+}
+
 // takedown is the deletion of one of the group's machines that was up.
 type takedown struct {
 	old machine
@@ -42,9 +48,7 @@ type takedown struct {
 // takedowns lists, in order, those of the step's deletions that took a machine
 // which was there before the step and has one of the IDs.
 func (o *oracle) takedowns(now []machine, ids []string) (list []takedown) {
-	var deletions []deletion
-	o.Do(func(*sim.World) { deletions = slices.Clone(o.deletions[o.deletionsJudged:]) })
-	for _, d := range deletions {
+	for _, d := range o.newDeletions() {
 		old := now[d.serial-1]
 		phase := d.launches[d.serial-1].Phase
 		wasUp := phase == sim.Running || phase == sim.Stopped

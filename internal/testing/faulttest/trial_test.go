@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 )
 
@@ -52,6 +53,10 @@ type proposal struct {
 	halted bool
 	// names says whether the plan names the machine as one that it may destroy.
 	names func(id string) bool
+	// reasonsUnknown says that the apply's outcome will not tell which machines it replaces.
+	reasonsUnknown bool
+	// members has the status of each member's machine, by ID, as the plan saw it.
+	members map[string]group.Status
 }
 
 // trial is one sequence being run.
@@ -109,11 +114,13 @@ func (t *trial) command(under conditions, run func(*process) (outcome, error)) (
 	return out, errors.Join(err, runaway)
 }
 
+// edit changes every argument but taint_ids, which holds IDs that are not known when a sequence is made.
 type edit struct{ config }
 
 func (e edit) String() string { return "edit " + e.config.String() }
 
 func (e edit) run(t *trial) error {
+	e.taintIDs = t.config.taintIDs
 	t.config = e.config
 	return nil
 }
@@ -151,10 +158,14 @@ func (p plan) run(t *trial) error {
 		t.proposal, err = t.terraform.plan(t.config, p, proc)
 		return outcome{ok: t.proposal.ok}, err
 	})
-	if out.ok {
-		t.saved = &allowance{builds: new(t.config), named: t.mayDestroy(t.proposal.names)}
+	if !out.ok {
+		return err
 	}
-	return err
+	t.saved = &allowance{
+		builds: new(t.config), named: t.mayDestroy(t.proposal.names),
+		members: t.proposal.members, reasonsUnknown: t.proposal.reasonsUnknown,
+	}
+	return errors.Join(err, checkTaintsPlanned(t.config, t.proposal))
 }
 
 // apply carries out the saved plan, if planning succeeded.
@@ -308,6 +319,7 @@ func (t *trial) calmDown() error {
 	if c.image == sim.BrokenImage {
 		c.image = "noble"
 	}
+	c.maxDestroy = nil
 	if c.rolling != nil {
 		c.rolling = new(*c.rolling)
 		c.rolling.MaxPerApply = 0
@@ -361,7 +373,7 @@ func (t *trial) confinedKeysAreSettled(c config) bool {
 	}
 	for _, m := range own {
 		_, wanted := c.members[m.key]
-		if !m.up() || m.harmed || members[m.key] != m.ID || (c.members != nil && !wanted) {
+		if !m.up() || m.harmed || c.taints(m.ID) || members[m.key] != m.ID || (c.members != nil && !wanted) {
 			return false
 		}
 	}

@@ -27,6 +27,8 @@ type world struct {
 	ctx      context.Context
 	realTime bool
 	tally    *tally
+	// renamed is the zone that the cloud now calls newZoneName, if any. It changes only between commands.
+	renamed string
 
 	// These are by sim.Machine.Serial, and are guarded by Fleet.Do.
 	foreign map[int]sim.Machine // not the group's, as they must remain
@@ -76,7 +78,7 @@ func (w *world) addHost(fleet *sim.World, h host) {
 	}
 	if id := fmt.Sprintf("h%05d", len(fleet.Hosts)); w.MAAS != nil {
 		fleet.Hosts = append(fleet.Hosts, &sim.Host{
-			ID: id, Name: id, Zone: h.zone, Cores: cores, MemMiB: 8 << 10, DiskGB: 100,
+			ID: id, Name: id, Zone: w.nameOf(h.zone), Cores: cores, MemMiB: 8 << 10, DiskGB: 100,
 		})
 	}
 }
@@ -90,7 +92,7 @@ func (w *world) makeRoom(c config) {
 				continue
 			}
 			for _, h := range fleet.Hosts {
-				if h.Zone == zone && h.Cores >= bigCores && h.Holder() == nil {
+				if h.Zone == w.nameOf(zone) && h.Cores >= bigCores && h.Holder() == nil && !c.taints(h.ID) {
 					missing--
 				}
 			}
@@ -163,7 +165,7 @@ func (t *tally) String() string {
 	}
 	var text string
 	for _, heading := range slices.Sorted(maps.Keys(lines)) {
-		text += fmt.Sprintf("\n%-8s %s", heading+":", strings.Join(lines[heading], ", "))
+		text += fmt.Sprintf("\n%-9s %s", heading+":", strings.Join(lines[heading], ", "))
 	}
 	return text
 }

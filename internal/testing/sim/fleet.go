@@ -70,6 +70,9 @@ type World struct {
 	PageSize   int // where the API pages; 0 is its default
 	LagReads   int // reads that miss a new machine, where the API lags
 
+	// Deaths has, by image, what becomes of the machines that boot from it from now on.
+	Deaths map[string]Death
+
 	// OnDelete, if set, is called inside Fleet.Do just before a machine starts to be deleted.
 	OnDelete func(*World, *Machine)
 }
@@ -112,6 +115,21 @@ func (h *Host) Holder() *Machine {
 // Zone returns the zone of that name, or nil.
 func (w *World) Zone(name string) *Zone {
 	return last(w.Zones, func(z *Zone) bool { return z.Name == name })
+}
+
+// RenameZone gives a zone a new name, under which its hosts and machines then show.
+func (w *World) RenameZone(from, to string) {
+	w.Zone(from).Name = to
+	for _, h := range w.Hosts {
+		if h.Zone == from {
+			h.Zone = to
+		}
+	}
+	for _, m := range w.Machines {
+		if m.Zone == from {
+			m.Zone = to
+		}
+	}
 }
 
 // Host returns the host of that ID or name, or nil.

@@ -34,6 +34,12 @@ const (
 // BrokenImage is an image that every front offers and that never boots.
 const BrokenImage = "broken"
 
+// Death is what a bad image does to a machine that has booted from it.
+type Death struct {
+	After time.Duration // from the end of the boot
+	Phase Phase         // Stopped or Failed
+}
+
 // Machine is one launch: an instance, a server, or one allocation of a host.
 type Machine struct {
 	ID, Name, Zone string
@@ -58,10 +64,13 @@ type Machine struct {
 	Serial int
 	// Ran says that the machine has been Running.
 	Ran bool
+	// Died says that its image has stopped it, or made it fail.
+	Died bool
 
 	host   *Host
 	due    time.Time
 	unseen int
+	death  Death // zero if it is to live
 }
 
 func (m *Machine) clone() Machine {
@@ -102,6 +111,7 @@ func (w *World) Boot(m *Machine) {
 		return
 	}
 	m.due = m.due.Add(w.BootTime)
+	m.death = w.Deaths[m.Image]
 	zone := w.Zone(m.Zone)
 	if m.Image == BrokenImage || m.host != nil && spend(&m.host.FailBoots) || zone != nil && spend(&zone.FailBoots) {
 		m.Failure = BadBoot
@@ -122,6 +132,16 @@ func (w *World) Delete(m *Machine) {
 }
 
 func (w *World) advance(m *Machine, now time.Time) {
+	w.finishPhase(m, now)
+	isDoomed := m.Phase == Running && m.death.Phase != "" && !m.Died
+	if isDoomed && !now.Before(m.due.Add(m.death.After)) {
+		m.Phase = m.death.Phase
+		m.Died = true
+	}
+}
+
+// finishPhase ends a boot or a delete that is due.
+func (w *World) finishPhase(m *Machine, now time.Time) {
 	if m.Phase != Booting && m.Phase != Deleting || now.Before(m.due) {
 		return
 	}
