@@ -2,7 +2,6 @@ package faulttest
 
 import (
 	"encoding/json"
-	"errors"
 	"flag"
 	"os"
 	"os/exec"
@@ -18,39 +17,81 @@ var putBack = flag.Bool("put-back", false, "compile each known bug back into the
 // patch replaces one piece of text in a file under internal/.
 type patch struct{ file, old, new string }
 
-// knownBugs are ways in which an engine fails in a zone outage, and how the oracle must say so.
+// These select the sequences that must catch a bug. Some bugs take a race or a
+// rare story, which the usual number of sequences would meet only once or twice.
+var (
+	usualRun   = []string{"-run", "^TestRandomSequences$"}
+	contestRun = []string{"-run", "^TestRandomSequences$/several-groups", "-args", "-sequences=1000"}
+	maasRun    = []string{"-run", "^TestRandomSequences$/maas", "-args", "-sequences=600", "-failures=3"}
+	cliRun     = []string{"-run", "^TestSequencesThroughCLI$/openstack", "-args", "-cli-sequences=4"}
+)
+
+// knownBugs are ways in which the provider could fail, and how the oracle must say so.
 var knownBugs = map[string]struct {
 	patches []patch
 	want    error
+	run     []string
 }{
 	"a stuck delete holds every launch": {
 		[]patch{{
 			"provision/apply.go", "\tr.startRepairs(ctx)\n",
 			"\tr.awaitRemovals(ctx, []removalPhase{unseen, deleting, dying, overdue, stuck})\n\tr.startRepairs(ctx)\n",
 		}},
-		errHeldUp,
+		errHeldUp, usualRun,
 	},
 	"a zone where boots hang is chosen for ever": {
 		[]patch{
 			{"provision/launch.go", "return l.failTry(failover.Hung, err, e.machine)", "_ = err\n\treturn nil"},
 			{"failover/history.go", "recordHang(f Failure) {\n", "recordHang(f Failure) {\n\treturn\n"},
 		},
-		errHungZone,
+		errHungZone, usualRun,
 	},
 	"a zone that answers 503 is chosen for ever": {
 		[]patch{
 			{"failover/history.go", "recordSilence(f Failure) {\n", "recordSilence(f Failure) {\n\treturn\n"},
 			{"failover/history.go", "h.recordSilence(f)\n\t\treturn TryAgain", "return GiveUp"},
 		},
-		errErroringZone,
+		errErroringZone, usualRun,
 	},
 	"another group takes a vacated host": {
 		[]patch{{"provision/broker.go", "b.holds[group] = slices.Clone(hosts)", "_ = slices.Clone(hosts)"}},
-		errHostLost,
+		errHostLost, contestRun,
 	},
 	"a roll takes the last running machine": {
 		[]patch{{"group/gate.go", "max(0, len(g.Running)-g.Floor)", "MaxMachines"}},
-		errFloor,
+		errFloor, usualRun,
+	},
+	"an empty list is believed": {
+		[]patch{{"cloud/doubt.go", "belief, err := read()\n", "_, err := read()\n\t\tbelief := Believed\n"}},
+		errLeaked, maasRun,
+	},
+	"a host in taint_ids is used again": {
+		[]patch{{"group/desired.go", "BannedHosts: d.TaintIDs,", ""}},
+		errTainted, maasRun,
+	},
+	"max_destroy does not limit an edit": {
+		[]patch{{"group/limit.go", "len(victims) > *limit", "len(victims) > MaxMachines"}},
+		errOverLimit, maasRun,
+	},
+	"a roll surges past locked machines": {
+		[]patch{{"provision/roll.go", "pace.BatchSize - len(extra)", "pace.BatchSize"}},
+		errSurplus, maasRun,
+	},
+	"a machine that stops during a roll does not halt it": {
+		[]patch{{"group/plan.go", "\ts.beginTrials(d, p, prior)\n", ""}},
+		errBadImage, maasRun,
+	},
+	"a forbidden zone is used under its new name": {
+		[]patch{{"schedule/scheduler.go", "inventory.Zones.NewSince(group.KnownZones)", "nil"}},
+		errMisfit, maasRun,
+	},
+	"machines are rolled out of a renamed zone": {
+		[]patch{{"group/missing_zones.go", "len(zones.Missing(ms.Zones.Include)) > 0", "false"}},
+		errRenamed, maasRun,
+	},
+	"removals lacks the machines that go": {
+		[]patch{{"provider/machine_group_model.go", "range victims {", "range victims[:0] {"}},
+		errDestroyed, cliRun,
 	},
 }
 
@@ -102,13 +143,10 @@ func TestKnownBugsAreCaught(t *testing.T) {
 			if !*putBack {
 				t.Skip("compiling and running it takes -put-back")
 			}
-			selection := []string{"-run", "^TestRandomSequences$"}
-			if errors.Is(bug.want, errHostLost) {
-				// Losing a host takes a race, which the usual number of sequences wins only once or twice.
-				selection = []string{"-run", "^TestRandomSequences$/several-groups", "-args", "-sequences=1000"}
-			}
-			args := append([]string{"test", "-overlay", patched, "-vet=off", "-count=1", "."}, selection...)
+			args := append([]string{"test", "-vet=off", "-count=1", "."}, bug.run...)
 			command := exec.CommandContext(t.Context(), "go", args...)
+			// In the environment, the overlay also reaches the provider that is built for the CLI.
+			command.Env = append(os.Environ(), "GOFLAGS="+os.Getenv("GOFLAGS")+" -overlay="+patched)
 			output, err := command.CombinedOutput()
 			caught := strings.Count(string(output), ": "+bug.want.Error())
 			if err == nil || caught == 0 {
