@@ -16,11 +16,12 @@ func Decide(d Desired, s State) (Plan, error) {
 		return Plan{KeysUnknown: true, Provisional: true}, nil
 	}
 	p := planner{
-		Plan:     Plan{Steps: make(map[string]Step, len(keys))},
-		desired:  d,
-		state:    s,
-		zones:    s.Snapshot.Zones,
-		newZones: s.NewZones(d, s.Snapshot.Zones),
+		Plan:        Plan{Steps: make(map[string]Step, len(keys))},
+		desired:     d,
+		state:       s,
+		zones:       s.Snapshot.Zones,
+		newZones:    s.NewZones(d, s.Snapshot.Zones),
+		unconfirmed: s.unconfirmed(d, keys),
 	}
 	for _, key := range keys {
 		p.decideKey(key)
@@ -52,15 +53,22 @@ type planner struct {
 	state   State
 	zones   schedule.Zones
 	// newZones lists those that may be a missing zone under a new name.
-	newZones []string
+	newZones    []string
+	unconfirmed map[string]bool
 }
 
 // decideKey decides what the key needs by itself, rolls and moves aside.
 func (p *planner) decideKey(key string) {
 	member := p.state.Members[key]
+	member.Key = key
 	spec := p.desired.SpecOf(key)
 	evacuation := p.evacuationOf(member)
 	step := p.stepFor(member, spec, evacuation)
+	if p.isHeldAfterImport(member, step) {
+		p.Steps[key] = p.keep(member)
+		p.Unconfirmed = append(p.Unconfirmed, key)
+		return
+	}
 	p.Steps[key] = step
 
 	// A pinned machine that is rebuilt leaves the zone after all.
@@ -109,7 +117,7 @@ func (p *planner) stepFor(member Member, spec MemberSpec, evacuation evacuation)
 
 func (p *planner) keep(member Member) Step {
 	spec := p.desired.SpecOf(member.Key)
-	if spec.SpecUnknown {
+	if spec.SpecUnknown && !spec.isSureToAllow(member.Machine, p.zones) {
 		return Step{Action: Keep, OutdatedUnknown: true}
 	}
 	return Step{Action: Keep, Outdated: spec.outdates(member.Machine, p.zones)}
@@ -192,7 +200,7 @@ func (p *planner) markUndecided() {
 func (p *planner) replaceable() []string {
 	return cloud.Keep(p.Keys(Keep), func(key string) bool {
 		stays := p.desired.IsPinned(key) || slices.Contains(p.Unevacuated, key)
-		return p.state.Members[key].Status == Running && !stays
+		return p.state.Members[key].Status == Running && !stays && !p.unconfirmed[key]
 	})
 }
 

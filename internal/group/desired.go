@@ -162,6 +162,9 @@ type MemberSpec struct {
 	Trigger string // see HashTrigger; empty if it has none
 
 	SpecUnknown, TriggerUnknown bool
+	// OnlyWidens says that what is unknown of the spec is in no hash, and can only allow
+	// more zones or subnets than the known part does.
+	OnlyWidens bool
 }
 
 // NewMemberSpec describes a member built from spec, whose constraints may hold zones.
@@ -188,6 +191,11 @@ func (ms MemberSpec) outdates(machine Record, zones schedule.Zones) bool {
 	otherSpec := machine.SpecHash != "" && machine.SpecHash != ms.Hash
 	otherSubnet := machine.Subnet != "" && !ms.Spec.AllowsSubnet(machine.Subnet)
 	return otherSpec || otherSubnet || ms.excludesZoneOf(machine, zones)
+}
+
+// isSureToAllow reports whether a spec that is not wholly known cannot outdate the machine.
+func (ms MemberSpec) isSureToAllow(machine Record, zones schedule.Zones) bool {
+	return ms.OnlyWidens && !ms.outdates(machine, zones)
 }
 
 func (ms MemberSpec) excludesZoneOf(machine Record, zones schedule.Zones) bool {

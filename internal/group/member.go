@@ -31,6 +31,10 @@ type Member struct {
 	Attachments []cloud.Attachment
 	// Strikes is what went wrong for the key while it waited for a new machine.
 	Strikes failover.Strikes
+	// Unconfirmed says that no machine is known to match the key's spec since the group was
+	// imported. ImportedSpec is then the hash that its own machine had, if it had one.
+	Unconfirmed  bool
+	ImportedSpec string
 
 	Status Status
 	Error  string

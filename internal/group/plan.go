@@ -63,6 +63,9 @@ type Plan struct {
 	// Unevacuated lists the keys that stay in an evacuated zone, because they are
 	// pinned or may use no other. They hold nothing back.
 	Unevacuated []string
+	// Unconfirmed lists the keys that are kept as they are, because no machine matches
+	// their spec since an import. Those that are down hold back every roll and move.
+	Unconfirmed []string
 }
 
 // Keys lists the keys whose action is one of those given, or all keys if none is.
@@ -112,7 +115,7 @@ func (p Plan) Touches() bool {
 // NeedsApply reports whether the plan differs from the state, or leaves work to do.
 func (p Plan) NeedsApply(s State) bool {
 	for key, step := range p.Steps {
-		if step.OutdatedUnknown || step.Outdated != s.Members[key].Outdated {
+		if !s.Has(key) || step.OutdatedUnknown || step.Outdated != s.Members[key].Outdated {
 			return true
 		}
 	}
@@ -191,6 +194,7 @@ func (s *State) Conclude(d Desired, p Plan, prior State) {
 	}
 	s.beginTrials(d, p, prior)
 	s.EndTrials(d)
+	s.Confirm(d)
 	s.NamedZones = d.NamedZones
 	s.SpecHashes = nil
 	for _, spec := range d.DistinctSpecs(p.Keys()) {

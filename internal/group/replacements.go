@@ -13,7 +13,7 @@ import (
 // for every new machine.
 func (p *planner) chooseZonesAndReplacements() {
 	var candidates []string
-	if len(p.Stuck) == 0 && len(p.Postponed) == 0 && len(p.Halting) == 0 {
+	if !p.leavesSomeUnsound() {
 		candidates = cloud.Keep(p.replaceable(), func(key string) bool { return !p.mayBeInRenamedZone(key) })
 	}
 	rebalances := p.state.MayRebalance(p.desired, p.zones)
@@ -50,6 +50,12 @@ func (p *planner) chooseZonesAndReplacements() {
 	for _, key := range p.Replace {
 		p.Steps[key] = steps[key]
 	}
+}
+
+// leavesSomeUnsound reports whether the plan keeps a member as it is that would hold back a roll.
+func (p *planner) leavesSomeUnsound() bool {
+	heldDown := cloud.Keep(p.Unconfirmed, func(key string) bool { return !p.state.Members[key].HasRun() })
+	return len(slices.Concat(p.Stuck, p.Postponed, p.Halting, heldDown)) > 0
 }
 
 // onlyZone returns the one zone that the configuration allows the key, if it names just one.

@@ -28,6 +28,8 @@ func awsBinding() cloudBinding {
 		decode:        decodeAWS,
 		// Subnets and fallback types are in no hash.
 		checksUnhashedSettings: true,
+		harmlessArguments:      []string{"fallback_instance_types"},
+		allowLists:             []string{"subnet_ids"},
 		subnets: &subnetBinding{
 			settings: func(ids []string) cloud.Settings { return aws.Settings{SubnetIDs: ids} },
 			field:    aws.FieldSubnetIDs,

@@ -26,6 +26,8 @@ func maasBinding() cloudBinding {
 		connect:       connectMAAS,
 		groupBlock:    maasGroupBlock(),
 		decode:        decodeMAAS,
+
+		harmlessArguments: []string{"erase"},
 	}
 }
 

@@ -41,6 +41,9 @@ type cloudBinding struct {
 	// checksUnhashedSettings says that Driver.Check looks at settings that are in no
 	// hash. Any edit of groupBlock then has every spec checked again.
 	checksUnhashedSettings bool
+	// harmlessArguments names the arguments of groupBlock that never outdate a machine, and
+	// allowLists the sets in which a further entry never does.
+	harmlessArguments, allowLists []string
 
 	// subnets is nil if the cloud has no use for the data source's subnet_ids.
 	subnets *subnetBinding

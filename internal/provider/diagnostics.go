@@ -109,21 +109,6 @@ func tooFewZones(tooFew *schedule.TooFewZones) diag.Diagnostic {
 		sentence(tooFew), bullets(tooFew.Others.Lines())))
 }
 
-func importCommand(name string) string {
-	return fmt.Sprintf("  terraform import zoned_machine_group.%s %s", strings.ReplaceAll(name, ".", "_"), name)
-}
-
-const addressNote = "(Use this resource's own address, if it differs.)"
-
-func nameInUse(name string, others []cloud.Machine) diag.Diagnostic {
-	return diag.NewAttributeErrorDiagnostic(path.Root("name"), "The group's name is in use", fmt.Sprintf(
-		"The cloud already has %s in a group named %q, and nothing was changed:\n\n%s\n\n"+
-			"If they are yours, as after a first apply that was killed, take them in:\n\n%s\n\n%s\n\n"+
-			"If this is a replacement under create_before_destroy, the old group is intact: run terraform untaint "+
-			"on it, or leave out -replace. If they belong to another workspace, choose another name.",
-		machines(len(others)), name, describe(others), importCommand(name), addressNote))
-}
-
 // refusedApply words an error that came before any change.
 func refusedApply(c groupConfig, err error) diag.Diagnostic {
 	if inUse, ok := errors.AsType[*provision.NameInUse](err); ok {

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -15,9 +16,6 @@ import (
 
 // planWarnings says what the plan's diff does not.
 func planWarnings(c groupConfig, s group.State, plan group.Plan) (diags diag.Diagnostics) {
-	if victims := plan.Destroys(s); len(victims) > 0 {
-		diags.Append(destroyWarning(s.Name, victims, plan.Deferred))
-	}
 	if plan.KeysUnknown {
 		return diags
 	}
@@ -33,7 +31,7 @@ func planWarnings(c groupConfig, s group.State, plan group.Plan) (diags diag.Dia
 	}
 
 	newlyOutdated := cloud.Keep(plan.Keys(group.Keep), func(key string) bool {
-		return plan.Steps[key].Outdated && !s.Members[key].Outdated
+		return plan.Steps[key].Outdated && !s.Members[key].Outdated && !slices.Contains(plan.Unconfirmed, key)
 	})
 	if len(newlyOutdated) > 0 && c.Rolling == nil {
 		diags.AddWarning("Machines will be outdated", fmt.Sprintf(
@@ -92,34 +90,21 @@ func victimLines(victims []group.Victim) []string {
 	return lines
 }
 
-func destroyWarning(name string, victims []group.Victim, deferred int) diag.Diagnostic {
+const victimsSummary = "Machines will be destroyed"
+
+// destroyWarning is in the future tense only where Terraform is sure to show it before the
+// apply. It plans again during one, and shows those warnings when the machines have gone.
+func destroyWarning(s group.State, plan group.Plan, isBeforeApply bool) diag.Diagnostic {
 	detail := fmt.Sprintf("Terraform counts this as an update of %q, but it puts these machines at stake:\n\n%s",
-		name, indented(victimLines(victims)))
-	if deferred > 0 {
-		detail += fmt.Sprintf("\n\nmax_per_apply leaves %d more for later applies.", deferred)
+		s.Name, indented(victimLines(plan.Destroys(s))))
+	if plan.Deferred > 0 {
+		detail += fmt.Sprintf("\n\nmax_per_apply leaves %d more for later applies.", plan.Deferred)
 	}
-	return diag.NewWarningDiagnostic("Machines will be destroyed", detail)
-}
-
-func renameWarning(s group.State) diag.Diagnostic {
-	return diag.NewAttributeWarningDiagnostic(path.Root("name"), "Machines will be destroyed", fmt.Sprintf(
-		"A new name replaces the whole group %q, and so destroys its %s. "+
-			"To rename only the Terraform resource, keep name and use a moved block.",
-		s.Name, machines(len(s.MachineIDs()))))
-}
-
-// taintWarning covers two cases that a provider cannot tell apart, since Terraform
-// plans a tainted resource as a plain create.
-func taintWarning(name string, found []cloud.Machine) diag.Diagnostic {
-	const summary = "A group of this name already has machines"
-	return diag.NewAttributeWarningDiagnostic(path.Root("name"), summary, fmt.Sprintf(
-		"These machines bear the name:\n\n%s\n\n"+
-			"If %q is tainted, this apply destroys all of them. To retry less, run terraform untaint on it: "+
-			"a plain apply then rebuilds only the failed machines. To rebuild any other, list its ID in taint_ids, "+
-			"or taint a resource that feeds its replace_triggers.\n\n"+
-			"If it is not in state, the apply will be refused. "+
-			"Choose another name or, if the machines are yours, take them in:\n\n%s\n\n%s",
-		describe(found), name, importCommand(name), addressNote))
+	if isBeforeApply {
+		return diag.NewWarningDiagnostic(victimsSummary, detail)
+	}
+	return diag.NewWarningDiagnostic("This change destroys machines",
+		detail+"\n\nAt the end of an apply, this only repeats its plan.")
 }
 
 func byZoneReasons(reasons map[string]schedule.Reasons) string {

@@ -169,7 +169,7 @@ func TestNameInUseIsRefusedAndRecreationGivesNewMachines(t *testing.T) {
 			resource.TestStep{
 				PreConfig:   r.world(func(*sim.World) {}),
 				Config:      first + r.resource("rival", `name = "web"`, "size = 1"),
-				ExpectError: says("name is in use", "2 machines", "terraform import zoned_machine_group.web web", "untaint", "another name"),
+				ExpectError: says("name is in use", "2 machines", "untaint", "terraform import zoned_machine_group.web web", "another name"),
 			},
 			resource.TestStep{
 				PreConfig: func() { equal(r, "the rival's writes", sim.Count(r.TakeCalls(), sim.Launch, sim.Mark, sim.Delete), 0) },

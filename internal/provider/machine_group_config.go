@@ -25,8 +25,8 @@ type groupConfig struct {
 	members map[string]level
 	// unknownMembers has the keys whose entry in members is not fully known.
 	unknownMembers map[string]bool
-	// sharedUnknown says that some input of every member's spec is unknown.
-	sharedUnknown bool
+	// sharedCertainty is that of the inputs which every member's spec has.
+	sharedCertainty certainty
 }
 
 // levels returns the levels of constraints that apply to a key.
@@ -83,8 +83,10 @@ func (c *groupConfig) readShared(ctx context.Context, conn connection, diags *di
 	}
 	c.shared = levels{{layer: conn.defaults}, own}
 
-	argumentsKnown := fullyKnown(ctx, m.Constraints, m.Zones, m.Image) && m.Clouds.fullyKnown(ctx)
-	c.sharedUnknown = !argumentsKnown || conn.defaultsUnknown || m.MemberUserData.IsUnknown()
+	c.sharedCertainty = max(zonesCertainty(ctx, m.Zones, own), m.Clouds.certainty(ctx))
+	if !fullyKnown(ctx, m.Constraints, m.Image) || conn.defaultsUnknown || m.MemberUserData.IsUnknown() {
+		c.sharedCertainty = mayOutdate
+	}
 }
 
 // cloudSettings decodes the group's block for its cloud. The settings are nil if it
@@ -157,7 +159,9 @@ func (c *groupConfig) readSpec(key string, userData, triggers map[string]types.S
 	spec.UserData = text.ValueString()
 
 	member := group.NewMemberSpec(spec)
-	member.SpecUnknown = c.sharedUnknown || c.unknownMembers[key] || text.IsUnknown()
+	ownUnknown := c.unknownMembers[key] || text.IsUnknown()
+	member.SpecUnknown = ownUnknown || c.sharedCertainty != allKnown
+	member.OnlyWidens = !ownUnknown && c.sharedCertainty == onlyWidens
 	member.TriggerUnknown = c.model.ReplaceTriggers.IsUnknown() || triggers[key].IsUnknown()
 	if trigger, ok := triggers[key]; ok && !member.TriggerUnknown {
 		member.Trigger = group.HashTrigger(trigger.ValueString())

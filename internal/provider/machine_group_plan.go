@@ -21,6 +21,7 @@ func (g *machineGroup) ModifyPlan(
 	ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse,
 ) {
 	if req.Plan.Raw.IsNull() {
+		g.planDestroy(ctx, req, &resp.Diagnostics)
 		return
 	}
 	diags := &resp.Diagnostics
@@ -36,6 +37,7 @@ func (g *machineGroup) ModifyPlan(
 	var old groupModel
 	if c.change != created {
 		old, c.state = load(ctx, req.State, req.Private, diags)
+		g.refuseSecondAddress(c.state, configured, diags)
 		c.oldTaintIDs = knownTexts(old.TaintIDs.Elements())
 		c.recheck = m.Clouds.needCheckSince(old.Clouds)
 	}
@@ -76,6 +78,26 @@ func (g *machineGroup) ModifyPlan(
 	}
 	if !diags.HasError() {
 		diags.Append(c.standingWarnings()...)
+	}
+}
+
+// planDestroy names the machines, which Terraform counts as one resource.
+func (g *machineGroup) planDestroy(ctx context.Context, req resource.ModifyPlanRequest, diags *diag.Diagnostics) {
+	if req.State.Raw.IsNull() {
+		return
+	}
+	m, s := load(ctx, req.State, req.Private, diags)
+	defer nameWarnings(diags, m.Name)
+	g.refuseSecondAddress(s, destroyed, diags)
+	if !diags.HasError() && len(s.Machines()) > 0 {
+		diags.Append(destroyGroupWarning(s, knownTexts(m.Pinned.Elements())))
+	}
+}
+
+func (g *machineGroup) refuseSecondAddress(s group.State, planned fate, diags *diag.Diagnostics) {
+	conflicts := g.addresses.notePlan(s.ID, planned)
+	if conflicts {
+		diags.Append(atTwoAddresses(s))
 	}
 }
 

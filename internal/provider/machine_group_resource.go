@@ -109,6 +109,7 @@ func (g *machineGroup) Read(ctx context.Context, req resource.ReadRequest, resp 
 	defer nameWarnings(&resp.Diagnostics, m.Name)
 	config := readConfig(ctx, m, g.connection, &resp.Diagnostics)
 	saveIdentity(ctx, prior, resp.Identity, &resp.Diagnostics)
+	g.addresses.noteRefresh(prior.ID)
 	if resp.Diagnostics.HasError() || g.provisioner == nil {
 		return
 	}

@@ -111,7 +111,7 @@ func plannedMachines(plan group.Plan, s group.State) tftypes.Value {
 	machines := make(map[string]tftypes.Value, len(plan.Steps))
 	for key, step := range plan.Steps {
 		if step.Action == group.Keep {
-			machines[key] = tftypes.NewValue(machineType, keptFields(s.Members[key], step))
+			machines[key] = tftypes.NewValue(machineType, keptFields(s.Kept(key), step))
 		} else {
 			machines[key] = tftypes.NewValue(machineType, unknownFields(step))
 		}
@@ -128,6 +128,8 @@ func keptFields(member group.Member, step group.Step) map[string]tftypes.Value {
 	return attrs
 }
 
+// unknownFields makes each field unknown. One unknown machine would print as a single line,
+// but merge() of it is unknown too, which breaks a for_each whose keys come through that.
 func unknownFields(step group.Step) map[string]tftypes.Value {
 	attrs := make(map[string]tftypes.Value, len(machineType.AttributeTypes))
 	for name, attrType := range machineType.AttributeTypes {

@@ -31,7 +31,9 @@ type planCheck struct {
 
 // checkRename refuses a name in use now, since at apply the old group would already be gone.
 func (c planCheck) checkRename(ctx context.Context) {
-	c.diags.Append(renameWarning(c.state))
+	if len(c.state.Machines()) > 0 {
+		c.diags.Append(renameWarning(c.state, c.config.Pinned))
+	}
 	if c.provisioner == nil {
 		c.diags.AddAttributeWarning(path.Root("name"), "The new group cannot be checked yet",
 			"The provider's settings are not known until apply, so nothing of the new group has been checked "+
@@ -46,7 +48,7 @@ func (c planCheck) checkRename(ctx context.Context) {
 	if err != nil {
 		c.diags.Append(cannotCheck(err))
 	} else if len(others) > 0 {
-		c.diags.Append(nameInUse(c.config.Name, others))
+		c.diags.Append(newNameInUse(c.state, c.config.Name, others))
 	}
 }
 
@@ -59,10 +61,14 @@ func (c planCheck) checkChange(ctx context.Context) {
 	if c.provisioner != nil && !c.diags.HasError() {
 		c.checkAgainstCloud(ctx)
 	}
-	if !c.diags.HasError() {
-		c.diags.Append(planWarnings(c.config, c.state, c.plan)...)
-		c.warnOfUnmatchedTaintIDs()
+	if c.diags.HasError() {
+		return
 	}
+	if len(c.plan.Destroys(c.state)) > 0 {
+		c.diags.Append(destroyWarning(c.state, c.plan, c.addresses.wasRefreshed(c.state.ID)))
+	}
+	c.diags.Append(planWarnings(c.config, c.state, c.plan)...)
+	c.warnOfUnmatchedTaintIDs()
 }
 
 // warnOfUnmatchedTaintIDs looks only at the IDs that are new, since one whose machine has
@@ -181,8 +187,9 @@ func (c planCheck) checkZones(zones schedule.Zones) {
 		return // There is no snapshot.
 	}
 	mentions := zoneMentions(c.config.allLevels(), c.config.ZoneWeights)
-	c.diags.Append(unknownZones(mentions, zones, c.state.NamedZones)...)
-	c.diags.Append(unknownZones(c.newEvacuateMentions(), zones, nil)...)
+	history := zoneHistory{accepted: c.state.NamedZones, appeared: c.state.NewZones(c.config.Desired, zones)}
+	c.diags.Append(unknownZones(mentions, zones, history)...)
+	c.checkEvacuatedZones(zones, history)
 	if c.diags.HasError() {
 		return
 	}
@@ -207,14 +214,18 @@ func (c planCheck) checkZones(zones schedule.Zones) {
 	}
 }
 
-// newEvacuateMentions leaves out the zones that the group has known. A cloud may stop
-// listing a zone that is down, and that must not stand in the way of leaving it.
-func (c planCheck) newEvacuateMentions() []zoneMention {
-	known := cloud.SetOf(c.state.NamedZones)
+// checkEvacuatedZones says nothing of a missing zone that the group has known, unless it may
+// have been renamed. A cloud may stop listing a zone that is down, and that must not stand in
+// the way of leaving it.
+func (c planCheck) checkEvacuatedZones(zones schedule.Zones, history zoneHistory) {
+	history.accepted = slices.Clone(history.accepted)
 	for _, machine := range c.state.Machines() {
-		known[machine.Zone] = true
+		history.accepted = append(history.accepted, machine.Zone)
 	}
-	return cloud.Keep(c.config.evacuateMentions(), func(mention zoneMention) bool { return !known[mention.zone] })
+	mentions := cloud.Keep(c.config.evacuateMentions(), func(mention zoneMention) bool {
+		return len(history.appeared) > 0 || !slices.Contains(history.accepted, mention.zone)
+	})
+	c.diags.Append(unknownZones(mentions, zones, history)...)
 }
 
 // allowsNoZone is false for a spec whose zones the cloud has all dropped, since those
@@ -279,6 +290,9 @@ func (c planCheck) forecast(answers cloudAnswers) {
 // standingWarnings are about machines that the plan leaves as they are. They come with
 // an empty plan too.
 func (c planCheck) standingWarnings() (diags diag.Diagnostics) {
+	if len(c.plan.Unconfirmed) > 0 {
+		diags.Append(unconfirmedWarning(c.state, c.plan.Unconfirmed))
+	}
 	if len(c.plan.Stuck) > 0 {
 		diags.Append(stuckWarning(c.state, c.plan))
 	}

@@ -46,6 +46,9 @@ type privateEntry struct {
 	Strikes  map[string]int `json:"strikes,omitempty"`
 	OnTrial  bool           `json:"on_trial,omitempty"`
 
+	Unconfirmed  bool   `json:"unconfirmed,omitempty"`
+	ImportedSpec string `json:"imported_spec,omitempty"`
+
 	// Only retirees have these, since the attributes tell nothing of them but the ID.
 	Key      string `json:"key,omitempty"`
 	Hostname string `json:"hostname,omitempty"`
@@ -97,6 +100,8 @@ func encodePrivate(s group.State) ([]byte, error) {
 		entry := newEntry(member.Machine)
 		entry.Strikes = member.Strikes
 		entry.OnTrial = member.OnTrial
+		entry.Unconfirmed = member.Unconfirmed
+		entry.ImportedSpec = member.ImportedSpec
 		private.Members[key] = entry
 	}
 	for _, retiree := range s.Retiring {
@@ -152,6 +157,8 @@ func completeMember(member group.Member, entry privateEntry, now time.Time) grou
 	}
 	member.Strikes = entry.Strikes
 	member.OnTrial = entry.OnTrial
+	member.Unconfirmed = entry.Unconfirmed
+	member.ImportedSpec = entry.ImportedSpec
 	if member.HasMachine() {
 		member.Machine = entry.complete(member.Machine)
 	}

@@ -44,6 +44,8 @@ type connection struct {
 
 	defaults        constraints.Layer
 	defaultsUnknown bool
+
+	addresses *addressBook
 }
 
 type providerModel struct {
@@ -85,6 +87,7 @@ func (p *zonedProvider) Configure(
 	}
 	userAgent := fmt.Sprintf("terraform-provider-zoned/%s Terraform/%s", p.version, req.TerraformVersion)
 	conn := p.connect(ctx, m, strings.TrimSpace(userAgent), &resp.Diagnostics)
+	conn.addresses = newAddressBook()
 	resp.ResourceData = conn
 	resp.DataSourceData = conn
 }

@@ -41,9 +41,17 @@ func (c groupConfig) evacuateMentions() []zoneMention {
 	return mentions
 }
 
+// zoneHistory is what a group remembers of the cloud's zones.
+type zoneHistory struct {
+	// accepted lists the names that were right when the group was last applied.
+	accepted []string
+	// appeared lists the zones that may be a missing one under a new name.
+	appeared []string
+}
+
 // unknownZones reports each zone that the cloud lacks, once. One that it had when
 // the group was last applied is only a warning.
-func unknownZones(mentions []zoneMention, zones schedule.Zones, accepted []string) diag.Diagnostics {
+func unknownZones(mentions []zoneMention, zones schedule.Zones, history zoneHistory) diag.Diagnostics {
 	var diags diag.Diagnostics
 	reported := map[string]bool{}
 	for _, mention := range mentions {
@@ -52,11 +60,8 @@ func unknownZones(mentions []zoneMention, zones schedule.Zones, accepted []strin
 		}
 		reported[mention.zone] = true
 		offered := cloud.Choices(zones.Names())
-		if slices.Contains(accepted, mention.zone) {
-			diags.Append(asWarning(errorAt(mention.at, "The cloud no longer has a zone", fmt.Sprintf(
-				"The configuration names the zone %q, but the cloud now has only %s. "+
-					"Machines already there are kept, and no new one goes there.",
-				mention.zone, offered))))
+		if slices.Contains(history.accepted, mention.zone) {
+			diags.Append(missingZoneWarning(mention, offered, history.appeared))
 			continue
 		}
 		remedy := "Use one of those names."
@@ -67,6 +72,19 @@ func unknownZones(mentions []zoneMention, zones schedule.Zones, accepted []strin
 			"The cloud has no zone named %q; it has %s. %s", mention.zone, offered, remedy)))
 	}
 	return diags
+}
+
+func missingZoneWarning(mention zoneMention, offered string, appeared []string) diag.Diagnostic {
+	detail := fmt.Sprintf("The configuration names the zone %q, but the cloud now has only %s. "+
+		"No new machine goes there. While zones includes that name, no machine is rolled for being "+
+		"outside the zones included.", mention.zone, offered)
+	if len(appeared) > 0 {
+		detail += fmt.Sprintf("\n\n%q may have been renamed to %s. So nothing is rebalanced, and where the old "+
+			"name is excluded or evacuated, no machine is built or rolled under the new one.",
+			mention.zone, strings.Join(appeared, " or "))
+	}
+	detail += "\n\nUnless the zone will be back, correct or remove its name."
+	return asWarning(errorAt(mention.at, "The cloud no longer has a zone", detail))
 }
 
 func noZones(at path.Path, cause string, zones schedule.Zones) diag.Diagnostic {

@@ -147,7 +147,7 @@ func (z *zonesSource) survey(
 	subnets := bindingOf(z.cloud).subnets
 	switch {
 	case err == nil:
-		diags.Append(unknownZones(zoneMentions(ls, d.ZoneWeights), inventory.Zones, nil)...)
+		diags.Append(unknownZones(zoneMentions(ls, d.ZoneWeights), inventory.Zones, zoneHistory{})...)
 	case subnets != nil && field == subnets.field:
 		diags.AddAttributeError(path.Root("subnet_ids"), cannotBuildSummary, sentence(err))
 	case field != "":

@@ -61,6 +61,7 @@ func (p *Provisioner) Refresh(ctx context.Context, d group.Desired, s group.Stat
 	out.State = group.Observe(s, listing)
 	out.State.EndTrials(d)
 	out.State.BeginUnsavedTrials(s)
+	out.State.Confirm(d)
 	out.Namesakes = listing.Namesakes(s.Name, s.ID)
 	out.Incomplete = listing.Incomplete
 	out.Unreadable = listing.Unreadable(s)
@@ -91,11 +92,7 @@ func (p *Provisioner) Import(ctx context.Context, name, id string) (group.State,
 	}
 
 	s = group.Observe(s, listing)
-	for _, member := range s.Members {
-		// The resources that fed the triggers may have been lost with the state.
-		member.Machine.Trigger = ""
-		s.Put(member)
-	}
+	s.MarkImported()
 	return s, nil
 }
 

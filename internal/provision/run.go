@@ -50,10 +50,13 @@ func (p *Provisioner) newRun(
 		dispatcher:  dispatcher{survey: start.survey, surveyState: fresh},
 		driverLoop:  driverLoop{inbox: newInbox()},
 	}
-	for key := range plan.Steps {
+	for _, key := range plan.Keys(group.Build) {
 		if !r.state.Has(key) {
 			r.state.Put(group.Member{Key: key, Status: group.Tainted})
 		}
+	}
+	for _, key := range plan.Unconfirmed {
+		r.state.Put(r.state.Kept(key))
 	}
 	r.state.NoteAttachments(start.listing)
 	r.takeListing(start.listing)

@@ -61,7 +61,12 @@ type Process struct {
 // Start begins a command. The first argument is its name.
 func (w *Workspace) Start(args ...string) *Process {
 	w.t.Helper()
-	p := &Process{t: w.t, cmd: w.mirror.Command(w.t.Context(), w.Dir, w.Env, slices.Insert(slices.Clone(args), 1, "-no-color")...)}
+	nameLength := 1
+	if args[0] == "state" {
+		nameLength = 2
+	}
+	args = slices.Insert(slices.Clone(args), nameLength, "-no-color")
+	p := &Process{t: w.t, cmd: w.mirror.Command(w.t.Context(), w.Dir, w.Env, args...)}
 	p.cmd.Stdout, p.cmd.Stderr = &p.out, &p.out
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	p.cmd.Cancel = func() error { return syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL) }

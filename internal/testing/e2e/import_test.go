@@ -1,10 +1,13 @@
 package e2e
 
 import (
+	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"testing"
 
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
 
@@ -76,4 +79,43 @@ func (r *rig) needIdentity() {
 	if minor, _ := strconv.Atoi(version[1]); minor < 12 {
 		r.t.Skip("this CLI cannot import by identity")
 	}
+}
+
+func TestImportBuildsNothingFromASpecThatIgnoredArgumentsSpoil(t *testing.T) {
+	t.Parallel()
+	const held = "Warning: The configuration matches no imported machine"
+	built := []string{"size = 2", `image = "noble"`, `zones = ["z1"]`, `user_data = "#cloud-config"`, "rolling_update {}"}
+	for _, ignored := range []string{"[user_data]", "all"} {
+		t.Run(ignored, func(t *testing.T) {
+			r := roomy(t, simtest.MAAS)
+			r.declare(append(slices.Clip(built), "lifecycle { ignore_changes = "+ignored+" }")...).Apply().WantExit(0)
+			before := r.saved()
+			r.loseState()
+
+			r.wantOnlyReads(func() {
+				r.Run("import", web, "web").WantExit(0)
+				r.setPhase(before.Machines["web-0"].ID, sim.Failed)
+				r.Apply().WantExit(0).Want(held, "ignore_changes", "taint_ids").WantNo(victimsWarning)
+			})
+
+			r.declare(built...).Apply().WantExit(0).WantNo(held)
+			equal(t, "the keys with another machine", r.wantSettled("2", 3).Changed(before), []string{"web-0"})
+		})
+	}
+}
+
+func TestListedMachineConfirmsANewSpecAfterAnImport(t *testing.T) {
+	r := roomy(t, simtest.OpenStack)
+	r.declare("size = 2").Apply().WantExit(0)
+	before := r.saved()
+	r.loseState()
+	r.Write("import.tf", importByName)
+	changed := []string{"size = 3", `image = "noble"`, "rolling_update {}"}
+	r.wantOnlyReads(func() { r.declare(changed...).Apply().WantExit(0).Want("web-0, web-1, web-2") })
+
+	w := r.declare(append(changed, fmt.Sprintf("taint_ids = [%q]", before.Machines["web-1"].ID))...)
+	w.Apply().WantExit(0)
+	equal(t, "the launches", r.launches(), 3)
+	w.Apply().WantExit(0)
+	r.wantSettled("1/1/1", 5)
 }

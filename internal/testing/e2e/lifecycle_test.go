@@ -58,3 +58,23 @@ func TestRenameSaysWhenTheNewGroupCannotBeChecked(t *testing.T) {
 		size = 1
 	}`).Run("plan").WantExit(0).Want("The new group cannot be checked yet")
 }
+
+func TestRenamedZoneWarnsOfWhatIsHeld(t *testing.T) {
+	r := roomy(t, simtest.OpenStack)
+	r.declare("size = 2", `evacuate = ["z3"]`).Apply().WantExit(0)
+	r.Do(func(w *sim.World) { w.Zone("z3").Name = "z4" })
+	const warning = "Warning: The cloud no longer has a zone"
+	r.Apply().WantExit(0).Want(warning, `"z3" may have been renamed to z4`)
+	r.declare("size = 3", `evacuate = ["z3"]`).Apply().WantExit(0).Want(warning)
+	equal(t, "the machines in z4", r.saved().Spread("z4"), "0")
+}
+
+func TestApplyDoesNotForetellWhatItHasDone(t *testing.T) {
+	r := roomy(t, simtest.OpenStack)
+	r.declare("size = 2").Apply().WantExit(0)
+	gone := r.saved().Machines["web-1"].ID
+	w := r.declare("size = 1", `remove_first = ["web-1"]`)
+	w.Run("plan", "-refresh=false").WantExit(0).Want(unrefreshedVictimsWarning, gone)
+	w.Run("plan", "-out="+savedPlan).WantExit(0).Want(victimsWarning, gone)
+	w.Run("apply", savedPlan).WantExit(0).WantNo("will be destroyed")
+}

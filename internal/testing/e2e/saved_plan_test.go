@@ -2,9 +2,12 @@ package e2e
 
 import (
 	"fmt"
+	"strconv"
 	"testing"
 
+	"github.com/zoned/terraform-provider-zoned/internal/testing/clitest"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/ec2api"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
 
@@ -74,4 +77,31 @@ func TestSavedPlanAppliesWithUnknownProviderSettings(t *testing.T) {
 // late returns a resource whose output is the value, and is unknown in a plan that changes it.
 func late(value string) string {
 	return fmt.Sprintf("resource \"terraform_data\" \"late\" {\ninput = %s\n}\n", value)
+}
+
+func TestOnlyMachinesThatAnUnknownValueCouldOutdateAreAtStake(t *testing.T) {
+	r := roomy(t, simtest.AWS)
+	config := func(zones, subnets string) *clitest.Workspace {
+		return r.declare("size = 2", "rolling_update {}", fmt.Sprintf(`zones = [%s]
+			aws {
+				subnet_ids              = [%s]
+				fallback_instance_types = timestamp() == "" ? ["t3.small"] : null
+			}`, zones, subnets))
+	}
+	unknown := func(value string) string { return fmt.Sprintf(`timestamp() == "" ? "" : %q`, value) }
+	z1 := strconv.Quote(ec2api.SubnetID("z1"))
+	z2 := strconv.Quote(ec2api.SubnetID("z2"))
+	z3 := unknown(ec2api.SubnetID("z3"))
+	config(`"z1", "z2"`, z1+","+z2).Apply().WantExit(0)
+	g := r.saved()
+	idIn := map[string]string{}
+	for _, m := range g.Machines {
+		idIn[m.Zone] = m.ID
+	}
+
+	config(`"z1", "z2", `+unknown("z3"), z1+","+z2+","+z3).Apply().WantExit(0).WantNo(victimsWarning)
+	config(`"z1", "z2"`, z1+","+z3).Run("plan").WantExit(0).Want(victimsWarning, idIn["z2"]).WantNo(idIn["z1"])
+	config(`"z1", "z2"`, z3).Run("plan").WantExit(0).Want(idIn["z1"], idIn["z2"])
+	config(`"^z3", `+unknown("^z1"), z1+","+z2).Apply().WantExit(0)
+	equal(t, "the spread", r.saved().Spread("z1", "z2"), "0/2")
 }
