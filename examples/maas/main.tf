@@ -36,7 +36,7 @@ resource "zoned_machine_group" "web" {
   lifecycle {
     postcondition {
       condition     = self.healthy
-      error_message = "Some machines are tainted; apply again to retry them."
+      error_message = "Some machines are not running. Apply again to retry tainted ones; start stopped ones, or list them in taint_ids."
     }
   }
 }

@@ -24,7 +24,7 @@ resource "zoned_machine_group" "compute" {
   lifecycle {
     postcondition {
       condition     = self.healthy
-      error_message = "Some machines are not running."
+      error_message = "Some machines are not running. Apply again to retry tainted ones; start stopped ones, or list them in taint_ids."
     }
   }
 }

@@ -114,6 +114,10 @@ func refusedApply(c groupConfig, err error) diag.Diagnostic {
 	if inUse, ok := errors.AsType[*provision.NameInUse](err); ok {
 		return nameInUse(c.Name, inUse.Machines)
 	}
+	if superseded, ok := errors.AsType[*provision.Superseded](err); ok {
+		return diag.NewErrorDiagnostic(staleStateSummary, staleState(c.Name, superseded.Machines)+
+			" Nothing was built. To take them in:\n\n"+reimportCommands(c.Name))
+	}
 	if errors.Is(err, provision.ErrNameRepeated) {
 		return diag.NewAttributeErrorDiagnostic(path.Root("name"), "Two groups have one name", fmt.Sprintf(
 			"Another resource in this configuration is also named %q, so nothing was built for this one. "+
@@ -150,7 +154,10 @@ func cannotDestroy(left group.State, err error) diag.Diagnostic {
 }
 
 func refreshWarnings(d group.Desired, fresh provision.Refreshed) (diags diag.Diagnostics) {
-	if len(fresh.Namesakes) > 0 {
+	if len(fresh.Successors) > 0 {
+		diags.AddWarning(staleStateSummary,
+			staleState(fresh.State.Name, fresh.Successors)+" An apply will refuse to build the group again.")
+	} else if len(fresh.Namesakes) > 0 {
 		diags.AddWarning("Other machines bear this group's name", fmt.Sprintf(
 			"These are marked %q, but not with this group's ID, so they are left alone:\n\n%s\n\n"+
 				"Another workspace may use the name. If none does, remove them by hand.",

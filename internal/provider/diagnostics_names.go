@@ -78,6 +78,18 @@ func taintWarning(name string, found []cloud.Machine) diag.Diagnostic {
 		describe(found), name, adviceOnNamesakes(name)))
 }
 
+const staleStateSummary = "The state may be out of date"
+
+func staleState(name string, successors []cloud.Machine) string {
+	return fmt.Sprintf("%q has no machine left, and these bear its name with another group's ID:\n\n%s\n\n"+
+		"If they belong to another workspace, choose another name. "+
+		"Otherwise the group has been replaced since this state was saved.", name, describe(successors))
+}
+
+func reimportCommands(name string) string {
+	return fmt.Sprintf("  terraform state rm %s\n%s\n\n%s", likelyAddress(name), importCommand(name), addressNote)
+}
+
 func atTwoAddresses(s group.State) diag.Diagnostic {
 	return diag.NewErrorDiagnostic("One group is at two addresses", fmt.Sprintf(
 		"Two resources hold the group %q, with the ID %s, as happens when one is imported that the state has "+

@@ -102,6 +102,9 @@ func (p *Provisioner) preflight(
 		}
 	}
 	if len(launches) > 0 {
+		if successors := start.listing.Successors(start.state); len(successors) > 0 {
+			return opening{}, &Superseded{successors}
+		}
 		scheduler := schedule.New(d.ForScheduling(start.state), start.survey.inventory)
 		if err := scheduler.CheckMinZones(plan.Keys()); err != nil {
 			return opening{}, err

@@ -42,6 +42,14 @@ func (e *NameInUse) Error() string {
 	return fmt.Sprintf("%d machines already bear the name", len(e.Machines))
 }
 
+// Superseded says that the group has no machine left, and another has taken its name.
+// Building it again would double the fleet.
+type Superseded struct{ Machines []cloud.Machine }
+
+func (e *Superseded) Error() string {
+	return fmt.Sprintf("the group has no machine left, and %d of another group bear its name", len(e.Machines))
+}
+
 // ErrNameRepeated says that this provisioner was already asked to create a group of the name.
 var ErrNameRepeated = errors.New("another group in this apply has the name")
 

@@ -26,6 +26,8 @@ type Refreshed struct {
 	State group.State
 	// Namesakes bear the group's name but not its ID, and are left alone.
 	Namesakes []cloud.Machine
+	// Successors has those of them that seem to have replaced the group.
+	Successors []cloud.Machine
 	// Incomplete says why part of the cloud could not be read. Unreadable has the
 	// group's machines there, which the state keeps as they were.
 	Incomplete error
@@ -63,6 +65,7 @@ func (p *Provisioner) Refresh(ctx context.Context, d group.Desired, s group.Stat
 	out.State.BeginUnsavedTrials(s)
 	out.State.Confirm(d)
 	out.Namesakes = listing.Namesakes(s.Name, s.ID)
+	out.Successors = listing.Successors(s)
 	out.Incomplete = listing.Incomplete
 	out.Unreadable = listing.Unreadable(s)
 	return out, nil
