@@ -122,13 +122,15 @@ func listsGroup(kind simtest.Kind, call sim.Call) bool {
 	}
 }
 
-// excuseUnlisted lets the step pass over the lost machines, as it may those that EC2 does not yet show.
-func (o *oracle) excuseUnlisted(what string) {
+// excuseUnlisted lets the step pass over the lost machines, as it may those that EC2 does
+// not yet show. It returns how many there are.
+func (o *oracle) excuseUnlisted() (count int) {
 	for _, m := range o.own() {
-		isOverlooked := m.Serial <= len(o.before) && o.lost[m.Serial] && !o.hidden[m.Serial]
+		isOverlooked := m.Serial <= len(o.before) && o.lost[m.Serial] && o.hidden[m.Serial] == inPlainSight
 		if isOverlooked {
-			o.hidden[m.Serial] = true
-			o.tally.add("excused: hidden from "+what+" by an empty listing", 1)
+			o.hidden[m.Serial] = byEmptyListing
+			count++
 		}
 	}
+	return count
 }

@@ -52,8 +52,17 @@ type oracle struct {
 	// launched them was killed or said that it could not tell the outcome.
 	lost map[int]bool
 	// hidden has the lost machines that the latest command could not know to be alive.
-	hidden map[int]bool
+	hidden map[int]cover
 }
+
+// cover is what hides a lost machine.
+type cover string
+
+const (
+	inPlainSight   cover = ""
+	byLagOrDelete  cover = "lag or a delete"
+	byEmptyListing cover = "an empty listing"
+)
 
 // allowance is what a step may do, and what it has admitted.
 type allowance struct {
@@ -100,9 +109,12 @@ func (o *oracle) judge(l allowance, s stored) error {
 		o.deletionsJudged = len(o.deletions)
 		o.disturbancesJudged = o.disturbances
 	})
-	o.before, o.hidden = now, map[int]bool{}
+	o.before = now
+	o.hidden = map[int]cover{}
 	for _, m := range now {
-		o.hidden[m.Serial] = o.lost[m.Serial] && (m.lagging || m.leaving())
+		if o.lost[m.Serial] && (m.lagging || m.leaving()) {
+			o.hidden[m.Serial] = byLagOrDelete
+		}
 	}
 	return err
 }
@@ -227,7 +239,7 @@ func (o *oracle) checkHeld(now []machine, l allowance, s stored) error {
 			delete(o.lost, m.Serial)
 		case !o.lost[m.Serial]:
 			return fmt.Errorf("%w: the state lacks %v", errLeaked, m)
-		case l.listed && m.Serial <= len(o.before) && !o.hidden[m.Serial]:
+		case l.listed && m.Serial <= len(o.before) && o.hidden[m.Serial] == inPlainSight:
 			return fmt.Errorf("%w: the group was read, and the state still lacks %v", errLeaked, m)
 		}
 	}
@@ -235,11 +247,13 @@ func (o *oracle) checkHeld(now []machine, l allowance, s stored) error {
 }
 
 // orphans lists the lost machines that a create, an import or a destroy has just
-// passed over for good: EC2 did not show them yet, or they were being deleted and
+// passed over for good: a listing did not show them, or they were being deleted and
 // so did not hold the name. With their launch unrecorded, nothing can find them.
 // id is the group's ID now, if there is a group.
 func (o *oracle) orphans(id string) []machine {
-	return slices.DeleteFunc(o.own(), func(m machine) bool { return !o.hidden[m.Serial] || id != "" && m.groupID == id })
+	return slices.DeleteFunc(o.own(), func(m machine) bool {
+		return o.hidden[m.Serial] == inPlainSight || (id != "" && m.groupID == id)
+	})
 }
 
 // unmarked lists the MAAS hosts that the step's deploy allocated afresh, because the

@@ -51,7 +51,7 @@ func (t *trial) planAndApply(under conditions) error {
 }
 
 // unlistedStray loses a new machine by killing its apply, and then empties the first
-// listings of the next command, which has older machines to tell that by.
+// listings of the next command. Unless size is 0, that has older machines to tell it by.
 type unlistedStray struct {
 	size int
 	next step
@@ -62,7 +62,7 @@ func (d dice) unlistedStray() unlistedStray {
 	if d.chance(50) {
 		under = conditions{seed: d.Uint64(), percent: 60, faults: []sim.Fault{sim.Empty}}
 	}
-	return unlistedStray{size: 1 + d.IntN(2), next: pick[step](d, refresh{under}, destroy{under})}
+	return unlistedStray{size: pick(d, 0, 1, 1, 2, 2), next: pick[step](d, refresh{under}, destroy{under})}
 }
 
 func (u unlistedStray) String() string { return "scenario: a stray behind an empty listing" }

@@ -137,7 +137,7 @@ func (r refresh) run(t *trial) error {
 	s := t.terraform.state()
 	listed := out.ok && s.id != ""
 	if listed && out.blinding != notBlinded {
-		t.excuseUnlisted("a refresh")
+		t.tally.add("excused: left to a later refresh by an empty listing", t.excuseUnlisted())
 	}
 	return t.judge(allowance{listed: listed}, s)
 }
@@ -205,7 +205,7 @@ func (a apply) judge(t *trial, out outcome, creating bool) (err error) {
 		err = t.clearOut(unmarked)
 	}
 	if creating && out.blinding != notBlinded && (l.listed || out.killed) {
-		t.excuseUnlisted("a create")
+		t.excuseUnlisted()
 	}
 	if l.listed {
 		err = errors.Join(err, t.writeOff(s.id))
@@ -232,7 +232,7 @@ func (d destroy) run(t *trial) error {
 	s := t.terraform.state()
 	if err == nil && had && s.id == "" {
 		if out.blinding == blindedThroughout {
-			t.excuseUnlisted("a destroy")
+			t.excuseUnlisted()
 		}
 		if err = t.writeOff(""); err == nil {
 			err = t.checkNothingLeft()
@@ -245,9 +245,9 @@ func (d destroy) run(t *trial) error {
 // IPs of a create that was killed, once none of its machines is left to import.
 func (t *trial) writeOff(id string) error {
 	orphans := t.orphans(id)
-	if len(orphans) > 0 {
-		t.log("  written off: %v", orphans)
-		t.tally.add("excused: orphans", len(orphans))
+	for _, m := range orphans {
+		t.log("  written off: %v", m)
+		t.tally.add("excused: orphaned by "+string(t.hidden[m.Serial]), 1)
 	}
 	var lostGroups []string
 	for _, m := range t.before {
