@@ -2,6 +2,7 @@ package faulttest
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -122,6 +123,7 @@ func (c *cli) plan(with config, how plan, proc *process) (proposal, error) {
 		pinsInTheWay: result.Says("Pinned machines") || result.Says("it is pinned, and tainted"),
 		halted:       result.Says("The roll is halted"),
 	}
+	p.unconfirmed = unconfirmedKeys(result.Output)
 	if !p.ok {
 		return p, nil
 	}
@@ -143,6 +145,17 @@ func (c *cli) plan(with config, how plan, proc *process) (proposal, error) {
 		return strings.Contains(warning, id) && (removals[id] != "" || shown.removalsUnknown())
 	}
 	return p, nil
+}
+
+var unconfirmedList = regexp.MustCompile(`now gives for these keys: (.*?)\. An argument may be missing`)
+
+// unconfirmedKeys reads the keys from the warning about an import, if the output has it.
+func unconfirmedKeys(output string) []string {
+	match := unconfirmedList.FindStringSubmatch(strings.Join(strings.Fields(output), " "))
+	if match == nil {
+		return nil
+	}
+	return strings.Split(match[1], ", ")
 }
 
 func (c *cli) apply(p *process) (outcome, error) {

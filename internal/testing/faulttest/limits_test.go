@@ -23,11 +23,15 @@ func (n taint) run(t *trial) error {
 	}
 	id := members[keys[int(n)%len(keys)]]
 	if id != "" && !t.config.taints(id) {
-		t.log("  taint_ids gains %s", id)
-		t.tally.add("tainted", 1)
-		t.config.taintIDs = append(slices.Clone(t.config.taintIDs), id)
+		t.addToTaintIDs(id)
 	}
 	return nil
+}
+
+func (t *trial) addToTaintIDs(id string) {
+	t.log("  taint_ids gains %s", id)
+	t.tally.add("tainted", 1)
+	t.config.taintIDs = append(slices.Clone(t.config.taintIDs), id)
 }
 
 // checkTaintsPlanned demands that a plan names every member that is listed.

@@ -162,6 +162,7 @@ func (m *model) plan(c config, how plan, p *process) (proposal, error) {
 		pinsInTheWay: !allowed || len(decided.Stuck) > 0 || slices.ContainsFunc(decided.Unevacuated, isTainted),
 		halted:       len(decided.Halting) > 0,
 		names:        func(id string) bool { return slices.Contains(victims, id) },
+		unconfirmed:  decided.Unconfirmed,
 		members:      members,
 	}, nil
 }
@@ -237,7 +238,7 @@ func (p savedPlan) checkKept(s group.State) error {
 		return fmt.Errorf("%w: zone_counts is %v; planned %v", errPromise, s.ZoneCounts(), prior.ZoneCounts())
 	}
 	for key, step := range p.Steps {
-		got, want := s.Members[key], prior.Members[key]
+		got, want := s.Members[key], prior.Kept(key)
 		if want.Outdated = step.Outdated; step.OutdatedUnknown {
 			want.Outdated = got.Outdated
 		}

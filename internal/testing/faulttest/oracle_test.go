@@ -27,12 +27,13 @@ var (
 	errEvacuation = errors.New("an evacuation went wrong")
 	errHostLost   = errors.New("another group took a host that was vacated for a key")
 
-	errTainted    = errors.New("taint_ids was not honoured")
-	errOverLimit  = errors.New("an apply destroyed more than max_destroy allows")
-	errSurplus    = errors.New("a roll left more than one batch extra")
-	errBadImage   = errors.New("a bad image cost more than one batch")
-	errNoRecovery = errors.New("reverting a bad image did not bring the group back")
-	errRenamed    = errors.New("renaming a zone put a running machine at stake")
+	errTainted     = errors.New("taint_ids was not honoured")
+	errOverLimit   = errors.New("an apply destroyed more than max_destroy allows")
+	errSurplus     = errors.New("a roll left more than one batch extra")
+	errBadImage    = errors.New("a bad image cost more than one batch")
+	errNoRecovery  = errors.New("reverting a bad image did not bring the group back")
+	errUnconfirmed = errors.New("a machine was built from a spec that matches no imported one")
+	errRenamed     = errors.New("renaming a zone put a running machine at stake")
 
 	errHeldUp       = errors.New("a delete that hangs held up an apply")
 	errHungZone     = errors.New("the group did not leave a zone that hangs")
@@ -53,6 +54,9 @@ type oracle struct {
 	lost map[int]bool
 	// hidden has the lost machines that the latest command could not know to be alive.
 	hidden map[int]cover
+	// launchedBy has the configuration of the step that launched each machine.
+	launchedBy map[int]*config
+	imported   importRecord
 }
 
 // cover is what hides a lost machine.
@@ -99,11 +103,12 @@ func (o *oracle) judge(l allowance, s stored) error {
 	born := now[len(o.before):]
 	for _, m := range born {
 		o.lost[m.Serial] = l.unsure
+		o.launchedBy[m.Serial] = l.builds
 	}
 	err := errors.Join(
 		o.checkForeign(now), o.checkBorn(born, l), o.checkSkew(born, l), o.checkDestroyed(now, l),
 		o.checkReplaced(now, l), o.checkTwice(now, l), o.checkHeld(now, l, s), o.checkRoll(now, l),
-		o.checkDestroyLimit(now, l),
+		o.checkDestroyLimit(now, l), o.checkConfirmed(born, l, s),
 	)
 	o.Do(func(*sim.World) {
 		o.deletionsJudged = len(o.deletions)

@@ -95,6 +95,12 @@ func (o outage) run(t *trial) error {
 	if err := t.mendAll(); err != nil {
 		return err
 	}
+	// The outage's edits could leave an imported key unconfirmed, which would spoil its count of applies.
+	if len(t.imported.built) > 0 {
+		if err := t.applyAsImported(); err != nil {
+			return err
+		}
+	}
 	zone := allZones[o.n%len(allZones)]
 	if own := t.own(); len(own) > 0 {
 		zone = own[o.n%len(own)].Zone

@@ -89,6 +89,10 @@ var knownBugs = map[string]struct {
 		[]patch{{"group/missing_zones.go", "len(zones.Missing(ms.Zones.Include)) > 0", "false"}},
 		errRenamed, maasRun,
 	},
+	"an import is followed by a roll to any spec": {
+		[]patch{{"group/imported.go", `member.Unconfirmed = member.ImportedSpec != ""`, `member.ImportedSpec = ""`}},
+		errUnconfirmed, maasRun,
+	},
 	"removals lacks the machines that go": {
 		[]patch{{"provider/machine_group_model.go", "range victims {", "range victims[:0] {"}},
 		errDestroyed, cliRun,

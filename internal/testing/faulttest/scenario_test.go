@@ -14,7 +14,7 @@ import (
 
 // scenario picks one.
 func (d dice) scenario() step {
-	scenarios := []step{d.unlistedStray(), d.lockedRoll(), d.badImage()}
+	scenarios := []step{d.unlistedStray(), d.lockedRoll(), d.badImage(), d.misimport()}
 	// EC2 never renames a zone.
 	if d.kind != simtest.AWS {
 		scenarios = append(scenarios, d.renaming(), d.renaming())

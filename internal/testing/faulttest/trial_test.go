@@ -51,6 +51,8 @@ type proposal struct {
 	pinsInTheWay bool
 	// halted says that the plan asks for a machine that stopped during a roll to be started.
 	halted bool
+	// unconfirmed lists the keys that the plan holds because no imported machine matches their spec.
+	unconfirmed []string
 	// names says whether the plan names the machine as one that it may destroy.
 	names func(id string) bool
 	// reasonsUnknown says that the apply's outcome will not tell which machines it replaces.
@@ -71,7 +73,8 @@ type trial struct {
 }
 
 func newTrial(w *world, tf terraform) *trial {
-	return &trial{oracle: oracle{world: w, name: groupName, lost: map[int]bool{}}, terraform: tf}
+	o := oracle{world: w, name: groupName, lost: map[int]bool{}, launchedBy: map[int]*config{}}
+	return &trial{oracle: o, terraform: tf}
 }
 
 // play runs the steps, and then lets the group converge and destroys it.
@@ -231,6 +234,7 @@ func (d destroy) run(t *trial) error {
 	out, err := t.command(d.conditions, func(p *process) (outcome, error) { return t.terraform.destroy(t.config, p) })
 	s := t.terraform.state()
 	if err == nil && had && s.id == "" {
+		t.imported = importRecord{}
 		if out.blinding == blindedThroughout {
 			t.excuseUnlisted()
 		}
@@ -277,6 +281,7 @@ func (t *trial) recover() error {
 	t.tally.add("imports", 1)
 	out, err := t.command(conditions{}, func(p *process) (outcome, error) { return t.terraform.adopt(t.config, id, p) })
 	if s := t.terraform.state(); err == nil && out.ok {
+		t.noteImport(s)
 		return errors.Join(t.writeOff(s.id), t.judge(allowance{listed: true}, s))
 	}
 	return err
@@ -396,8 +401,19 @@ func (t *trial) mendAll() error {
 	return nil
 }
 
-// planCalmly plans, and unpins or starts machines if the plan asks for that.
+// planCalmly plans, and does all that the plan asks of the user.
 func (t *trial) planCalmly() error {
+	if err := t.planUnhindered(); err != nil {
+		return err
+	}
+	if err := t.confirmSpecs(); err != nil || t.saved == nil {
+		return err
+	}
+	return t.checkEvacuationPlanned(t.config, t.proposal, t.terraform.state())
+}
+
+// planUnhindered plans, and unpins or starts machines if the plan asks for that.
+func (t *trial) planUnhindered() error {
 	if err := t.do(plan{}); err != nil {
 		return err
 	}
@@ -410,14 +426,9 @@ func (t *trial) planCalmly() error {
 	}
 	if t.proposal.halted {
 		t.startStoppedMachines()
-		if err := t.do(plan{}); err != nil {
-			return err
-		}
+		return t.do(plan{})
 	}
-	if t.saved == nil {
-		return nil
-	}
-	return t.checkEvacuationPlanned(t.config, t.proposal, t.terraform.state())
+	return nil
 }
 
 func (t *trial) tearDown() error {
