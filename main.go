@@ -2,13 +2,13 @@
 package main
 
 import (
-	"context"
 	"flag"
 	"log"
 	"os/signal"
 	"syscall"
 
-	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 
 	"github.com/zoned/terraform-provider-zoned/internal/provider"
 )
@@ -24,8 +24,12 @@ func main() {
 	// stop, and dying first would lose the machines launched so far.
 	signal.Ignore(syscall.SIGTERM)
 
-	opts := providerserver.ServeOpts{Address: "registry.terraform.io/zoned/zoned", Debug: *debug}
-	if err := providerserver.Serve(context.Background(), provider.New(version), opts); err != nil {
+	var opts []tf6server.ServeOpt
+	if *debug {
+		opts = append(opts, tf6server.WithManagedDebug())
+	}
+	newServer := func() tfprotov6.ProviderServer { return provider.NewServer(version) }
+	if err := tf6server.Serve("registry.terraform.io/zoned/zoned", newServer, opts...); err != nil {
 		log.Fatal(err)
 	}
 }

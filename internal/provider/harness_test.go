@@ -12,7 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 	"github.com/hashicorp/terraform-plugin-testing/plancheck"
@@ -113,7 +112,7 @@ func (r *rig) runCase(c resource.TestCase) {
 	r.Helper()
 	clitest.SkipIfShort(r.T)
 	c.ProtoV6ProviderFactories = map[string]func() (tfprotov6.ProviderServer, error){
-		"zoned": providerserver.NewProtocol6WithError(New("test")()),
+		"zoned": func() (tfprotov6.ProviderServer, error) { return NewServer("test"), nil },
 	}
 	resource.UnitTest(r.T, c)
 }

@@ -52,8 +52,9 @@ func TestMistakesInTheConfigurationNameTheirCause(t *testing.T) {
 		r.bad(`constraints = "mem=8K"`, `"8K" is not a size`, "8G"),
 		r.bad(`constraints = "instance-type=m1 cores=2"`, "either instance-type, or cores and mem"),
 		r.bad(fmt.Sprintf(`constraints = "tags=%s"`, strings.Repeat("x", 5000)), "the limit is 4096"),
-		r.bad("size = 1001", "between 0 and 1000"),
-		r.bad(`members = { for i in range(1001) : i => {} }`, "at most 1000"),
+		r.bad("size = 1001", "a whole number from 0 to 1,000", "it is 1001"),
+		r.bad("size = 2.5", "size must be a whole number from 0 to 1,000, and it is 2.5."),
+		r.bad(`members = { for i in range(1001) : i => {} }`, "1,001 entries", "the limit is 1,000"),
 		r.bad(`members = { a = { constraint = "mem=8G" } }`, `has a setting "constraint"`, "series and base"),
 		r.bad(`members = { a = { series = "jammy", base = "ubuntu@24.04" } }`, "keep one"),
 		r.bad(`members = { "a b" = {} }`, "letters, digits"),
@@ -64,6 +65,18 @@ func TestMistakesInTheConfigurationNameTheirCause(t *testing.T) {
 		refusal{r.group("size = 1", `constraints = "image-id=noble"`), "image", []string{"jammy", "noble", "keep one"}},
 		refusal{r.group(), "", []string{"Exactly one of", "size", "members"}},
 	)
+}
+
+// The limits are checked only in validation, which the CLI must therefore repeat once it knows a value.
+func TestAValueThatIsKnownOnlyAtApplyIsHeldToItsLimit(t *testing.T) {
+	r := roomy(t, simtest.OpenStack)
+	const late = `resource "terraform_data" "late" { input = 2.5 }` + "\n"
+	r.run(resource.TestStep{
+		Config: late + r.group("size = terraform_data.late.output") +
+			`data "zoned_zones" "it" { zone_weights = { z1 = terraform_data.late.output * 1000 } }`,
+		ExpectError: says("Invalid number", "must be a", "Invalid number", "must be a"),
+	}, resource.TestStep{Config: r.provider()})
+	equal(t, "writes", sim.Count(r.TakeCalls(), sim.Launch, sim.Start, sim.Mark, sim.Delete), 0)
 }
 
 func TestWhatMAASLacksIsRefusedAtPlanWithTheChoices(t *testing.T) {

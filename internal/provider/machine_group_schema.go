@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
-	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -30,35 +29,6 @@ const (
 	tieByHash = "hash"
 	tieByLoad = "least_loaded"
 )
-
-func textArg(doc string, validators ...validator.String) schema.StringAttribute {
-	return schema.StringAttribute{Optional: true, MarkdownDescription: doc, Validators: validators}
-}
-
-func boolArg(doc string) schema.BoolAttribute {
-	return schema.BoolAttribute{Optional: true, MarkdownDescription: doc}
-}
-
-func numberArg(doc string, least, most int64) schema.Int64Attribute {
-	return schema.Int64Attribute{
-		Optional:            true,
-		MarkdownDescription: doc,
-		Validators:          []validator.Int64{int64validator.Between(least, most)},
-	}
-}
-
-func setArg(doc string, validators ...validator.Set) schema.SetAttribute {
-	return schema.SetAttribute{
-		Optional:            true,
-		ElementType:         types.StringType,
-		MarkdownDescription: doc,
-		Validators:          validators,
-	}
-}
-
-func listArg(doc string) schema.ListAttribute {
-	return schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: doc}
-}
 
 func textResult(doc string) schema.StringAttribute {
 	return schema.StringAttribute{Computed: true, MarkdownDescription: doc}
@@ -86,47 +56,37 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 				Validators:    []validator.String{validName()},
 				PlanModifiers: []planmodifier.String{stringplanmodifier.RequiresReplace()},
 			},
-			"size": numberArg("The number of like machines, 0 to 1,000, keyed `<name>-0`, `<name>-1` and so on. "+
+			"size": numberArg("The number of like machines, keyed `<name>-0`, `<name>-1` and so on. "+
 				"Growing takes the lowest free numbers; shrinking leaves the survivors their keys. "+
 				"Give this or `members`.", 0, most),
-			"members": schema.MapAttribute{
-				Optional: true, ElementType: types.MapType{ElemType: types.StringType},
-				MarkdownDescription: "Up to 1,000 machines by key, each with optional `constraints` and one of " +
-					"`image`, `series` and `base`, which override the group's. " +
-					"The `machines` of a Juju bundle fit as they are. " +
-					"A key is up to 63 letters, digits, `.`, `_`, `-` and `/`. Removing a key destroys its machine; " +
-					"changing an entry outdates it.",
-				Validators: []validator.Map{mapvalidator.SizeAtMost(most), mapvalidator.KeysAre(validKey())},
-			},
+			"members": mapArg("Machines by key, each with optional `constraints` and one of "+
+				"`image`, `series` and `base`, which override the group's. "+
+				"The `machines` of a Juju bundle fit as they are. "+
+				"A key is up to 63 letters, digits, `.`, `_`, `-` and `/`. Removing a key destroys its machine; "+
+				"changing an entry outdates it.",
+				types.MapType{ElemType: types.StringType}, most,
+				eachEntry{limit: entryLimit{most: mostSettings}}, mapvalidator.KeysAre(validKey())),
 			"constraints": textArg("Constraints in Juju's grammar, such as `tags=compute cores=4 mem=8G " +
 				"zones=^pod`, up to 4,096 bytes. They override the provider's `default_constraints` key by key. " +
 				"A change of meaning outdates machines; a change of zones outdates only those in a zone now excluded."),
-			"zones": setArg("The `zones=` constraint as a set: zones to use, or `^name` to exclude one. " +
-				"Defaults to every zone. A change outdates only the machines in a zone now excluded."),
+			"zones": limitedSetArg("The `zones=` constraint as a set: zones to use, or `^name` to exclude one. "+
+				"Defaults to every zone. A change outdates only the machines in a zone now excluded.", mostZones),
 			"image": textArg("What to boot: an Ubuntu series or base, an image name or ID, " +
 				"or an AMI. " + defaultImagesDoc() + outdates),
-			"labels": schema.MapAttribute{
-				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: labelWordsDoc() + " for every machine. A change is made in place.",
-			},
+			"labels": textMapArg(labelWordsDoc() + " for every machine. A change is made in place. " +
+				"A cloud may take far fewer than the limit here."),
 			"user_data": schema.StringAttribute{
 				Optional: true, Sensitive: true,
 				MarkdownDescription: "Cloud-init user data as plain text, not base64. " +
 					"Like every argument, it is kept in state." + outdates,
 			},
-			"member_user_data": schema.MapAttribute{
-				Optional: true, Sensitive: true, ElementType: types.StringType,
-				MarkdownDescription: "User data by key, used instead of `user_data`. A change outdates that machine.",
-			},
+			"member_user_data": secretMapArg("User data by key, used instead of `user_data`. A change outdates that machine."),
 			"max_skew": numberArg("The most machines by which a zone may lead another. "+
 				"A machine that would exceed it is left tainted. "+
 				"By default machines spill to any allowed zone, with a warning."+harmless, 1, most),
 			"min_zones": numberArg("Refuse to build while fewer zones than this are eligible. "+
 				"By default one is enough."+harmless, 1, most),
-			"zone_weights": schema.MapAttribute{
-				Optional: true, ElementType: types.Float64Type, Validators: validWeights(),
-				MarkdownDescription: "Each zone's relative share, from 0.001 to 1,000. Defaults to 1." + placesNew,
-			},
+			"zone_weights": weightsArg("Each zone's relative share, " + zoneWeightSpan + ". Defaults to 1." + placesNew),
 			"tie_break": textArg("Which of equally good zones goes first: "+
 				"`hash` (the default) orders them by a hash of account, group and zone, and `least_loaded` by how "+
 				"many machines the credentials see there."+harmless,
@@ -134,18 +94,15 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 			"min_healthy": numberArg("How many machines must run for `healthy` to be true. "+
 				"Defaults to all, and is capped at all. It is also the fewest that a roll without a surge leaves "+
 				"running, capped at all but one; unset, such a roll leaves one."+harmless, 0, most),
-			"max_attempts": numberArg("Boots tried for each machine in one apply, 1 to 100. "+
+			"max_attempts": numberArg("Boots tried for each machine in one apply. "+
 				"A refusal for capacity is not one. Defaults to 3."+harmless, 1, 100),
-			"replace_triggers": schema.MapAttribute{
-				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Any string, by key. When it differs from the one that the machine was built " +
-					"with, that machine is destroyed and built again. Adding or removing a key rebuilds nothing.",
-			},
+			"replace_triggers": textMapArg("Any string, by key. When it differs from the one that the machine was built " +
+				"with, that machine is destroyed and built again. Adding or removing a key rebuilds nothing."),
 			"rebalance": boolArg("Move the fewest machines that restore the spread, building each new one before " +
 				"its old one goes, at the pace of `rolling_update`. Defaults to false."),
-			"evacuate": setArg("Zones to empty. No new machine goes there, and this apply builds every machine " +
-				"that is there again elsewhere, with no need for `rolling_update`. Each goes only when its " +
-				"successor runs. `pinned` machines stay."),
+			"evacuate": limitedSetArg("Zones to empty. No new machine goes there, and this apply builds every "+
+				"machine that is there again elsewhere, with no need for `rolling_update`. Each goes only when its "+
+				"successor runs. `pinned` machines stay.", mostZones),
 			"taint_ids": setArg("IDs of machines to destroy and build again in this apply, stopped and `pinned` " +
 				"ones too. An ID whose machine has gone does nothing, so it can stay listed. Where the cloud " +
 				"lists hosts, the group does not use a listed host again."),
@@ -170,7 +127,7 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 				MarkdownDescription: "The number of machines that are not tainted, by zone.",
 			},
 			"retiring": schema.SetAttribute{
-				Computed: true, ElementType: types.StringType,
+				Computed: true, CustomType: textSet(),
 				MarkdownDescription: "IDs of the group's machines that belong to no key: " +
 					"removals that have not finished, and replacements that an interrupted apply left. " +
 					"The next apply removes or uses them.",

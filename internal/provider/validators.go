@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-framework-validators/float64validator"
-	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
@@ -74,8 +72,4 @@ func (someSubnet) ValidateSet(_ context.Context, req validator.SetRequest, resp 
 		resp.Diagnostics.AddAttributeError(req.Path, "No subnet is given",
 			"subnet_ids is empty. Give at least one subnet, or null for the default.")
 	}
-}
-
-func validWeights() []validator.Map {
-	return []validator.Map{mapvalidator.ValueFloat64sAre(float64validator.Between(0.001, 1000))}
 }

@@ -186,13 +186,7 @@ func (m *zonesModel) setAssignments(
 	d group.Desired, account string, inventory schedule.Inventory, diags *diag.Diagnostics,
 ) {
 	existing := textsOf(m.Existing)
-	for _, key := range placement.SortedKeys(existing) {
-		if _, ok := inventory.Zones.Find(existing[key]); !ok {
-			diags.AddAttributeWarning(path.Root("existing").AtMapKey(key), "Unknown availability zone", fmt.Sprintf(
-				"%s stays in %q, but the cloud has only %s.",
-				key, existing[key], cloud.Choices(inventory.Zones.Names())))
-		}
-	}
+	diags.Append(unknownExistingZones(existing, inventory.Zones)...)
 	scheduled := d.ForScheduling(group.State{Account: account})
 	suggestion := schedule.Suggest(scheduled, d.Base.Demand, inventory, m.keys(), existing)
 	if len(suggestion.Nowhere) > 0 {
@@ -208,4 +202,23 @@ func (m *zonesModel) setAssignments(
 		assignments[key] = types.StringValue(zone)
 	}
 	m.Assignments = types.MapValueMust(types.StringType, assignments)
+}
+
+// unknownExistingZones gives one warning for all the keys that are in zones which the cloud lacks.
+func unknownExistingZones(existing map[string]string, zones schedule.Zones) diag.Diagnostics {
+	keys := cloud.Keep(placement.SortedKeys(existing), func(key string) bool {
+		_, listed := zones.Find(existing[key])
+		return !listed
+	})
+	if len(keys) == 0 {
+		return nil
+	}
+	first := keys[0]
+	detail := fmt.Sprintf("%s stays in %q, but the cloud has only %s.",
+		first, existing[first], cloud.Choices(zones.Names()))
+	if len(keys) > 1 {
+		detail += " These keys stay in zones that it lacks too: " + keyList(keys[1:]) + "."
+	}
+	at := path.Root("existing").AtMapKey(first)
+	return diag.Diagnostics{diag.NewAttributeWarningDiagnostic(at, "Unknown availability zone", detail)}
 }

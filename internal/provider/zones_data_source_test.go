@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 	"github.com/hashicorp/terraform-plugin-testing/statecheck"
 
+	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/clitest"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/ec2api"
@@ -138,4 +139,12 @@ func TestZonesRefuseWhatTheCloudLacks(t *testing.T) {
 		refusal{r.zones(`subnet_ids = ["subnet-1"]`), "subnet_ids", []string{"is for AWS"}},
 		refusal{r.zones("size = 2"), "", []string{`"name" must be specified`}},
 	)
+}
+
+func TestExistingKeysInUnknownZonesShareOneWarning(t *testing.T) {
+	zones := schedule.Zones{{Name: "z1"}}
+	equal(t, "warnings with no such key", len(unknownExistingZones(map[string]string{"a": "z1"}, zones)), 0)
+	warnings := unknownExistingZones(map[string]string{"a": "z1", "b": "z8", "c": "z9", "d": "z9"}, zones)
+	equal(t, "warnings", len(warnings), 1)
+	contains(t, "the warning", warnings[0].Detail(), `b stays in "z8", but the cloud has only z1.`, "c, d")
 }

@@ -16,6 +16,7 @@ import (
 
 func (*zonesSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	name := path.MatchRoot("name")
+	sizes := wholeNumber{least: 0, most: group.MaxMachines}
 	listsHosts := func(b cloudBinding) bool { return b.docs.listsHosts }
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Says which availability zones suit some constraints and why the others do not, and " +
@@ -25,21 +26,12 @@ func (*zonesSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *
 				Optional:            true,
 				MarkdownDescription: "Constraints as for a group, over the provider's `default_constraints`.",
 			},
-			"zones": schema.SetAttribute{
-				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "The `zones=` constraint as a set: zones to use, or `^name` to exclude one. " +
-					"Defaults to every zone.",
-			},
-			"zone_weights": schema.MapAttribute{
-				Optional: true, ElementType: types.Float64Type, Validators: validWeights(),
-				MarkdownDescription: "Each zone's relative share of the assignments, from 0.001 to 1,000. " +
-					"Defaults to 1.",
-			},
-			"subnet_ids": schema.SetAttribute{
-				Optional: true, ElementType: types.StringType, Validators: []validator.Set{someSubnet{}},
-				MarkdownDescription: "On " + titlesOfClouds(takesSubnets) + ", subnets that limit the zones. " +
-					"By default subnets are not considered.",
-			},
+			"zones": limitedSetArg("The `zones=` constraint as a set: zones to use, or `^name` to exclude one. "+
+				"Defaults to every zone.", mostZones),
+			"zone_weights": weightsArg("Each zone's relative share of the assignments, " + zoneWeightSpan + ". " +
+				"Defaults to 1."),
+			"subnet_ids": setArg("On "+titlesOfClouds(takesSubnets)+", subnets that limit the zones. "+
+				"By default subnets are not considered.", someSubnet{}),
 			"name": schema.StringAttribute{
 				Optional: true, Validators: []validator.String{validName()},
 				MarkdownDescription: "A name for the machines to assign. " +
@@ -47,33 +39,26 @@ func (*zonesSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *
 			},
 			"size": schema.Int64Attribute{
 				Optional: true,
-				MarkdownDescription: "Assign this many keys, `<name>-0`, `<name>-1` and so on, up to 1,000. " +
-					"Raising it moves no earlier key.",
+				MarkdownDescription: "Assign this many keys, `<name>-0`, `<name>-1` and so on. " +
+					"Raising it moves no earlier key." + sizes.doc(),
 				Validators: []validator.Int64{
-					int64validator.Between(0, group.MaxMachines),
+					sizes,
 					int64validator.AlsoRequires(name),
 					int64validator.ConflictsWith(path.MatchRoot("keys")),
 				},
 			},
-			"keys": schema.ListAttribute{
-				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Assign these keys instead, in this order, up to 1,000. " +
-					"Adding keys at the end moves no earlier one.",
-				Validators: []validator.List{
-					listvalidator.SizeAtMost(group.MaxMachines),
-					listvalidator.UniqueValues(),
-					listvalidator.NoNullValues(),
-					listvalidator.ValueStringsAre(validKey()),
-					listvalidator.AlsoRequires(name),
-				},
-			},
-			"existing": schema.MapAttribute{
-				Optional: true, ElementType: types.StringType,
-				MarkdownDescription: "Zones that keys already have, which they keep. " +
-					"An entry for any other key is not assigned, but counts towards the spread. " +
-					"Give a literal or remote state: " +
-					"taking it from the resources that use `assignments` would form a cycle.",
-			},
+			"keys": limitedListArg("Assign these keys instead, in this order. "+
+				"Adding keys at the end moves no earlier one.", group.MaxMachines,
+				listvalidator.UniqueValues(),
+				listvalidator.NoNullValues(),
+				listvalidator.ValueStringsAre(validKey()),
+				listvalidator.AlsoRequires(name),
+			),
+			"existing": mapArg("Zones that keys already have, which they keep. "+
+				"An entry for any other key is not assigned, but counts towards the spread. "+
+				"Give a literal or remote state: "+
+				"taking it from the resources that use `assignments` would form a cycle.",
+				types.StringType, mostExisting),
 
 			"names": schema.ListAttribute{
 				Computed: true, ElementType: types.StringType,
