@@ -35,7 +35,7 @@ func limitedSetArg(doc string, most int, validators ...validator.Set) schema.Set
 	size := entryLimit{most: most}
 	return schema.SetAttribute{
 		Optional:            true,
-		CustomType:          textSet(),
+		CustomType:          newTextSetType(),
 		MarkdownDescription: doc + size.doc(),
 		Validators:          append([]validator.Set{size}, validators...),
 	}

@@ -47,7 +47,7 @@ func (b cloudBlocks) certainty(ctx context.Context) certainty {
 }
 
 func (b cloudBinding) certaintyOf(ctx context.Context, argument string, value attr.Value) certainty {
-	set, _ := value.(types.Set)
+	set, _ := value.(textSet)
 	allowsSome := slices.Contains(b.allowLists, argument) && len(knownTexts(set.Elements())) > 0
 	switch {
 	case fullyKnown(ctx, value):

@@ -15,10 +15,10 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/placement"
 )
 
-// The most entries that arguments may have. The time that the framework takes grows with the
-// square of their number, most steeply for a set. Lowering one would break configurations.
+// The most entries that arguments may have. The time that the framework and the CLI take grows
+// with the square of their number, most steeply for a set. Lowering one would break configurations.
 const (
-	mostInSet    = 5_000
+	mostInSet    = 3_000
 	mostInList   = 20_000
 	mostInMap    = 20_000
 	mostZones    = 1_000

@@ -76,14 +76,14 @@ func (c *groupConfig) readShared(ctx context.Context, conn connection, diags *di
 	c.Settings = settings
 
 	own := parseLevel(m.Constraints, path.Root("constraints"), diags)
-	own.addZones(m.Zones, diags)
+	own.addZones(m.Zones.Set, diags)
 	own.addTwin(constraints.ImageID, m.Image.ValueString(), path.Root("image"), diags)
 	for _, twin := range twins {
 		own.addTwin(twin.key, twin.value, fieldPath(twin.path), diags)
 	}
 	c.shared = levels{{layer: conn.defaults}, own}
 
-	c.sharedCertainty = max(zonesCertainty(ctx, m.Zones, own), m.Clouds.certainty(ctx))
+	c.sharedCertainty = max(zonesCertainty(ctx, m.Zones.Set, own), m.Clouds.certainty(ctx))
 	if !fullyKnown(ctx, m.Constraints, m.Image) || conn.defaultsUnknown || m.MemberUserData.IsUnknown() {
 		c.sharedCertainty = mayOutdate
 	}

@@ -20,7 +20,7 @@ type groupModel struct {
 	Size            types.Int64    `tfsdk:"size"`
 	Members         types.Map      `tfsdk:"members"`
 	Constraints     types.String   `tfsdk:"constraints"`
-	Zones           types.Set      `tfsdk:"zones"`
+	Zones           textSet        `tfsdk:"zones"`
 	Image           types.String   `tfsdk:"image"`
 	Labels          types.Map      `tfsdk:"labels"`
 	UserData        types.String   `tfsdk:"user_data"`
@@ -34,11 +34,11 @@ type groupModel struct {
 	ReplaceTriggers types.Map      `tfsdk:"replace_triggers"`
 	RollingUpdate   types.Object   `tfsdk:"rolling_update"`
 	Rebalance       types.Bool     `tfsdk:"rebalance"`
-	Evacuate        types.Set      `tfsdk:"evacuate"`
-	RemoveFirst     types.Set      `tfsdk:"remove_first"`
-	Pinned          types.Set      `tfsdk:"pinned"`
+	Evacuate        textSet        `tfsdk:"evacuate"`
+	RemoveFirst     textSet        `tfsdk:"remove_first"`
+	Pinned          textSet        `tfsdk:"pinned"`
 	MaxDestroy      types.Int64    `tfsdk:"max_destroy"`
-	TaintIDs        types.Set      `tfsdk:"taint_ids"`
+	TaintIDs        textSet        `tfsdk:"taint_ids"`
 	Timeouts        timeouts.Value `tfsdk:"timeouts"`
 	Clouds          cloudBlocks    `tfsdk:"-"`
 
@@ -46,7 +46,7 @@ type groupModel struct {
 	Account    types.String `tfsdk:"account"`
 	Healthy    types.Bool   `tfsdk:"healthy"`
 	ZoneCounts types.Map    `tfsdk:"zone_counts"`
-	Retiring   types.Set    `tfsdk:"retiring"`
+	Retiring   textSet      `tfsdk:"retiring"`
 	Removals   types.Map    `tfsdk:"removals"`
 	Machines   types.Map    `tfsdk:"machines"` // always null; see getModel
 }
@@ -99,7 +99,7 @@ func (m *groupModel) setResults(s group.State) {
 	m.ID = types.StringValue(s.ID)
 	m.Account = types.StringValue(s.Account)
 	m.ZoneCounts = types.MapValueMust(types.Int64Type, counts)
-	m.Retiring = types.SetValueMust(types.StringType, stringValues(slices.Compact(retiring)))
+	m.Retiring = textSet{types.SetValueMust(types.StringType, stringValues(slices.Compact(retiring)))}
 }
 
 // setPlanned writes what an apply of the plan is sure to give. healthy is never
@@ -117,7 +117,7 @@ func (m *groupModel) setPlanned(plan group.Plan, s group.State, prior groupModel
 		m.ZoneCounts = types.MapUnknown(types.Int64Type)
 	}
 	m.Healthy = types.BoolUnknown()
-	m.Retiring = types.SetUnknown(types.StringType)
+	m.Retiring = textSet{types.SetUnknown(types.StringType)}
 	m.Removals = removalsOf(plan, s)
 }
 

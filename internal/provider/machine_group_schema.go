@@ -127,7 +127,7 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 				MarkdownDescription: "The number of machines that are not tainted, by zone.",
 			},
 			"retiring": schema.SetAttribute{
-				Computed: true, CustomType: textSet(),
+				Computed: true, CustomType: newTextSetType(),
 				MarkdownDescription: "IDs of the group's machines that belong to no key: " +
 					"removals that have not finished, and replacements that an interrupted apply left. " +
 					"The next apply removes or uses them.",

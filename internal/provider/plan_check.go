@@ -193,7 +193,7 @@ func (c planCheck) checkZones(zones schedule.Zones) {
 	if c.diags.HasError() {
 		return
 	}
-	if namesNothing(c.config.model.Zones) {
+	if namesNothing(c.config.model.Zones.Set) {
 		c.diags.Append(noZones(path.Root("zones"), "zones is empty", zones))
 		return
 	}

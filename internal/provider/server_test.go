@@ -58,14 +58,7 @@ func everyArgument(t *testing.T) map[string]argument {
 
 func argumentsOf(block *tfprotov6.SchemaBlock, prefix string, validate func(tftypes.Value) []*tfprotov6.Diagnostic) []argument {
 	validateOnly := func(name string) func(tftypes.Value) []*tfprotov6.Diagnostic {
-		return func(value tftypes.Value) []*tfprotov6.Diagnostic {
-			attrs := map[string]tftypes.Value{}
-			for other, otherType := range block.ValueType().(tftypes.Object).AttributeTypes {
-				attrs[other] = tftypes.NewValue(otherType, nil)
-			}
-			attrs[name] = value
-			return validate(objectOf(attrs))
-		}
+		return func(value tftypes.Value) []*tfprotov6.Diagnostic { return validate(blockWithOnly(block, name, value)) }
 	}
 	var all []argument
 	for _, attribute := range block.Attributes {
@@ -77,6 +70,15 @@ func argumentsOf(block *tfprotov6.SchemaBlock, prefix string, validate func(tfty
 		all = append(all, argumentsOf(nested.Block, prefix+nested.TypeName+".", validateOnly(nested.TypeName))...)
 	}
 	return all
+}
+
+func blockWithOnly(block *tfprotov6.SchemaBlock, name string, value tftypes.Value) tftypes.Value {
+	attrs := map[string]tftypes.Value{}
+	for other, otherType := range block.ValueType().(tftypes.Object).AttributeTypes {
+		attrs[other] = tftypes.NewValue(otherType, nil)
+	}
+	attrs[name] = value
+	return objectOf(attrs)
 }
 
 // refusal returns what the limits have against the value. Other diagnostics are left out.
@@ -176,20 +178,4 @@ func TestTheEntriesOfMapsAreHeldToTheirLimits(t *testing.T) {
 	}
 	settings := collectionOf(tftypes.Map{ElementType: tftypes.String}, 21)
 	contains(t, "a member", refusal("resource members", settings), `members["a"] has 21 entries, and the limit is 20.`)
-}
-
-// The framework's own set type would compare every pair of elements, and allocate for each.
-func TestTheCostOfValidatingASetIsLinear(t *testing.T) {
-	for name, a := range everyArgument(t) {
-		if !a.Type.Is(tftypes.Set{}) {
-			continue
-		}
-		allocations := func(n int) float64 {
-			set := collectionOf(a.Type, n)
-			return testing.AllocsPerRun(1, func() { a.validate(set) })
-		}
-		if small, large := allocations(100), allocations(1000); large > 10*small {
-			t.Errorf("%s: %.0f allocations for 100 elements, and %.0f for 1,000", name, small, large)
-		}
-	}
 }

@@ -25,9 +25,9 @@ type zonesSource struct{ connection }
 
 type zonesModel struct {
 	Constraints types.String `tfsdk:"constraints"`
-	Zones       types.Set    `tfsdk:"zones"`
+	Zones       textSet      `tfsdk:"zones"`
 	ZoneWeights types.Map    `tfsdk:"zone_weights"`
-	SubnetIDs   types.Set    `tfsdk:"subnet_ids"`
+	SubnetIDs   textSet      `tfsdk:"subnet_ids"`
 	Name        types.String `tfsdk:"name"`
 	Size        types.Int64  `tfsdk:"size"`
 	Keys        types.List   `tfsdk:"keys"`
@@ -63,7 +63,7 @@ func (*zonesSource) ValidateConfig(
 
 func (m zonesModel) level(diags *diag.Diagnostics) level {
 	own := parseLevel(m.Constraints, path.Root("constraints"), diags)
-	own.addZones(m.Zones, diags)
+	own.addZones(m.Zones.Set, diags)
 	return own
 }
 
@@ -102,7 +102,7 @@ func (z *zonesSource) Read(ctx context.Context, req datasource.ReadRequest, resp
 	if diags.HasError() {
 		return
 	}
-	if namesNothing(m.Zones) {
+	if namesNothing(m.Zones.Set) {
 		diags.Append(noZones(path.Root("zones"), "zones is empty", inventory.Zones))
 	} else if len(inventory.Zones.Allowed(d.Base.Zones)) == 0 {
 		diags.Append(noZones(ls.origin("zones"), "zones="+d.Base.Zones.String()+" leaves none", inventory.Zones))
