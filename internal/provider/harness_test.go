@@ -112,7 +112,7 @@ func (r *rig) runCase(c resource.TestCase) {
 	r.Helper()
 	clitest.SkipIfShort(r.T)
 	c.ProtoV6ProviderFactories = map[string]func() (tfprotov6.ProviderServer, error){
-		"zoned": func() (tfprotov6.ProviderServer, error) { return NewServer("test"), nil },
+		"zoned": func() (tfprotov6.ProviderServer, error) { return NewServer("test"), nil }, //nolint:unparam // The library sets the signature.
 	}
 	resource.UnitTest(r.T, c)
 }
