@@ -121,6 +121,7 @@ func (c *cli) plan(with config, how plan, proc *process) (proposal, error) {
 	p := proposal{
 		ok: result.Exit == 0 || result.Exit == 2, empty: result.Exit == 0,
 		pinsInTheWay: result.Says("Pinned machines") || result.Says("it is pinned, and tainted"),
+		superseded:   result.Says("The state may be out of date"),
 		halted:       result.Says("The roll is halted"),
 	}
 	p.unconfirmed = unconfirmedKeys(result.Output)

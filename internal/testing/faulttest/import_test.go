@@ -111,10 +111,10 @@ func (t *trial) applyAsImported() error {
 	if err := t.do(edit{old}); err != nil {
 		return err
 	}
-	if err := t.planAndApply(conditions{}); err != nil {
+	if err := t.planUnhindered(); err != nil {
 		return err
 	}
-	return t.do(edit{wanted})
+	return t.do(apply{}, edit{wanted})
 }
 
 // misimport imports the machines of a killed create under another spec, and applies that.

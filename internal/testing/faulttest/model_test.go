@@ -36,6 +36,8 @@ type model struct {
 type resource struct {
 	config config
 	group.State
+	// superseded says that the refresh which made it warned of successors. It is not stored.
+	superseded bool
 }
 
 type savedPlan struct {
@@ -56,7 +58,7 @@ func newResource(c config, s group.State) *resource {
 	for i := range s.Retiring {
 		s.Retiring[i].Machine.Since = s.Retiring[i].Machine.Since.Truncate(time.Second)
 	}
-	return &resource{c, s}
+	return &resource{config: c, State: s}
 }
 
 func (m *model) state() stored {
@@ -120,7 +122,9 @@ func (m *model) read(ctx context.Context, p *provision.Provisioner, r *resource)
 		m.log("  cannot read: %v", err)
 		return r, false
 	}
-	return newResource(r.config, fresh.State), true
+	refreshed := newResource(r.config, fresh.State)
+	refreshed.superseded = len(fresh.Successors) > 0
+	return refreshed, true
 }
 
 func (m *model) refresh(_ config, p *process) (out outcome, err error) {
@@ -162,6 +166,7 @@ func (m *model) plan(c config, how plan, p *process) (proposal, error) {
 		pinsInTheWay: !allowed || len(decided.Stuck) > 0 || slices.ContainsFunc(decided.Unevacuated, isTainted),
 		halted:       len(decided.Halting) > 0,
 		names:        func(id string) bool { return slices.Contains(victims, id) },
+		superseded:   prior != nil && prior.superseded,
 		unconfirmed:  decided.Unconfirmed,
 		members:      members,
 	}, nil

@@ -51,6 +51,8 @@ type proposal struct {
 	pinsInTheWay bool
 	// halted says that the plan asks for a machine that stopped during a roll to be started.
 	halted bool
+	// superseded says that the apply will be refused: the group has no machine left, and a namesake has.
+	superseded bool
 	// unconfirmed lists the keys that the plan holds because no imported machine matches their spec.
 	unconfirmed []string
 	// names says whether the plan names the machine as one that it may destroy.
@@ -412,10 +414,16 @@ func (t *trial) planCalmly() error {
 	return t.checkEvacuationPlanned(t.config, t.proposal, t.terraform.state())
 }
 
-// planUnhindered plans, and unpins or starts machines if the plan asks for that.
+// planUnhindered plans. If the plan asks for that, it has namesakes removed, and unpins or starts machines.
 func (t *trial) planUnhindered() error {
 	if err := t.do(plan{}); err != nil {
 		return err
+	}
+	if t.proposal.superseded {
+		t.tally.add("namesakes taken for successors", 1)
+		if err := errors.Join(t.clearOut(t.namesakes()), t.do(plan{})); err != nil {
+			return err
+		}
 	}
 	if t.proposal.pinsInTheWay {
 		c := t.config.clone()
