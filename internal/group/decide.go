@@ -216,8 +216,8 @@ func (p *planner) hasSpare(key string) bool {
 }
 
 // shareOutSpares gives spares to the keys that need a machine, and retires the
-// other retirees. One that an unknown input may yet rule out is among those, so
-// that the plan names it.
+// other retirees. While an input is unknown any spare may yet be ruled out, so the
+// plan names them all.
 func (p *planner) shareOutSpares() {
 	for _, retiree := range p.state.Retiring {
 		if !p.serves(retiree) {
@@ -233,12 +233,7 @@ func (p *planner) shareOutSpares() {
 // serves reports whether the retiree is sure to become its key's new machine.
 func (p *planner) serves(retiree Retiree) bool {
 	spare, found := p.state.SpareFor(p.desired, retiree.Key, p.zones)
-	if !found || spare != retiree {
-		return false
-	}
-	spec := p.desired.SpecOf(retiree.Key)
-	triggerMayDiffer := spec.TriggerUnknown && retiree.Machine.Trigger != ""
-	if spec.SpecUnknown || triggerMayDiffer || p.desired.EvacuateUnknown || p.desired.TaintIDsUnknown {
+	if !found || spare != retiree || p.Provisional {
 		return false
 	}
 	step := p.Steps[retiree.Key]

@@ -56,6 +56,9 @@ func drawState(t *rapid.T) State {
 			s.Retiring = append(s.Retiring, Retiree{Machine: record("s" + key), Key: key, Spare: true})
 		}
 	}
+	if rapid.IntRange(0, 3).Draw(t, "imported") == 0 {
+		s.MarkImported()
+	}
 	return s
 }
 
@@ -80,6 +83,10 @@ func blur(t *rapid.T, d Desired) Desired {
 		if rapid.Bool().Draw(t, "spec unknown") {
 			w = testSpec("", w.Trigger)
 			w.SpecUnknown = true
+		} else if !w.SpecUnknown && rapid.Bool().Draw(t, "zones partly known") {
+			w.Zones = constraints.Filter{Include: []string{"b"}}
+			w.SpecUnknown = true
+			w.OnlyWidens = true
 		}
 		if rapid.Bool().Draw(t, "trigger unknown") {
 			w.Trigger, w.TriggerUnknown = "", true

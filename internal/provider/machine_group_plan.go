@@ -53,7 +53,7 @@ func (g *machineGroup) ModifyPlan(
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	if c.change != created && !m.Name.Equal(old.Name) {
-		c.checkRename(ctx)
+		c.checkRename(ctx, req.Config.Raw.IsFullyKnown())
 		return
 	}
 

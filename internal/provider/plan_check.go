@@ -29,29 +29,6 @@ type planCheck struct {
 	oldTaintIDs []string
 }
 
-// checkRename refuses a name in use now, since at apply the old group would already be gone.
-func (c planCheck) checkRename(ctx context.Context) {
-	if len(c.state.Machines()) > 0 {
-		c.diags.Append(renameWarning(c.state, c.config.Pinned))
-	}
-	if c.provisioner == nil {
-		c.diags.AddAttributeWarning(path.Root("name"), "The new group cannot be checked yet",
-			"The provider's settings are not known until apply, so nothing of the new group has been checked "+
-				"against the cloud. If its name is in use or its image is wrong, the old group may be destroyed "+
-				"before that is found. Apply what the provider depends on first, with -target.")
-		return
-	}
-	if c.config.model.Name.IsUnknown() {
-		return
-	}
-	others, err := c.provisioner.Namesakes(ctx, c.config.Name)
-	if err != nil {
-		c.diags.Append(cannotCheck(err))
-	} else if len(others) > 0 {
-		c.diags.Append(newNameInUse(c.state, c.config.Name, others))
-	}
-}
-
 // checkChange checks a plan that is not empty. It gives at most one kind of error, and
 // warnings only if there is none.
 func (c planCheck) checkChange(ctx context.Context) {

@@ -94,3 +94,20 @@ func FuzzDecodePrivateState(f *testing.F) {
 		}
 	})
 }
+
+func TestFieldsAddedToTheFirstFormatAreKept(t *testing.T) {
+	want := formatOneState()
+	want.FormerZones = []string{"z1", "z2"}
+	for _, member := range want.Members {
+		member.OnTrial = member.HasMachine()
+		member.Unconfirmed = true
+		member.ImportedSpec = "h0"
+		want.Put(member)
+	}
+	data, err := encodePrivate(want)
+	equal(t, "the error", err, nil)
+	got, err := decodePrivate(data, publicPart(want), time.Time{})
+	if err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v;\nwant %+v", got, err, want)
+	}
+}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
@@ -77,4 +78,18 @@ func TestApplyDoesNotForetellWhatItHasDone(t *testing.T) {
 	w.Run("plan", "-refresh=false").WantExit(0).Want(unrefreshedVictimsWarning, gone)
 	w.Run("plan", "-out="+savedPlan).WantExit(0).Want(victimsWarning, gone)
 	w.Run("apply", savedPlan).WantExit(0).WantNo("will be destroyed")
+}
+
+func TestRenameSaysWhenAnArgumentOfTheNewGroupIsUnknown(t *testing.T) {
+	r := roomy(t, simtest.MAAS)
+	r.declare("size = 1").Apply().WantExit(0)
+	renamed := strings.Replace(r.resource("size = 1", "image = timestamp()"), `name = "web"`, `name = "next"`, 1)
+	r.Configure(r.provider() + renamed).Run("plan").WantExit(0).Want("The new group cannot be checked yet")
+}
+
+func TestRenameWarnsOfWhatTheNewGroupLacks(t *testing.T) {
+	r := roomy(t, simtest.AWS)
+	r.declare("size = 1").Apply().WantExit(0)
+	renamed := strings.Replace(r.resource("size = 1", `aws { key_name = "lost" }`), `name = "web"`, `name = "next"`, 1)
+	r.Configure(r.provider() + renamed).Run("plan").WantExit(0).Want("Not found in the cloud", "lost")
 }
