@@ -68,12 +68,16 @@ func (o *oracle) checkConfirmed(born []machine, l allowance, s stored) error {
 	return nil
 }
 
+// mostConfirmations allows for an apply for each of the two specs that a group can have, for one
+// whose listed machine goes by shrinking instead, and for one with the old configuration.
+const mostConfirmations = 4
+
 // confirmSpecs follows the advice of the plan's warning for as long as that is given, and
 // leaves a fresh plan. It lists one machine at a time in taint_ids, while any can be.
 func (t *trial) confirmSpecs() error {
-	for range t.config.count() + 1 {
-		if len(t.proposal.unconfirmed) == 0 {
-			return nil
+	for applies := 0; len(t.proposal.unconfirmed) > 0; applies++ {
+		if applies == mostConfirmations {
+			return fmt.Errorf("%w: the keys %q stay unconfirmed", errUnsettled, t.proposal.unconfirmed)
 		}
 		if err := t.confirmOneSpec(); err != nil {
 			return err
@@ -83,7 +87,7 @@ func (t *trial) confirmSpecs() error {
 			return err
 		}
 	}
-	return fmt.Errorf("%w: the keys %q stay unconfirmed", errUnsettled, t.proposal.unconfirmed)
+	return nil
 }
 
 func (t *trial) confirmOneSpec() error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 )
 
@@ -87,7 +88,9 @@ func (o *oracle) checkRoll(now []machine, l allowance) error {
 	takedowns := o.takedowns(now, l.replaced)
 	err := errors.Join(checkFloor(takedowns, *l.builds), o.checkEvacuationOrder(takedowns, *l.builds))
 	if l.calm {
-		err = errors.Join(err, o.checkBatches(now, takedowns))
+		// Machines that were still pending are evacuated all at once, like stopped ones.
+		batched := slices.DeleteFunc(takedowns, func(d takedown) bool { return l.members[d.old.ID] == group.Pending })
+		err = errors.Join(err, o.checkBatches(now, batched))
 	}
 	return err
 }

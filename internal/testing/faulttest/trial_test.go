@@ -3,6 +3,7 @@ package faulttest
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -295,6 +296,18 @@ func (t *trial) namesakes() []machine {
 	})
 }
 
+// renameNamesakes has their owner give up the name. It makes no call, so a broken zone cannot refuse it.
+func (t *trial) renameNamesakes() {
+	namesakes := t.namesakes()
+	t.Do(func(fleet *sim.World) {
+		for _, namesake := range namesakes {
+			m := fleet.Machines[namesake.Serial-1]
+			m.Meta[markNames[t.Kind].group] = "other"
+			t.foreign[m.Serial] = sim.Machine{Phase: m.Phase, Meta: maps.Clone(m.Meta)}
+		}
+	})
+}
+
 // converge ends the faults, and demands that two applies are enough.
 func (t *trial) converge() error {
 	if err := t.calmDown(); err != nil {
@@ -414,14 +427,15 @@ func (t *trial) planCalmly() error {
 	return t.checkEvacuationPlanned(t.config, t.proposal, t.terraform.state())
 }
 
-// planUnhindered plans. If the plan asks for that, it has namesakes removed, and unpins or starts machines.
+// planUnhindered plans. If the plan asks for that, it has namesakes renamed, and unpins or starts machines.
 func (t *trial) planUnhindered() error {
 	if err := t.do(plan{}); err != nil {
 		return err
 	}
 	if t.proposal.superseded {
 		t.tally.add("namesakes taken for successors", 1)
-		if err := errors.Join(t.clearOut(t.namesakes()), t.do(plan{})); err != nil {
+		t.renameNamesakes()
+		if err := t.do(plan{}); err != nil {
 			return err
 		}
 	}
