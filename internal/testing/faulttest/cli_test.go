@@ -140,7 +140,11 @@ func (c *cli) plan(with config, how plan, proc *process) (proposal, error) {
 	c.tally.add("machines in removals", len(removals))
 
 	// A machine must be named both to a person and, unless the list is unknown, to a policy.
-	_, warning, _ := strings.Cut(result.Output, "Warning: Machines will be destroyed")
+	summary := "Machines will be destroyed"
+	if how.noRefresh {
+		summary = "This change destroys machines"
+	}
+	_, warning, _ := strings.Cut(result.Output, "Warning: "+summary)
 	warning, _, _ = strings.Cut(warning, "Warning: ")
 	p.names = func(id string) bool {
 		return strings.Contains(warning, id) && (removals[id] != "" || shown.removalsUnknown())
