@@ -153,8 +153,8 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 						"Defaults to 1.", 1, most),
 					"surge": boolArg("Build each new machine before removing the old one. Defaults to true. " +
 						"False needs no spare capacity, but leaves the group a batch short meanwhile."),
-					"pause": textArg("A wait between batches, such as `2m`. "+
-						"Defaults to none.", validDuration()),
+					"pause": textArg("A wait between batches, such as `2m`, and before the first if the apply "+
+						"has already built a machine. Defaults to none.", validDuration()),
 					"max_per_apply": numberArg("The most machines that one apply rolls or moves. Repairs count. "+
 						"Defaults to no limit.", 1, most),
 				},

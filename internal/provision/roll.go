@@ -19,6 +19,11 @@ func (r *run) roll(ctx context.Context) {
 		return
 	}
 	r.loop(ctx, func() bool { return len(r.extraMachines(deleting)) == 0 })
+	// What this run has built already is as untried as a batch. Without the pause, each apply
+	// would repair the last batch of a bad image, and take another before that failed again.
+	if len(r.launchesIn(up)) > 0 {
+		r.pause(ctx, r.desired.Pace().Pause)
+	}
 	gate, open := r.passGate(ctx)
 	if !open {
 		return

@@ -289,3 +289,17 @@ func TestRollWhoseOldMachinesAreLockedAddsOneBatchHoweverOftenItIsApplied(t *tes
 		})
 	}
 }
+
+func TestRepairsGetThePauseBeforeARollGoesOn(t *testing.T) {
+	onEveryCloud(t, 4, func(r rig) {
+		s := r.established(r.sized("web", 3))
+		r.Do(func(w *sim.World) { w.Deaths = map[string]sim.Death{"noble": {After: pause / 2, Phase: sim.Failed}} })
+		for range 3 {
+			s, _ = r.apply(r.rolling(true), s)
+			time.Sleep(pause)
+		}
+		if left := outdated(s); len(left) != 2 {
+			r.Errorf("only %v have the old image; want all but one batch", left)
+		}
+	})
+}

@@ -34,7 +34,6 @@ func (d dice) badImage() badImage {
 	case 1: // It dies during the pause.
 		b.death.After = 20 * time.Second
 		b.pace.Pause = time.Minute
-		b.death.Phase = sim.Stopped
 	case 2: // It is a canary, and dies between two applies.
 		b.death.After = time.Minute
 		b.pace.MaxPerApply = b.pace.BatchSize
