@@ -69,7 +69,8 @@ func (g *machineGroup) ModifyPlan(
 		m.setPlanned(c.plan, c.state, old)
 		// If the unknown inputs turn out to change nothing, the second plan is empty, and has
 		// the removals of the last apply.
-		mayTurnOutEmpty := !c.plan.Touches() && (g.defaultsUnknown || !req.Config.Raw.IsFullyKnown())
+		hasUnknownInput := g.defaultsUnknown || !req.Config.Raw.IsFullyKnown()
+		mayTurnOutEmpty := hasUnknownInput && (c.plan.Provisional || !c.plan.Touches())
 		if mayTurnOutEmpty && !old.Removals.IsNull() {
 			m.Removals = types.MapUnknown(types.StringType)
 		}

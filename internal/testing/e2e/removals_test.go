@@ -115,3 +115,10 @@ func TestLastApplysRemovalsNeitherChangeNorContradictAPlan(t *testing.T) {
 	r.WantEmptyPlan()
 	config(`timestamp() == "" ? "cores=2" : ""`, 1).Apply().WantExit(0)
 }
+
+func TestUnknownSizeThatChangesNothingKeepsTheLastApplysRemovals(t *testing.T) {
+	r := roomy(t, simtest.OpenStack)
+	r.declare("size = 1").Apply().WantExit(0)
+	r.declare("size = 0").Apply().WantExit(0)
+	r.declare(`size = timestamp() == "" ? 1 : 0`).Apply().WantExit(0)
+}
