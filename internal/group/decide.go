@@ -86,6 +86,7 @@ func (p *planner) decideKey(key string) {
 func (p *planner) stepFor(member Member, spec MemberSpec, evacuation evacuation) Step {
 	d := p.desired
 	mayBeNamed := d.TaintIDsUnknown || (spec.TriggerUnknown && member.Machine.Trigger != "")
+	needsOnlyAttachment := member.Status == Pending && member.AwaitsAttachment
 	failedItsTrial := member.StoppedOnTrial() && !d.IsPinned(member.Key)
 	switch {
 	case !member.HasMachine():
@@ -100,7 +101,7 @@ func (p *planner) stepFor(member Member, spec MemberSpec, evacuation evacuation)
 		return Step{Action: Undecided}
 	case spec.triggers(member.Machine):
 		return Step{Action: Rebuild, Reason: TriggerChanged}
-	case evacuation == mustStay:
+	case evacuation == mustStay && !needsOnlyAttachment:
 		return p.keep(member)
 	case member.Status == Pending:
 		return Step{Action: Resume, Zone: member.Machine.Zone}

@@ -44,6 +44,9 @@ type Member struct {
 	// OnTrial says that the machine was built during a roll that has not finished. If it
 	// stops, its spec may be to blame, and not a person.
 	OnTrial bool
+	// AwaitsAttachment says that a pending machine had booted when it was last read. Finishing
+	// it then needs nothing of its zone, which may be down.
+	AwaitsAttachment bool
 }
 
 // HasMachine reports whether the member has a machine, in whatever state.
@@ -65,6 +68,7 @@ func (member Member) Taint(reason string) Member {
 	member.Machine = Record{}
 	member.Outdated = false
 	member.OnTrial = false
+	member.AwaitsAttachment = false
 	member.Status = Tainted
 	member.Error = reason
 	return member

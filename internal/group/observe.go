@@ -99,6 +99,7 @@ func (member Member) Observed(m cloud.Machine, at time.Time) Member {
 	}
 	member.Machine = member.Machine.Updated(m)
 	member.Attachments = m.Attachments
+	member.AwaitsAttachment = m.State == cloud.Booted && !member.HasRun()
 
 	switch m.State {
 	case cloud.Running:

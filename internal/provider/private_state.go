@@ -46,6 +46,8 @@ type privateEntry struct {
 	Strikes  map[string]int `json:"strikes,omitempty"`
 	OnTrial  bool           `json:"on_trial,omitempty"`
 
+	AwaitsAttachment bool `json:"awaits_attachment,omitempty"`
+
 	Unconfirmed  bool   `json:"unconfirmed,omitempty"`
 	ImportedSpec string `json:"imported_spec,omitempty"`
 
@@ -100,6 +102,7 @@ func encodePrivate(s group.State) ([]byte, error) {
 		entry := newEntry(member.Machine)
 		entry.Strikes = member.Strikes
 		entry.OnTrial = member.OnTrial
+		entry.AwaitsAttachment = member.AwaitsAttachment
 		entry.Unconfirmed = member.Unconfirmed
 		entry.ImportedSpec = member.ImportedSpec
 		private.Members[key] = entry
@@ -157,6 +160,7 @@ func completeMember(member group.Member, entry privateEntry, now time.Time) grou
 	}
 	member.Strikes = entry.Strikes
 	member.OnTrial = entry.OnTrial
+	member.AwaitsAttachment = entry.AwaitsAttachment
 	member.Unconfirmed = entry.Unconfirmed
 	member.ImportedSpec = entry.ImportedSpec
 	if member.HasMachine() {

@@ -100,6 +100,7 @@ func TestFieldsAddedToTheFirstFormatAreKept(t *testing.T) {
 	want.FormerZones = []string{"z1", "z2"}
 	for _, member := range want.Members {
 		member.OnTrial = member.HasMachine()
+		member.AwaitsAttachment = member.HasMachine()
 		member.Unconfirmed = true
 		member.ImportedSpec = "h0"
 		want.Put(member)

@@ -423,3 +423,19 @@ func TestMachineThatComesUpDuringAListingDoesNotEndAnEvacuation(t *testing.T) {
 		}
 	})
 }
+
+func TestPinnedMachineInAnEvacuatedZoneGetsTheAddressThatItAwaits(t *testing.T) {
+	onClouds(t, []simtest.Kind{simtest.OpenStack}, 0, func(r rig) {
+		d := r.withAttachments(r.sized("web", 1))
+		r.setBootTime(time.Minute)
+		s, _ := r.createWithin(time.Second, d)
+		time.Sleep(time.Hour)
+		d.Pinned = []string{"web-0"}
+		d.Evacuate = []string{s.Members["web-0"].Machine.Zone}
+		after, _ := r.apply(d, s)
+		member := after.Members["web-0"]
+		if member.Status != group.Running || member.Machine.ID != s.Members["web-0"].Machine.ID {
+			r.Errorf("the member is %+v; want the same machine, running", member)
+		}
+	})
+}
