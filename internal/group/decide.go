@@ -21,7 +21,7 @@ func Decide(d Desired, s State) (Plan, error) {
 		state:       s,
 		zones:       s.Snapshot.Zones,
 		newZones:    s.NewZones(d, s.Snapshot.Zones),
-		unconfirmed: s.unconfirmed(d, keys),
+		unconfirmed: cloud.SetOf(s.unconfirmed(d, keys)),
 	}
 	for _, key := range keys {
 		p.decideKey(key)

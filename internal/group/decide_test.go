@@ -205,6 +205,13 @@ func TestDecide(t *testing.T) {
 			zones: "aab", changes: changes{rebalance, outdated(0)}, steps: "0:move>c", destroys: "m0 rebalanced"},
 		"one with a spare moves before that": {
 			zones: "aab", changes: changes{rebalance, spare(0, "c")}, steps: "0:move>c+s0", destroys: "m0 rebalanced"},
+		"a zone that may yet be excluded is not sure to keep its machine": {
+			zones: "ab", changes: changes{rolling(0), func(f *fixture) {
+				f.d.Base.Zones.Include = []string{"a", "missing"}
+				f.d.Base.SpecUnknown = true
+				f.d.Base.OnlyWidens = true
+			}},
+			steps: "1:undecided", destroys: "m1 may be replaced"},
 		"unknown keys put everything at stake": {
 			zones: "a", changes: changes{spare(0, "b"), func(f *fixture) { f.d.KeysUnknown = true }},
 			destroys: "m0 may be removed, s0 left over"},

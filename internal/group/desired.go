@@ -42,6 +42,9 @@ type Desired struct {
 	Labels      cloud.Labels
 	// Settings is the group's block for its cloud, for Driver.Delete. It may be nil.
 	Settings cloud.Settings
+	// Ignored names the arguments that bear on what is built, and whose written values
+	// ignore_changes hides.
+	Ignored []string
 
 	MaxSkew     int // 0 is no limit
 	MinZones    int
@@ -195,7 +198,7 @@ func (ms MemberSpec) outdates(machine Record, zones schedule.Zones) bool {
 
 // isSureToAllow reports whether a spec that is not wholly known cannot outdate the machine.
 func (ms MemberSpec) isSureToAllow(machine Record, zones schedule.Zones) bool {
-	return ms.OnlyWidens && !ms.outdates(machine, zones)
+	return ms.OnlyWidens && ms.permitsZoneOf(machine, zones) && !ms.outdates(machine, zones)
 }
 
 func (ms MemberSpec) excludesZoneOf(machine Record, zones schedule.Zones) bool {

@@ -4,6 +4,8 @@ import "testing"
 
 func imported(f *fixture) { f.s.MarkImported() }
 
+func ignored(f *fixture) { f.d.Ignored = []string{"zones"} }
+
 func ownImage(n int) change {
 	return editSpec(n, func(spec *MemberSpec) { *spec = testSpec("own", "") })
 }
@@ -34,6 +36,10 @@ func TestNothingIsBuiltFromAnUnconfirmedSpec(t *testing.T) {
 		"unless it is down": {
 			changes:     changes{imported, ownImage(0), status(0, Tainted), exclude("b"), rolling(0)},
 			unconfirmed: "web-0"},
+		"an ignored argument holds every key, listed or not": {
+			changes:     changes{imported, ignored, taintIDs("m0"), lost(1), size(3)},
+			unconfirmed: "web-0 web-1 web-2"},
+		"but only after an import":             {changes: changes{ignored, size(3)}, steps: "2:build>c"},
 		"a new key may have a spec of its own": {changes: changes{imported, size(3), ownImage(2)}, steps: "2:build>c"},
 	}
 	for name, tt := range tests {
@@ -46,9 +52,17 @@ func TestNothingIsBuiltFromAnUnconfirmedSpec(t *testing.T) {
 	}
 }
 
+func TestRefreshConfirmsOnlyTheKeysWhoseOwnMachineMatches(t *testing.T) {
+	f := newFixture("ab", outdated(0), imported)
+	f.s.ConfirmUnchanged(f.d)
+	newImage(f)
+	sameWords(t, "unconfirmed", f.plan(t).Unconfirmed, "web-0")
+}
+
 func TestConfirmedKeysTakeLaterEditsAsUsual(t *testing.T) {
 	f := newFixture("ab", imported)
-	f.s.Confirm(f.d)
+	f.s.Conclude(f.d, f.plan(t), f.s.Clone())
+	ignored(f)
 	newImage(f)
 	rolling(0)(f)
 	equal(t, "steps", describeSteps(f.plan(t)), "0:roll>a 1:roll>b")

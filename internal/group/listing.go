@@ -151,11 +151,11 @@ func (l Listing) Namesakes(name, exceptID string) []cloud.Machine {
 	})
 }
 
-// Successors lists the machines of another group of the name, if this one has lost all of its
+// Successors lists the machines of another group of the name, if this one has none of its
 // own. The group has then most likely been replaced since the state was saved.
 func (l Listing) Successors(s State) []cloud.Machine {
 	others := cloud.Keep(l.Namesakes(s.Name, s.ID), func(m cloud.Machine) bool { return m.Marks.GroupID != "" })
-	if len(others) == 0 || len(s.Members) == 0 || len(Observe(s, l).Machines()) > 0 {
+	if len(others) == 0 || len(Observe(s, l).Machines()) > 0 {
 		return nil
 	}
 	return others

@@ -23,6 +23,20 @@ func (s *State) TakeSnapshot(d Desired, inventory schedule.Inventory) {
 	}
 }
 
+// KeepZoneNames is for a refresh that could take no new snapshot. It gives back its prior zone to
+// each machine that now shows in one that the old snapshot lacks. The plan would otherwise see
+// the new name, and not that the old one has gone missing.
+func (s *State) KeepZoneNames(prior State) {
+	for key, member := range s.Members {
+		before := prior.Members[key].Machine
+		isUnlisted := len(s.Snapshot.Zones.Missing([]string{member.Machine.Zone})) > 0
+		if member.HasMachine() && member.Machine.ID == before.ID && isUnlisted {
+			member.Machine.Zone = before.Zone
+			s.Put(member)
+		}
+	}
+}
+
 // knownZones lists the zones that the cloud had when no name was last missing.
 func (s State) knownZones() []string {
 	if len(s.FormerZones) > 0 {

@@ -194,7 +194,7 @@ func (s *State) Conclude(d Desired, p Plan, prior State) {
 	}
 	s.beginTrials(d, p, prior)
 	s.EndTrials(d)
-	s.Confirm(d)
+	s.confirm(d)
 	s.NamedZones = d.NamedZones
 	s.SpecHashes = nil
 	for _, spec := range d.DistinctSpecs(p.Keys()) {

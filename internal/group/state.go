@@ -31,6 +31,9 @@ type State struct {
 	OldLabels   []string     // keys no longer asked for, which machines may still bear
 	Mislabelled bool         // some machine's labels differ from these
 
+	// Imported says that no apply has stored all of the arguments since an import.
+	Imported bool
+
 	// SpecHashes and NamedZones are those of the last apply. They tell a mistake
 	// just made from something that the cloud has since dropped.
 	SpecHashes, NamedZones []string

@@ -23,12 +23,22 @@ func (s *State) beginTrials(d Desired, p Plan, prior State) {
 }
 
 // BeginUnsavedTrials puts on trial each machine of a new spec that a refresh has found in
-// place of the prior one. An apply built it, and was killed before it could save that.
-func (s *State) BeginUnsavedTrials(prior State) {
+// place of the prior one, while others of the prior spec are still to be rolled. A roll built
+// it, and was killed before it could save that.
+func (s *State) BeginUnsavedTrials(d Desired, prior State) {
+	if d.Rolling == nil {
+		return
+	}
+	mayBeRolled := map[string]bool{} // by spec hash
+	for key, member := range s.Members {
+		if member.Status == Running && !d.IsPinned(key) {
+			mayBeRolled[member.Machine.SpecHash] = true
+		}
+	}
 	for key, member := range s.Members {
 		was := prior.Members[key].Machine.SpecHash
 		is := member.Machine.SpecHash
-		if was != "" && is != "" && is != was {
+		if was != "" && is != "" && is != was && mayBeRolled[was] {
 			member.OnTrial = true
 			s.Put(member)
 		}

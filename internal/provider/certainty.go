@@ -19,8 +19,9 @@ const (
 	mayOutdate
 )
 
-// zonesCertainty judges the zones argument, whose known part is in the level. A zone cannot
-// be both included and excluded, so one that is known to be included stays so.
+// zonesCertainty judges the zones argument, whose known part is in the level. A name cannot
+// be both included and excluded, so one that is known to be included stays so. Excluding the
+// same zone by its ID is not foreseen: Terraform then stops the apply before any change.
 func zonesCertainty(ctx context.Context, zones types.Set, known level) certainty {
 	switch {
 	case fullyKnown(ctx, zones):

@@ -99,8 +99,9 @@ func atTwoAddresses(s group.State) diag.Diagnostic {
 			"leaves the machines running.", s.Name, s.ID))
 }
 
+// destroyGroupWarning has no tense, since an apply under create_before_destroy shows it again.
 func destroyGroupWarning(s group.State, pinned []string) diag.Diagnostic {
-	return diag.NewWarningDiagnostic(victimsSummary, fmt.Sprintf(
+	return diag.NewWarningDiagnostic(timelessVictimsSummary, fmt.Sprintf(
 		"Destroying the group %q destroys all of its machines:\n\n%s\n\n"+
 			"If only the resource's address is to change, add a moved block. To leave the machines running, "+
 			"use a removed block with destroy = false.", s.Name, everyMachine(s, pinned)))
@@ -135,9 +136,17 @@ func everyMachine(s group.State, pinned []string) string {
 func unconfirmedWarning(s group.State, keys []string) diag.Diagnostic {
 	return diag.NewWarningDiagnostic("The configuration matches no imported machine", fmt.Sprintf(
 		"%q was imported, and no machine was built from what its configuration now gives for these keys: %s. "+
-			"An argument may be missing, so they are not built, repaired, rolled, moved or evacuated.\n\n"+
-			"Apply once with the image, constraints, user data and cloud block that the machines were built with, "+
-			"and without ignore_changes, under which an imported argument stays null.\n\n"+
+			"An argument may be missing, so they are not built, repaired, rolled, moved or evacuated. "+
+			"While one of them is down, no other is rolled.\n\n"+
+			"Apply once with the image, constraints, user data and cloud block that the machines were built with.\n\n"+
 			"If the configuration is meant to differ, list one machine's ID in taint_ids. That one is built from it, "+
-			"and the next apply goes on with the others like it.", s.Name, keyList(keys)))
+			"and the next apply goes on with the others like it. If none of them has a machine, take them out of "+
+			"the group for one apply.", s.Name, keyList(keys)))
+}
+
+func ignoredSinceImportWarning(s group.State, arguments []string) diag.Diagnostic {
+	return diag.NewWarningDiagnostic("Ignored arguments were not imported", fmt.Sprintf(
+		"An import recovers no arguments, and ignore_changes hides %s, so %q does not have what you wrote there. "+
+			"No machine is built, repaired, rolled, moved or evacuated without it.\n\n"+
+			"Apply once without ignore_changes, and then put it back.", strings.Join(arguments, ", "), s.Name))
 }

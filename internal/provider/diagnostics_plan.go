@@ -90,7 +90,10 @@ func victimLines(victims []group.Victim) []string {
 	return lines
 }
 
-const victimsSummary = "Machines will be destroyed"
+const (
+	victimsSummary         = "Machines will be destroyed"
+	timelessVictimsSummary = "This change destroys machines"
+)
 
 // destroyWarning is in the future tense only where Terraform is sure to show it before the
 // apply. It plans again during one, and shows those warnings when the machines have gone.
@@ -103,7 +106,7 @@ func destroyWarning(s group.State, plan group.Plan, isBeforeApply bool) diag.Dia
 	if isBeforeApply {
 		return diag.NewWarningDiagnostic(victimsSummary, detail)
 	}
-	return diag.NewWarningDiagnostic("This change destroys machines",
+	return diag.NewWarningDiagnostic(timelessVictimsSummary,
 		detail+"\n\nAt the end of an apply, this only repeats its plan.")
 }
 

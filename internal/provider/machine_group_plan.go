@@ -38,6 +38,7 @@ func (g *machineGroup) ModifyPlan(
 	if c.change != created {
 		old, c.state = load(ctx, req.State, req.Private, diags)
 		g.refuseSecondAddress(c.state, configured, diags)
+		c.config.Ignored = g.notebook.ignoredArguments(c.config.Name, req.Config.Raw)
 		c.oldTaintIDs = knownTexts(old.TaintIDs.Elements())
 		c.recheck = m.Clouds.needCheckSince(old.Clouds)
 	}
@@ -96,7 +97,7 @@ func (g *machineGroup) planDestroy(ctx context.Context, req resource.ModifyPlanR
 }
 
 func (g *machineGroup) refuseSecondAddress(s group.State, planned fate, diags *diag.Diagnostics) {
-	conflicts := g.addresses.notePlan(s.ID, planned)
+	conflicts := g.notebook.notePlan(s.ID, planned)
 	if conflicts {
 		diags.Append(atTwoAddresses(s))
 	}

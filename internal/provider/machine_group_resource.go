@@ -53,13 +53,16 @@ func (*machineGroup) ConfigValidators(context.Context) []resource.ConfigValidato
 	}
 }
 
-func (*machineGroup) ValidateConfig(
+func (g *machineGroup) ValidateConfig(
 	ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse,
 ) {
 	m := readGroupModel(ctx, req.Config.Raw, &resp.Diagnostics)
 	if !resp.Diagnostics.HasError() {
 		readConfig(ctx, m, connection{}, &resp.Diagnostics)
 		refuseNegativeTimeouts(m, &resp.Diagnostics)
+	}
+	if g.notebook != nil {
+		g.notebook.noteWritten(m.Name.ValueString(), req.Config.Raw)
 	}
 }
 
@@ -109,7 +112,7 @@ func (g *machineGroup) Read(ctx context.Context, req resource.ReadRequest, resp 
 	defer nameWarnings(&resp.Diagnostics, m.Name)
 	config := readConfig(ctx, m, g.connection, &resp.Diagnostics)
 	saveIdentity(ctx, prior, resp.Identity, &resp.Diagnostics)
-	g.addresses.noteRefresh(prior.ID)
+	g.notebook.noteRefresh(prior.ID)
 	if resp.Diagnostics.HasError() || g.provisioner == nil {
 		return
 	}
@@ -133,6 +136,7 @@ func (g *machineGroup) Update(ctx context.Context, req resource.UpdateRequest, r
 	_, prior := load(ctx, req.State, req.Private, &resp.Diagnostics)
 	defer nameWarnings(&resp.Diagnostics, m.Name)
 	config := readConfig(ctx, m, g.connection, &resp.Diagnostics)
+	config.Ignored = g.notebook.ignoredArguments(config.Name, req.Plan.Raw)
 	timeout, diags := m.Timeouts.Update(ctx, defaultUpdateTimeout)
 	resp.Diagnostics.Append(diags...)
 	if !g.connected(&resp.Diagnostics) {

@@ -42,7 +42,7 @@ func (c planCheck) checkChange(ctx context.Context) {
 		return
 	}
 	if len(c.plan.Destroys(c.state)) > 0 {
-		c.diags.Append(destroyWarning(c.state, c.plan, c.addresses.wasRefreshed(c.state.ID)))
+		c.diags.Append(destroyWarning(c.state, c.plan, c.notebook.wasRefreshed(c.state.ID)))
 	}
 	c.diags.Append(planWarnings(c.config, c.state, c.plan)...)
 	c.warnOfUnmatchedTaintIDs()
@@ -138,14 +138,20 @@ func (c planCheck) askCloud(ctx context.Context) (cloudAnswers, error) {
 	return answers, err
 }
 
-// toCheck leaves out the specs that an earlier apply accepted and this one does not launch.
+// toCheck leaves out the specs that this apply does not launch, if an earlier one accepted
+// them or they are unconfirmed.
 func (c planCheck) toCheck(specs []group.MemberSpec) []group.MemberSpec {
 	launched := map[string]bool{}
 	for _, key := range c.plan.Launches() {
 		launched[c.config.SpecOf(key).Hash] = true
 	}
+	unconfirmed := map[string]bool{}
+	for _, key := range c.plan.Unconfirmed {
+		unconfirmed[c.config.SpecOf(key).Hash] = true
+	}
 	return cloud.Keep(specs, func(spec group.MemberSpec) bool {
-		return c.recheck || launched[spec.Hash] || !slices.Contains(c.state.SpecHashes, spec.Hash)
+		isUnchecked := c.recheck || !slices.Contains(c.state.SpecHashes, spec.Hash)
+		return launched[spec.Hash] || (isUnchecked && !unconfirmed[spec.Hash])
 	})
 }
 
@@ -267,7 +273,9 @@ func (c planCheck) forecast(answers cloudAnswers) {
 // standingWarnings are about machines that the plan leaves as they are. They come with
 // an empty plan too.
 func (c planCheck) standingWarnings() (diags diag.Diagnostics) {
-	if len(c.plan.Unconfirmed) > 0 {
+	if c.state.LacksIgnoredArguments(c.config.Desired) {
+		diags.Append(ignoredSinceImportWarning(c.state, c.config.Ignored))
+	} else if len(c.plan.Unconfirmed) > 0 {
 		diags.Append(unconfirmedWarning(c.state, c.plan.Unconfirmed))
 	}
 	if len(c.plan.Stuck) > 0 {

@@ -33,6 +33,7 @@ type privateState struct {
 	NamedZones  []string                `json:"named_zones,omitempty"`
 	Snapshot    schedule.Inventory      `json:"snapshot,omitzero"`
 	FormerZones []string                `json:"former_zones,omitempty"`
+	Imported    bool                    `json:"imported,omitempty"`
 }
 
 // privateEntry is what the attributes lack of one member or retiree.
@@ -97,6 +98,7 @@ func encodePrivate(s group.State) ([]byte, error) {
 		NamedZones:  s.NamedZones,
 		Snapshot:    s.Snapshot,
 		FormerZones: s.FormerZones,
+		Imported:    s.Imported,
 	}
 	for key, member := range s.Members {
 		entry := newEntry(member.Machine)
@@ -143,6 +145,7 @@ func decodePrivate(data []byte, public group.State, now time.Time) (group.State,
 	s.NamedZones = private.NamedZones
 	s.Snapshot = private.Snapshot
 	s.FormerZones = private.FormerZones
+	s.Imported = private.Imported
 	for key, member := range s.Members {
 		s.Put(completeMember(member, private.Members[key], now))
 	}

@@ -97,6 +97,7 @@ func FuzzDecodePrivateState(f *testing.F) {
 
 func TestFieldsAddedToTheFirstFormatAreKept(t *testing.T) {
 	want := formatOneState()
+	want.Imported = true
 	want.FormerZones = []string{"z1", "z2"}
 	for _, member := range want.Members {
 		member.OnTrial = member.HasMachine()

@@ -45,7 +45,8 @@ type connection struct {
 	defaults        constraints.Layer
 	defaultsUnknown bool
 
-	addresses *addressBook
+	// notebook is nil until the provider is configured.
+	notebook *notebook
 }
 
 type providerModel struct {
@@ -87,7 +88,7 @@ func (p *zonedProvider) Configure(
 	}
 	userAgent := fmt.Sprintf("terraform-provider-zoned/%s Terraform/%s", p.version, req.TerraformVersion)
 	conn := p.connect(ctx, m, strings.TrimSpace(userAgent), &resp.Diagnostics)
-	conn.addresses = newAddressBook()
+	conn.notebook = newNotebook()
 	resp.ResourceData = conn
 	resp.DataSourceData = conn
 }

@@ -82,7 +82,8 @@ func (r *run) onCameUp(ctx context.Context, l *launch, status group.Status) {
 	}
 }
 
-// member returns the key's member with the launch's machine.
+// member returns the key's member with the launch's machine. It is not unconfirmed, even if the
+// launch has failed: only a spec that is meant gets this far.
 func (l *launch) member(status group.Status) group.Member {
 	return group.Member{
 		Key:         l.key(),

@@ -61,9 +61,12 @@ func (p *Provisioner) Refresh(ctx context.Context, d group.Desired, s group.Stat
 		s.AcceptZones(d.NamedZones, inventory.Zones)
 	}
 	out.State = group.Observe(s, listing)
+	if out.SurveyErr != nil {
+		out.State.KeepZoneNames(s)
+	}
 	out.State.EndTrials(d)
-	out.State.BeginUnsavedTrials(s)
-	out.State.Confirm(d)
+	out.State.BeginUnsavedTrials(d, s)
+	out.State.ConfirmUnchanged(d)
 	out.Namesakes = listing.Namesakes(s.Name, s.ID)
 	out.Successors = listing.Successors(s)
 	out.Incomplete = listing.Incomplete

@@ -113,3 +113,28 @@ func TestRollHaltsOnAStoppedMachineThatAKilledApplyBuilt(t *testing.T) {
 		r.wantSpread(s, 1, 1, 1)
 	})
 }
+
+func TestStoppedMachineThatAnOldStateLacksIsLeftAloneUnlessARollIsUnfinished(t *testing.T) {
+	for _, hasRoll := range []bool{false, true} {
+		t.Run(fmt.Sprint("rolling_update=", hasRoll), func(t *testing.T) {
+			simulate(t, simtest.Roomy(simtest.AWS, 0), func(r rig) {
+				old := r.established(r.sized("web", 3))
+				d := r.rolling(true)
+				if !hasRoll {
+					d.Rolling = nil
+					d.TaintIDs = []string{old.Members["web-0"].Machine.ID}
+				}
+				latest, _ := r.apply(d, old)
+				r.setPhase(sim.Stopped, latest, "web-0")
+				time.Sleep(time.Hour)
+
+				s, _ := r.apply(d, old)
+				d.Base = r.want("noble", "cores=2")
+				s, _ = r.apply(d, s)
+				if got := s.Members["web-0"]; got.Machine.ID != latest.Members["web-0"].Machine.ID {
+					r.Errorf("web-0 became %+v", got)
+				}
+			})
+		})
+	}
+}

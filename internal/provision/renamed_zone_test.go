@@ -8,23 +8,12 @@ import (
 
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
 
 // renameZone gives the zone another name, with all that is in it.
 func (r rig) renameZone(from, to string) {
-	r.Do(func(w *sim.World) {
-		w.Zone(from).Name = to
-		for _, host := range w.Hosts {
-			if host.Zone == from {
-				host.Zone = to
-			}
-		}
-		for _, m := range w.Machines {
-			if m.Zone == from {
-				m.Zone = to
-			}
-		}
-	})
+	r.Do(func(w *sim.World) { w.RenameZone(from, to) })
 }
 
 // confined returns a group that rolls and rebalances, in those zones.
@@ -140,6 +129,18 @@ func TestPendingMachineIsKeptWhenItsZoneIsRenamed(t *testing.T) {
 		s, _ = r.apply(d, s)
 		if !s.Healthy(nil) || r.launches() != 3 {
 			r.Errorf("%d launches led to %+v", r.launches(), s.Members)
+		}
+	})
+}
+
+func TestRefreshThatCannotReadTheZonesDoesNotActOnANewName(t *testing.T) {
+	simulate(t, simtest.Roomy(simtest.AWS, 0), func(r rig) {
+		d := r.confined(3, "z1,z2,z3")
+		s := r.established(d)
+		r.renameZone("z3", "z4")
+		r.EC2.Deny("DescribeAvailabilityZones")
+		if r.needsApply(d, s) {
+			r.Error("the new name alone calls for an apply")
 		}
 	})
 }

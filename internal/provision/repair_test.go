@@ -1,10 +1,13 @@
 package provision_test
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 
+	"github.com/zoned/terraform-provider-zoned/internal/provision"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
 
 // The state is as a refresh leaves it when the cloud wrongly says that the machines are gone.
@@ -33,4 +36,40 @@ func TestKeyGetsItsOwnMachineBackThoughThatIsOutdated(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestGroupIsNotBuiltAgainFromAStateThatPredatesItsReplacement(t *testing.T) {
+	for _, size := range []int{0, 2} {
+		simulate(t, simtest.Roomy(simtest.OpenStack, 0), func(r rig) {
+			old := r.established(r.sized("web", size))
+			if _, err := r.process().Destroy(r.hour(), old, nil); err != nil {
+				r.Fatal(err)
+			}
+			d := r.sized("web", 2)
+			r.established(d)
+			_, _, err := r.process().Update(r.hour(), d, r.refresh(d, old).State)
+			if _, refused := errors.AsType[*provision.Superseded](err); !refused || len(r.Machines()) != 2 {
+				r.Errorf("from a size of %d there are %d machines, and the error %v", size, len(r.Machines()), err)
+			}
+		})
+	}
+}
+
+func TestListedMachineWhoseRebuildFailsHasConfirmedItsKeysSpec(t *testing.T) {
+	simulate(t, simtest.Roomy(simtest.OpenStack, 0), func(r rig) {
+		r.established(r.sized("web", 2))
+		s, err := r.process().Import(r.hour(), "web", "")
+		if err != nil {
+			r.Fatal(err)
+		}
+		d := r.sized("web", 2)
+		d.Base = r.want("noble", "zones=z1")
+		d.TaintIDs = []string{s.Members["web-0"].Machine.ID}
+		r.Do(func(w *sim.World) { w.Zone("z1").FailBoots = d.MaxAttempts })
+		if s, _ = r.apply(d, s); s.Members["web-0"].HasMachine() {
+			r.Fatalf("the first rebuild gave %+v", s.Members["web-0"])
+		}
+		s, _ = r.apply(d, s)
+		r.wantSuccess(s, provision.Report{})
+	})
 }

@@ -29,13 +29,13 @@ func TestNewAddressIsAdvisedToMoveAndOneGroupAtTwoAddressesIsRefused(t *testing.
 
 	r.wantOnlyReads(func() {
 		r.Configure(r.provider()+group).Run("plan").WantExit(0).Want("moved {").
-			Want(victimsWarning, before.Machines["web-0"].ID, before.Machines["web-1"].ID, "it is pinned")
+			Want(timelessVictimsWarning, before.Machines["web-0"].ID, before.Machines["web-1"].ID, "it is pinned")
 
 		r.Write("step.tf", importByName)
 		r.Apply().WantExit(1).Want("Error: One group is at two addresses", "terraform state rm")
 
 		r.Write("step.tf", "moved {\nfrom = zoned_machine_group.old\nto = zoned_machine_group.web\n}\n")
-		r.Apply().WantExit(0).WantNo(victimsWarning)
+		r.Apply().WantExit(0).WantNo(timelessVictimsWarning)
 	})
 	equal(t, "the keys with another machine", r.saved().Changed(before), nil)
 
@@ -55,6 +55,18 @@ func TestAdviceLeadsBackFromARenameThatCameUpShort(t *testing.T) {
 	equal(t, "the machines running", r.count(sim.Running), 3)
 
 	r.runAdvice(r.Configure(config).Run("plan").WantExit(1).Want("Error: The group's name is in use").Output)
-	r.Apply().WantExit(0)
+	r.Run("plan", "-out="+savedPlan).WantExit(0).Want(timelessVictimsWarning + " (group next)")
+	r.Apply(savedPlan).WantExit(0)
 	equal(t, "the keys with another machine", r.wantSettled("1/1", 3).Changed(before), nil)
+}
+
+// Terraform plans the old group's destruction again while it applies.
+func TestRenameThatBuildsFirstDoesNotForetellWhatItHasDone(t *testing.T) {
+	r := roomy(t, simtest.OpenStack)
+	config := r.provider() + r.resource("size = 1", "lifecycle { create_before_destroy = true }")
+	r.Configure(config).Apply().WantExit(0)
+	r.Configure(strings.Replace(config, `name = "web"`, `name = "next"`, 1))
+	r.Run("plan", "-out="+savedPlan).WantExit(0).Want(victimsWarning)
+	r.Apply(savedPlan).WantExit(0).WantNo("will be destroyed")
+	r.wantSettled("1", 2)
 }

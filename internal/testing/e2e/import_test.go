@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/ec2api"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
 
@@ -81,27 +82,47 @@ func (r *rig) needIdentity() {
 	}
 }
 
-func TestImportBuildsNothingFromASpecThatIgnoredArgumentsSpoil(t *testing.T) {
+func TestImportBuildsNothingWhileIgnoreChangesHidesAnArgument(t *testing.T) {
 	t.Parallel()
-	const held = "Warning: The configuration matches no imported machine"
-	built := []string{"size = 2", `image = "noble"`, `zones = ["z1"]`, `user_data = "#cloud-config"`, "rolling_update {}"}
-	for _, ignored := range []string{"[user_data]", "all"} {
+	const held = "Warning: Ignored arguments were not imported"
+	subnets := fmt.Sprintf("aws { subnet_ids = [%q] }", ec2api.SubnetID("z1"))
+	for ignored, tt := range map[string]struct {
+		kind  simtest.Kind
+		lines []string
+	}{
+		"[user_data]": {simtest.OpenStack, []string{`zones = ["z1"]`, `user_data = "#cloud-config"`}},
+		"[zones]":     {simtest.MAAS, []string{`zones = ["z1"]`, "rebalance = true"}},
+		"[aws]":       {simtest.AWS, []string{subnets}},
+		"all":         {simtest.AWS, []string{`zones = ["z1"]`, `image = "noble"`}},
+	} {
 		t.Run(ignored, func(t *testing.T) {
-			r := roomy(t, simtest.MAAS)
-			r.declare(append(slices.Clip(built), "lifecycle { ignore_changes = "+ignored+" }")...).Apply().WantExit(0)
+			r := roomy(t, tt.kind)
+			built := slices.Clip(slices.Concat(tt.lines, []string{"size = 2", "rolling_update {}"}))
+			r.declare(append(built, "lifecycle { ignore_changes = "+ignored+" }")...).Apply().WantExit(0)
 			before := r.saved()
 			r.loseState()
 
 			r.wantOnlyReads(func() {
 				r.Run("import", web, "web").WantExit(0)
 				r.setPhase(before.Machines["web-0"].ID, sim.Failed)
-				r.Apply().WantExit(0).Want(held, "ignore_changes", "taint_ids").WantNo(victimsWarning)
+				r.Apply().WantExit(0).Want(held).WantNo(victimsWarning)
 			})
 
 			r.declare(built...).Apply().WantExit(0).WantNo(held)
 			equal(t, "the keys with another machine", r.wantSettled("2", 3).Changed(before), []string{"web-0"})
 		})
 	}
+}
+
+// The machine of a matches what ignore_changes makes of b, so the hashes alone would allow a roll.
+func TestImportRollsNothingWhileIgnoreChangesHidesAMembersSettings(t *testing.T) {
+	r := roomy(t, simtest.MAAS)
+	w := r.declare(`members = { a = {}, b = { image = "noble" } }`, "rolling_update {}",
+		"lifecycle { ignore_changes = [members] }")
+	w.Apply().WantExit(0)
+	r.loseState()
+	r.Write("import.tf", importByName)
+	r.wantOnlyReads(func() { w.Apply().WantExit(0).Want("ignore_changes hides members") })
 }
 
 func TestListedMachineConfirmsANewSpecAfterAnImport(t *testing.T) {
@@ -111,7 +132,9 @@ func TestListedMachineConfirmsANewSpecAfterAnImport(t *testing.T) {
 	r.loseState()
 	r.Write("import.tf", importByName)
 	changed := []string{"size = 3", `image = "noble"`, "rolling_update {}"}
-	r.wantOnlyReads(func() { r.declare(changed...).Apply().WantExit(0).Want("web-0, web-1, web-2") })
+	r.wantOnlyReads(func() {
+		r.declare(changed...).Apply().WantExit(0).Want("The configuration matches no imported machine", "web-0, web-1, web-2")
+	})
 
 	w := r.declare(append(changed, fmt.Sprintf("taint_ids = [%q]", before.Machines["web-1"].ID))...)
 	w.Apply().WantExit(0)

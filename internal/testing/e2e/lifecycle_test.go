@@ -75,7 +75,7 @@ func TestApplyDoesNotForetellWhatItHasDone(t *testing.T) {
 	r.declare("size = 2").Apply().WantExit(0)
 	gone := r.saved().Machines["web-1"].ID
 	w := r.declare("size = 1", `remove_first = ["web-1"]`)
-	w.Run("plan", "-refresh=false").WantExit(0).Want(unrefreshedVictimsWarning, gone)
+	w.Run("plan", "-refresh=false").WantExit(0).Want(timelessVictimsWarning, gone)
 	w.Run("plan", "-out="+savedPlan).WantExit(0).Want(victimsWarning, gone)
 	w.Run("apply", savedPlan).WantExit(0).WantNo("will be destroyed")
 }
@@ -91,5 +91,5 @@ func TestRenameWarnsOfWhatTheNewGroupLacks(t *testing.T) {
 	r := roomy(t, simtest.AWS)
 	r.declare("size = 1").Apply().WantExit(0)
 	renamed := strings.Replace(r.resource("size = 1", `aws { key_name = "lost" }`), `name = "web"`, `name = "next"`, 1)
-	r.Configure(r.provider() + renamed).Run("plan").WantExit(0).Want("Not found in the cloud", "lost")
+	r.Configure(r.provider()+renamed).Run("plan").WantExit(0).Want("Not found in the cloud", "lost")
 }

@@ -76,7 +76,7 @@ func TestRemovedGroupRunsOnAndCanBeImportedAgain(t *testing.T) {
 	before := r.saved()
 	r.wantOnlyReads(func() {
 		r.Configure(r.provider() + "removed {\nfrom = " + web + "\nlifecycle { destroy = false }\n}")
-		r.Apply().WantExit(0).WantNo(victimsWarning)
+		r.Apply().WantExit(0).WantNo(timelessVictimsWarning)
 		r.Write("import.tf", importByName)
 		r.declare("size = 2").Apply().WantExit(0)
 	})

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	web                       = "zoned_machine_group.web"
-	victimsWarning            = "Warning: Machines will be destroyed"
-	unrefreshedVictimsWarning = "Warning: This change destroys machines"
+	web                    = "zoned_machine_group.web"
+	victimsWarning         = "Warning: Machines will be destroyed"
+	timelessVictimsWarning = "Warning: This change destroys machines"
 
 	postcondition = `lifecycle {
   postcondition {

@@ -67,7 +67,7 @@ func TestWhatEarlierReleasesStoredOpensWhole(t *testing.T) {
 			r.WantEmptyPlan()
 
 			// Only the private state knows, without a refresh, what the trigger was.
-			r.Configure(strings.Replace(config, `"first"`, `"second"`, 1)).Apply("-refresh=false").WantExit(0).Want(unrefreshedVictimsWarning, "web-1, ")
+			r.Configure(strings.Replace(config, `"first"`, `"second"`, 1)).Apply("-refresh=false").WantExit(0).Want(timelessVictimsWarning, "web-1, ")
 			r.wantSettled("2/1/1", 5)
 			r.wantCleanDestroy()
 		})
