@@ -46,6 +46,11 @@ func (o *oracle) noteImport(s stored) {
 // checkConfirmed judges the step's launches, and then ends the doubts that the step may have ended.
 func (o *oracle) checkConfirmed(born []machine, l allowance, s stored) error {
 	record := o.imported
+	// A key that has left the state, as by a destroy that fell short, is a new key if it comes back.
+	defer maps.DeleteFunc(record.doubted, func(key string, _ bool) bool {
+		_, isMember := s.members[key]
+		return !isMember
+	})
 	if l.builds == nil || len(record.doubted) == 0 {
 		return nil
 	}
@@ -61,10 +66,7 @@ func (o *oracle) checkConfirmed(born []machine, l allowance, s stored) error {
 	for _, m := range born {
 		record.built[l.builds.specOf(m.key)] = true
 	}
-	maps.DeleteFunc(record.doubted, func(key string, _ bool) bool {
-		_, isMember := s.members[key]
-		return !isMember || record.built[l.builds.specOf(key)]
-	})
+	maps.DeleteFunc(record.doubted, func(key string, _ bool) bool { return record.built[l.builds.specOf(key)] })
 	return nil
 }
 
