@@ -75,6 +75,10 @@ func (r *run) removeEverything(ctx context.Context) error {
 	}
 }
 
+func (r *run) awaitRemovals(ctx context.Context, phases []removalPhase) {
+	r.loop(ctx, func() bool { return !r.anyRemoval(phases...) })
+}
+
 func (r *run) unremoved() []Problem {
 	var problems []Problem
 	for _, rm := range r.removals {

@@ -18,7 +18,7 @@ func (r *run) roll(ctx context.Context) {
 	if len(r.plan.Replace) == 0 {
 		return
 	}
-	r.loop(ctx, func() bool { return len(r.extraMachines(deleting)) == 0 })
+	r.awaitAnswersToDeletes(ctx)
 	// What this run has built already is as untried as a batch. Without the pause, each apply
 	// would repair the last batch of a bad image, and take another before that failed again.
 	if len(r.launchesIn(up)) > 0 {
@@ -93,14 +93,21 @@ func (r *run) whyMoveIsBlocked(next schedule.Replacement) string {
 	return ""
 }
 
-// extraMachines lists the removals, in that phase, of machines that have not failed. Each takes
-// the place of a surge, or a roll whose old machines are locked would add a batch at every
-// apply. Those in a zone that is being left do not, since that zone may be down.
-func (r *run) extraMachines(phase removalPhase) []*removal {
+// awaitAnswersToDeletes waits until extraMachines can tell which deletes are refused.
+func (r *run) awaitAnswersToDeletes(ctx context.Context) {
+	mayBeRefused := func(rm *removal) bool {
+		return rm.phase == deleting && !group.Doomed(rm.sighting) && !r.isBeingLeft(rm.Key, rm.Machine.Zone)
+	}
+	r.loop(ctx, func() bool { return !slices.ContainsFunc(r.removals, mayBeRefused) })
+}
+
+// extraMachines lists the machines that have not failed, and that the cloud would not remove.
+// Each takes the place of a surge, or a roll whose old machines are locked would add a batch at
+// every apply. A zone that is being left may be down, so its silence does not count.
+func (r *run) extraMachines() []*removal {
 	return cloud.Keep(r.removals, func(rm *removal) bool {
-		mayBeDown := phase == deleting || failover.CauseOf(rm.err) == failover.Unanswered
-		isExcused := mayBeDown && r.isBeingLeft(rm.Key, rm.Machine.Zone)
-		return rm.phase == phase && !group.Doomed(rm.sighting) && !isExcused
+		zoneMayBeDown := failover.CauseOf(rm.err) == failover.Unanswered && r.isBeingLeft(rm.Key, rm.Machine.Zone)
+		return rm.phase == refused && !group.Doomed(rm.sighting) && !zoneMayBeDown
 	})
 }
 
@@ -108,7 +115,7 @@ func (r *run) extraMachines(phase removalPhase) []*removal {
 // to keep the group within one batch of its size. It is empty if no machine may go.
 func (r *run) nextRollBatch(ctx context.Context, queue []schedule.Replacement, gate group.Gate) []*replacement {
 	pace := r.desired.Pace()
-	extra := r.extraMachines(refused)
+	extra := r.extraMachines()
 	maySurge := pace.BatchSize - len(extra)
 	mayTakeDown := gate.MayTakeDown()
 	var batch []*replacement

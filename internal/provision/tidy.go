@@ -37,10 +37,6 @@ func (r *run) awaitTimelyRemovals(ctx context.Context) {
 	})
 }
 
-func (r *run) awaitRemovals(ctx context.Context, phases []removalPhase) {
-	r.loop(ctx, func() bool { return !r.anyRemoval(phases...) })
-}
-
 // releaseAttachments releases those of the machines that have gone. A release stays
 // owed if it fails, and while a machine that may have attachments has still to go.
 func (r *run) releaseAttachments(ctx context.Context) {
