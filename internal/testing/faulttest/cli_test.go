@@ -1,7 +1,10 @@
 package faulttest
 
 import (
+	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
@@ -11,7 +14,12 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
 
-const planFile = "saved.tfplan"
+const (
+	planFile  = "saved.tfplan"
+	stateFile = "terraform.tfstate"
+	// killedExit is the status of a command that a signal ended.
+	killedExit = -1
+)
 
 // cli is the real Terraform. clitest ends the test at any command that accuses the
 // provider of an inconsistent plan or result.
@@ -88,7 +96,14 @@ func headlines(output string) (lines []string) {
 
 // change runs a command that may change the state.
 func (c *cli) change(p *process, args ...string) (outcome, error) {
+	backup := c.readStateFile()
 	result := c.run(p, args...)
+	// Terraform rewrites a local state file in place, so a kill can leave it cut short.
+	if result.Exit == killedExit && len(backup) > 0 && !json.Valid(c.readStateFile()) {
+		c.log("  the state file is restored from its backup")
+		c.tally.add("state files restored", 1)
+		c.workspace.Write(stateFile, string(backup))
+	}
 	g, _ := c.workspace.Group(groupName)
 	c.stored = stored{id: g.ID, machineIDs: g.IDs(), members: map[string]string{}}
 	for key, m := range g.Machines {
@@ -103,6 +118,12 @@ func (c *cli) change(p *process, args ...string) (outcome, error) {
 		return out, fmt.Errorf("%w: the whole group is tainted:\n%s", errDestroyed, result.Output)
 	}
 	return out, nil
+}
+
+// readStateFile returns nothing if there is no state yet.
+func (c *cli) readStateFile() []byte {
+	data, _ := os.ReadFile(filepath.Join(c.workspace.Dir, stateFile))
+	return data
 }
 
 func (c *cli) configure(with config, unknown []input) {
