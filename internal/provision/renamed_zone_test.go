@@ -11,10 +11,7 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
 
-// renameZone gives the zone another name, with all that is in it.
-func (r rig) renameZone(from, to string) {
-	r.Do(func(w *sim.World) { w.RenameZone(from, to) })
-}
+func (r rig) renameZ3ToZ4() { r.Do(func(w *sim.World) { w.RenameZone("z3", "z4") }) }
 
 // confined returns a group that rolls and rebalances, in those zones.
 func (r rig) confined(size int, zones string) group.Desired {
@@ -30,7 +27,7 @@ func TestMachinesOfAnIncludedZoneStayWhenItIsRenamed(t *testing.T) {
 	onEveryCloud(t, 3, func(r rig) {
 		d := r.confined(3, "z1,z2,z3")
 		s := r.established(d)
-		r.renameZone("z3", "z4")
+		r.renameZ3ToZ4()
 		if r.needsApply(d, s) {
 			r.Error("the new name alone calls for an apply")
 		}
@@ -65,7 +62,7 @@ func TestNoMachineEntersAForbiddenZoneWhenItIsRenamed(t *testing.T) {
 			onEveryCloud(t, 3, func(r rig) {
 				d := desired(r)
 				s := r.refresh(d, r.established(d)).State
-				r.renameZone("z3", "z4")
+				r.renameZ3ToZ4()
 
 				// The first apply is of a plan that was saved before the name changed.
 				d.Size = 5
@@ -90,7 +87,7 @@ func TestKeyWithNoOtherPlaceSaysThatAZoneMayHaveBeenRenamed(t *testing.T) {
 	onEveryCloud(t, 1, func(r rig) {
 		d := r.confined(2, "^z3")
 		s := r.established(d)
-		r.renameZone("z3", "z4")
+		r.renameZ3ToZ4()
 		r.Do(func(w *sim.World) {
 			w.Zone("z1").Full = true
 			w.Zone("z2").Full = true
@@ -124,7 +121,7 @@ func TestPendingMachineIsKeptWhenItsZoneIsRenamed(t *testing.T) {
 		r.setBootTime(10 * time.Minute)
 		d := r.confined(3, "z1,z2,z3")
 		s, _ := r.createWithin(time.Minute, d)
-		r.renameZone("z3", "z4")
+		r.renameZ3ToZ4()
 		time.Sleep(time.Hour)
 		s, _ = r.apply(d, s)
 		if !s.Healthy(nil) || r.launches() != 3 {
@@ -137,7 +134,7 @@ func TestRefreshThatCannotReadTheZonesDoesNotActOnANewName(t *testing.T) {
 	simulate(t, simtest.Roomy(simtest.AWS, 0), func(r rig) {
 		d := r.confined(3, "z1,z2,z3")
 		s := r.established(d)
-		r.renameZone("z3", "z4")
+		r.renameZ3ToZ4()
 		r.EC2.Deny("DescribeAvailabilityZones")
 		if r.needsApply(d, s) {
 			r.Error("the new name alone calls for an apply")
