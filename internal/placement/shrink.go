@@ -9,11 +9,11 @@ import (
 // Shrink returns the keys of n machines to remove, or of every candidate if there
 // are fewer, in the order chosen. It exhausts each tier before the next. Within a
 // tier, machines with no zone go first; then it takes from the fullest zone,
-// counting stay and the candidates not yet removed, and the highest key breaks ties.
+// counting the candidates of all tiers that are not yet removed. The highest key breaks ties.
 // Of p it uses only the weights; a zone that p does not list weighs 1.
-func Shrink(p Problem, stay []Placed, tiers [][]Placed, n int) []string {
+func Shrink(p Problem, tiers [][]Placed, n int) []string {
 	counts := map[string]int{}
-	for _, machine := range slices.Concat(stay, slices.Concat(tiers...)) {
+	for _, machine := range slices.Concat(tiers...) {
 		counts[machine.Zone]++
 	}
 	stepOf := stepsByName(p, slices.Collect(maps.Keys(counts)))

@@ -18,7 +18,6 @@ func TestShrink(t *testing.T) {
 	tier := func(parts ...[]Placed) [][]Placed { return [][]Placed{slices.Concat(parts...)} }
 	tests := map[string]struct {
 		weights map[string]float64
-		stay    []Placed
 		tiers   [][]Placed
 		n       int
 		want    []string
@@ -27,7 +26,7 @@ func TestShrink(t *testing.T) {
 		"takes all when there are too few":  {tiers: tier(in("a", "0", "1")), n: 5, want: []string{"1", "0"}},
 		"takes from the fullest zone":       {tiers: tier(in("a", "0", "1"), in("b", "2")), n: 1, want: []string{"1"}},
 		"breaks ties by the highest key":    {tiers: tier(in("a", "w-2", "w-10"), in("b", "w-9", "w-3")), n: 3, want: []string{"w-10", "w-9", "w-3"}},
-		"counts machines that stay":         {stay: in("a", "7", "8"), tiers: tier(in("a", "0"), in("b", "1", "2")), n: 1, want: []string{"0"}},
+		"counts machines that stay":         {tiers: append(tier(in("a", "0"), in("b", "1", "2")), in("a", "7", "8")), n: 1, want: []string{"0"}},
 		"takes machines with no zone first": {tiers: tier(in("a", "2", "3", "4"), in("", "0", "1")), n: 3, want: []string{"1", "0", "4"}},
 		"exhausts a tier before the next":   {tiers: [][]Placed{in("b", "0"), nil, in("a", "1", "2"), in("", "3")}, n: 2, want: []string{"0", "2"}},
 		"counts later tiers":                {tiers: [][]Placed{slices.Concat(in("a", "0"), in("b", "1")), in("a", "2")}, n: 1, want: []string{"0"}},
@@ -40,7 +39,7 @@ func TestShrink(t *testing.T) {
 	}
 	for name, tt := range tests {
 		t.Run(name, func(t *testing.T) {
-			if got := Shrink(weighted(tt.weights), tt.stay, tt.tiers, tt.n); !slices.Equal(got, tt.want) {
+			if got := Shrink(weighted(tt.weights), tt.tiers, tt.n); !slices.Equal(got, tt.want) {
 				t.Errorf("got %v; want %v", got, tt.want)
 			}
 		})
@@ -52,13 +51,14 @@ func TestShrinkLeavesTheMostEvenGroup(t *testing.T) {
 		s := samples(medium).Draw(t, "sample")
 		cut, n := upTo(t, len(s.Existing)), upTo(t, medium.machines)
 		stay, candidates := s.Existing[:cut], s.Existing[cut:]
-		keys := Shrink(s.Problem, stay, [][]Placed{candidates}, n)
-		if other := Shrink(s.Problem, shuffle(t, stay), [][]Placed{shuffle(t, candidates)}, n); !slices.Equal(keys, other) {
+		n = min(n, len(candidates))
+		keys := Shrink(s.Problem, [][]Placed{candidates, stay}, n)
+		if other := Shrink(s.Problem, [][]Placed{shuffle(t, candidates), shuffle(t, stay)}, n); !slices.Equal(keys, other) {
 			t.Fatalf("got %v; in another order, %v", keys, other)
 		}
 		kept := slices.DeleteFunc(slices.Clone(candidates), func(m Placed) bool { return slices.Contains(keys, m.Key) })
-		if want := min(n, len(candidates)); len(keys) != want || len(candidates)-len(kept) != want {
-			t.Fatalf("got %v; want %d different candidates", keys, want)
+		if len(keys) != n || len(candidates)-len(kept) != n {
+			t.Fatalf("got %v; want %d different candidates", keys, n)
 		}
 		// The measure is convex, so a choice that no single exchange improves is the best.
 		_, got := s.unevenness(slices.Concat(stay, kept))

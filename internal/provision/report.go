@@ -59,7 +59,7 @@ type Hold struct {
 	// Extra counts the machines that the cloud would not remove, if they leave no room for a surge.
 	Extra int
 	// With neither of those, the floor holds the roll: of the Running machines, none may go.
-	Running, Floor int
+	Running int
 }
 
 // Report says what fell short in an apply.

@@ -127,7 +127,7 @@ func (r *run) nextRollBatch(ctx context.Context, queue []schedule.Replacement, g
 			break
 		}
 		if !isSurged && mayTakeDown == 0 {
-			hold = Hold{Running: len(gate.Running), Floor: gate.Floor}
+			hold = Hold{Running: len(gate.Running)}
 			break
 		}
 		if isSurged {

@@ -25,14 +25,14 @@ func TestRollInPlaceKeepsItsFloor(t *testing.T) {
 		hold     *provision.Hold
 	}{
 		"unset, one machine is left":    {batchSize: 4, launches: []int{0, 0, 0, 10}, fewest: 1},
-		"unset, the last one is kept":   {batchSize: 1, stopped: 3, hold: &provision.Hold{Running: 1, Floor: 1}},
+		"unset, the last one is kept":   {batchSize: 1, stopped: 3, hold: &provision.Hold{Running: 1}},
 		"zero lets all go":              {minHealthy: new(0), batchSize: 4, launches: []int{0, 0, 0, 0}, fewest: 0},
 		"batches shrink":                {minHealthy: new(2), batchSize: 3, launches: []int{0, 0, 10, 10}, fewest: 2},
 		"batches do not grow":           {minHealthy: new(1), batchSize: 2, launches: []int{0, 0, 10, 10}, fewest: 2},
 		"stopped machines do not count": {minHealthy: new(1), batchSize: 2, stopped: 2, launches: []int{0, 10}, fewest: 1},
 		"capped at one below the size":  {minHealthy: new(9), batchSize: 4, launches: []int{0, 10, 20, 30}, fewest: 3},
 		"set, and reached by a stopped one": {
-			minHealthy: new(3), batchSize: 1, stopped: 1, hold: &provision.Hold{Running: 3, Floor: 3},
+			minHealthy: new(3), batchSize: 1, stopped: 1, hold: &provision.Hold{Running: 3},
 		},
 	}
 	for name, tt := range tests {

@@ -227,5 +227,5 @@ func (s *Scheduler) Shrink(tiers [][]string, zoneByKey map[string]string, n int)
 			candidates[i] = append(candidates[i], placement.Placed{Key: key, Zone: zoneByKey[key]})
 		}
 	}
-	return placement.Shrink(s.problem, nil, candidates, n)
+	return placement.Shrink(s.problem, candidates, n)
 }
