@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/zoned/terraform-provider-zoned/internal/testing/clitest"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
@@ -85,9 +86,20 @@ func TestRemovedGroupRunsOnAndCanBeImportedAgain(t *testing.T) {
 
 func TestTargetingADependentAppliesTheGroupsWholeChange(t *testing.T) {
 	r := roomy(t, simtest.OpenStack)
+	shrink := func() {
+		r.declare("size = 1", `remove_first = ["web-1"]`)
+		r.Apply("-target=terraform_data.late").WantExit(0).Want(victimsWarning)
+	}
 	r.Write("dependent.tf", late(web+`.machines["web-0"].id`))
 	r.declare("size = 2").Apply().WantExit(0)
-	r.declare("size = 1", `remove_first = ["web-1"]`).Apply("-target=terraform_data.late").WantExit(0).Want(victimsWarning)
+
+	// OpenTofu plans the group's change, but skips it while the target has none of its own.
+	shrink()
+	if clitest.IsOpenTofu(mirror.CLI) {
+		r.wantSettled("1/1", 2)
+		r.Write("dependent.tf", late(web+`.machines["web-0"].zone`))
+		shrink()
+	}
 	r.wantSettled("1", 2)
 }
 
