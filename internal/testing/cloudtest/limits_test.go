@@ -130,7 +130,8 @@ func TestEndlessPagesAreRefused(t *testing.T) {
 }
 
 // endless serves a cloud on which each call of one op gets a body that does not
-// end. It hangs up well past every limit, so that a failure cannot use up the memory.
+// end. It hangs up well past every limit, so that a failure cannot use up the memory,
+// and the tests need no deadline, which a busy machine would miss.
 func endless(t *testing.T, kind simtest.Kind, op sim.Op, opening, filler string) (*rig, *atomic.Int64) {
 	c := simtest.Roomy(kind, 1)
 	front := map[simtest.Kind]sim.Front{simtest.MAAS: c.MAAS, simtest.OpenStack: c.Nova, simtest.AWS: c.EC2}[kind]
@@ -161,9 +162,7 @@ func endless(t *testing.T, kind simtest.Kind, op sim.Op, opening, filler string)
 func TestEndlessLoginIsRefusedOnce(t *testing.T) {
 	for _, kind := range simtest.Kinds() {
 		r, calls := endless(t, kind, sim.Auth, `{"a": "`, "a")
-		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
-		_, err := r.driver.Account(ctx)
-		cancel()
+		_, err := r.driver.Account(t.Context())
 		r.wantError(err, "longer than the limit of 16 MiB")
 		if calls.Load() != 1 {
 			t.Errorf("%s was asked %d times", kind, calls.Load())
@@ -189,9 +188,7 @@ func TestEndlessListingIsRefusedOnce(t *testing.T) {
 		t.Run(string(tt.kind), func(t *testing.T) {
 			defer runtime.GC() // so that the cases' memory does not add up
 			r, calls := endless(t, tt.kind, sim.Read, tt.opening, tt.filler)
-			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-			defer cancel()
-			_, err := r.driver.List(ctx, cloud.Query{Group: "web"})
+			_, err := r.driver.List(t.Context(), cloud.Query{Group: "web"})
 			r.wantError(err, tt.says)
 			if calls.Load() != 1 {
 				t.Errorf("the listing was asked for %d times", calls.Load())
