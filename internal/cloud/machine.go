@@ -28,7 +28,9 @@ type Machine struct {
 	// UniqueID says that the cloud never reuses an ID, so that the ID alone tells this launch from others.
 	UniqueID bool
 	Marks    Marks // zero where the machine bears none
-	State    State
+	// Adopted says that it got its marks from Adopt, and not from Launch.
+	Adopted bool
+	State   State
 	// Scheduled says that the cloud has found room for the machine, so that a
 	// refusal for capacity is no longer to be expected. It matters while Building.
 	Scheduled bool
