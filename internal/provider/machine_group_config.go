@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -24,8 +25,10 @@ type groupConfig struct {
 	model   groupModel
 	shared  levels
 	members map[string]level
-	// unknownMembers has the keys whose entry in members is not fully known.
+	// unknownMembers has the keys whose entry in members leaves something of the spec unknown.
 	unknownMembers map[string]bool
+	// spreadGroups has each member's, which is empty if it has none or that is unknown.
+	spreadGroups map[string]string
 	// sharedCertainty is that of the inputs which every member's spec has.
 	sharedCertainty certainty
 	// sharedUserData is decoded once, so that all the specs hold one copy.
@@ -70,7 +73,7 @@ func readConfig(ctx context.Context, m groupModel, conn connection, diags *diag.
 	c.readService(ctx, diags)
 	c.readShared(ctx, conn, diags)
 	c.readBelongings(ctx, conn, diags)
-	c.readMembers(ctx, diags)
+	c.readMembers(diags)
 	c.readSpecs()
 
 	for _, mention := range slices.Concat(c.placementMentions(), c.evacuateMentions()) {
@@ -118,16 +121,42 @@ func (m groupModel) cloudSettings(ctx context.Context, on cloudName, diags *diag
 	return chosen, allTwins
 }
 
-// readMembers reads each member's level.
-func (c *groupConfig) readMembers(ctx context.Context, diags *diag.Diagnostics) {
+// readMembers reads each member's level and spread group.
+func (c *groupConfig) readMembers(diags *diag.Diagnostics) {
 	c.members = map[string]level{}
 	c.unknownMembers = map[string]bool{}
+	c.spreadGroups = map[string]string{}
 	entries := c.model.Members.Elements()
 	for _, key := range placement.SortedKeys(entries) {
 		entry, _ := entries[key].(types.Map)
-		c.members[key] = readMember(key, stringsOf(entry), diags)
-		c.unknownMembers[key] = !fullyKnown(ctx, entry)
+		fields := stringsOf(entry)
+		spreadGroup := fields[spreadGroupSetting]
+		delete(fields, spreadGroupSetting)
+
+		c.members[key] = readMember(key, fields, diags)
+		hasUnknownField := slices.ContainsFunc(slices.Collect(maps.Values(fields)), types.String.IsUnknown)
+		c.unknownMembers[key] = entry.IsUnknown() || hasUnknownField
+		c.spreadGroups[key] = readSpreadGroup(key, spreadGroup, diags)
+		// Like a zone's weight, it decides where machines go and outdates none.
+		c.PolicyUnknown = c.PolicyUnknown || spreadGroup.IsUnknown()
 	}
+}
+
+const (
+	spreadGroupSetting = "spread_group"
+	// longestSpreadGroup is in bytes. It has room for a name joined from those of several applications.
+	longestSpreadGroup = 256
+)
+
+func readSpreadGroup(key string, value types.String, diags *diag.Diagnostics) string {
+	name := strings.TrimSpace(value.ValueString())
+	if len(name) > longestSpreadGroup {
+		diags.AddAttributeError(path.Root("members").AtMapKey(key).AtMapKey(spreadGroupSetting),
+			"Invalid spread group", fmt.Sprintf(
+				"The spread_group of member %q has %s bytes, and the limit is %d. Give it a shorter name.",
+				key, withCommas(int64(len(name))), longestSpreadGroup))
+	}
+	return name
 }
 
 func readMember(key string, fields map[string]types.String, diags *diag.Diagnostics) level {
@@ -140,8 +169,8 @@ func readMember(key string, fields map[string]types.String, diags *diag.Diagnost
 			member.addTwin(constraints.ImageID, fields[name].ValueString(), at.AtMapKey(name), diags)
 		default:
 			diags.AddAttributeError(at, "Unknown member setting", fmt.Sprintf(
-				"Member %q has a setting %q. A member may have constraints, and one of image, series and base.",
-				key, name))
+				"Member %q has a setting %q. A member may have constraints, spread_group, "+
+					"and one of image, series and base.", key, name))
 		}
 	}
 	return member
@@ -183,6 +212,7 @@ func (c *groupConfig) readSpec(key string, userData, triggers map[string]types.S
 	spec.HasPlaceholders = mayBeFilled && hasPlaceholders(spec.UserData)
 
 	member := group.NewMemberSpec(spec)
+	member.Demand = member.InSpreadGroup(c.spreadGroups[key])
 	userDataUnknown := text.IsUnknown() || (spec.HasPlaceholders && c.model.Placeholders.IsUnknown())
 	if isWriteOnly {
 		// Like plain text, the version is in the hash and not in the shape.

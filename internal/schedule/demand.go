@@ -17,7 +17,8 @@ type Demand struct {
 
 	// Shape is equal for specs that the same zones and hosts can serve.
 	Shape string
-	// SpreadKey is equal for like machines, which are spread among themselves.
+	// SpreadKey is equal for like machines, which are spread among themselves. It does not
+	// follow from the Shape, nor the Shape from it.
 	SpreadKey string
 }
 
@@ -32,6 +33,16 @@ func NewDemand(spec cloud.Spec) Demand {
 	hardware := spec.Constraints
 	hardware.ImageID = ""
 	return Demand{Spec: spec, Zones: zones, Shape: withoutUserData.Hash(), SpreadKey: hardware.String()}
+}
+
+// InSpreadGroup returns the demand of a machine that is spread among those of the named group, whatever
+// their constraints. An empty name changes nothing.
+func (d Demand) InSpreadGroup(name string) Demand {
+	if name != "" {
+		// No constraint has this key, so no name gives the key of machines that have no spread group.
+		d.SpreadKey = "spread_group=" + name
+	}
+	return d
 }
 
 // Group is all that scheduling needs to know of a group.

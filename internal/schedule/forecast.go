@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -72,6 +71,9 @@ func (f *Forecast) Moves(candidates []string) []placement.Move {
 	return placement.Rebalance(f.problem, fixed, movable)
 }
 
+// surgeQuestion holds all that decides whether a machine can be surged.
+type surgeQuestion struct{ shape, spreadKey, zones, from string }
+
 // SurgeShortage explains, by key, the replacements whose new machine would find no
 // host while the old one still runs, even if it were the only one to look.
 func (f *Forecast) SurgeShortage(keys []string) map[string]Reasons {
@@ -79,10 +81,12 @@ func (f *Forecast) SurgeShortage(keys []string) map[string]Reasons {
 	if !f.inventory.ListsHosts {
 		return short
 	}
-	answers := map[string]Reasons{}
+	answers := map[surgeQuestion]Reasons{}
 	for _, key := range keys {
 		demand := f.group.DemandOf(key)
-		question := fmt.Sprint(demand.Shape, demand.Zones, f.ZoneByKey[key])
+		question := surgeQuestion{
+			shape: demand.Shape, spreadKey: demand.SpreadKey, zones: demand.Zones.String(), from: f.ZoneByKey[key],
+		}
 		if _, answered := answers[question]; !answered {
 			answers[question] = f.whyNoSurge(key)
 		}

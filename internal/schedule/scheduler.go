@@ -182,16 +182,17 @@ func newHostSet(ids []string) hostSet {
 
 // classKey holds all that a class depends on, since machines that share a class are
 // interchangeable to the solver.
-type classKey struct{ shape, zones, closed, without string }
+type classKey struct{ shape, spreadKey, zones, closed, without string }
 
 // class puts the demand in the solver's terms, with more zones closed and some
 // hosts left out.
 func (s *Scheduler) class(demand Demand, closed map[string]string, without hostSet) *placement.Class {
 	key := classKey{
-		shape:   demand.Shape,
-		zones:   demand.Zones.String(),
-		closed:  fmt.Sprintf("%q", closed),
-		without: without.text,
+		shape:     demand.Shape,
+		spreadKey: demand.SpreadKey,
+		zones:     demand.Zones.String(),
+		closed:    fmt.Sprintf("%q", closed),
+		without:   without.text,
 	}
 	if class, ok := s.classes[key]; ok {
 		return class
