@@ -86,7 +86,9 @@ type Driver interface {
 // Query selects the machines of a group.
 type Query struct {
 	Group string
-	IDs   []string
+	// IDs are those of the machines that the caller knows. Where only a search of the whole account finds
+	// adopted machines, a query with no IDs has that search, and any other may find only those among its IDs.
+	IDs []string
 	// Zones has the zone last known for each of IDs, so that a driver can tell
 	// which of them lie in a part of the cloud that it cannot read. It may be nil.
 	Zones map[string]string

@@ -15,6 +15,8 @@ type Host struct {
 	Zone string `json:"zone"`
 	// Busy is the host's status in the cloud's own words. It is empty if the host is free.
 	Busy string `json:"busy,omitempty"`
+	// Group names the group whose marks a busy host bears, if any. It is only for messages, and is not stored.
+	Group string `json:"-"`
 
 	Arch        string   `json:"arch,omitempty"` // Debian's name
 	Cores       int64    `json:"cores,omitempty"`

@@ -7,7 +7,7 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
-// changer makes the changes of one Launch, Relabel or Delete. It is safe for concurrent use.
+// changer makes the changes of one call of the driver. It is safe for concurrent use.
 type changer struct {
 	*Driver
 	username string // our user

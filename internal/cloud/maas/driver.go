@@ -8,6 +8,7 @@
 //
 // A launch allocates a node, writes the marks in its annotations and deploys it.
 // A removal releases the node, which frees the host for another launch.
+// An adoption only writes marks, on a node that something else has deployed.
 //
 // MAAS hands out the same system ID again and again, checks no mark when it
 // releases a node, and lets an admin release anyone's. So the driver reports only
@@ -25,7 +26,7 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
-// workers is how many machines one Launch, List, Relabel or Delete works on at once.
+// workers is how many machines one call of the driver works on at once.
 const workers = 8
 
 // Driver is one user of one MAAS.

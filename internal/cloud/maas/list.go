@@ -63,31 +63,69 @@ func (d *Driver) findNodes(ctx context.Context, user string, query cloud.Query) 
 	return found, belief, err
 }
 
-// listGroup reads, in two requests, the nodes of the group and those of the query's IDs that come with them.
+// listGroup reads, usually in two requests, the nodes of the group and those of the query's IDs that come with them.
 func (d *Driver) listGroup(ctx context.Context, user string, query cloud.Query) (nodesByID, error) {
 	withAgentName, err := d.listNodes(ctx, url.Values{"owner": {user}, "agent_name": {agentName(query.Group)}})
 	if err != nil {
 		return nil, err
 	}
-	for i := range withAgentName {
-		withAgentName[i] = d.withAgentGroup(withAgentName[i], query.Group)
+	found := nodesByID{}
+	for _, n := range withAgentName {
+		if judged := d.withAgentGroup(n, query.Group); judged.inGroup(user, query.Group) {
+			found[n.ID] = judged
+		}
 	}
-	// A release clears agent_name first, and may then fail, even back to Deployed.
-	// An empty agent_name selects the nodes without one. It is asked for second,
-	// so that a node whose release begins between the requests is in one of the replies.
-	withoutAgentName, err := d.listNodes(ctx, url.Values{"owner": {user}, "agent_name": {""}})
+
+	if len(query.IDs) == 0 {
+		err = d.addAnnotated(ctx, user, query, found)
+	} else {
+		err = d.addWithoutAgentName(ctx, user, query, found)
+	}
 	if err != nil {
 		return nil, err
 	}
-
-	found := nodesByID{}
-	for _, n := range withAgentName {
-		if n.inGroup(user, query.Group) {
-			found[n.ID] = n
-		}
-	}
 	if err := cloud.Retry(ctx, func() error { return d.judgeClaims(ctx, found) }); err != nil {
 		return nil, err
+	}
+	if err := cloud.Retry(ctx, func() error { return d.judgeAdoptions(ctx, user, found) }); err != nil {
+		return nil, err
+	}
+	askedFor := cloud.SetOf(query.IDs)
+	maps.DeleteFunc(found, func(id string, n node) bool { return !n.inGroup(user, query.Group) && !askedFor[id] })
+	return found, nil
+}
+
+// addAnnotated searches all the user's nodes, since no filter selects those that were adopted under another
+// tool's agent name. That is slow, so it is only for a caller that knows no machine, as in an import.
+func (d *Driver) addAnnotated(ctx context.Context, user string, query cloud.Query, found nodesByID) error {
+	owned, err := d.listNodes(ctx, url.Values{"owner": {user}})
+	if err != nil {
+		return err
+	}
+	someLostAgentName := false
+	for _, n := range owned {
+		switch {
+		case !n.inGroup(user, query.Group) || found[n.ID].ID != "":
+		case n.hasAdoptionMarks():
+			found[n.ID] = n
+		default:
+			someLostAgentName = true
+		}
+	}
+	if !someLostAgentName {
+		return nil
+	}
+	return d.addWithoutAgentName(ctx, user, query, found)
+}
+
+// addWithoutAgentName adds the nodes that have no agent name and may be the group's, or were asked for.
+//
+// A release clears agent_name first, and may then fail, even back to Deployed. This list comes after that
+// of the group's agent name, so that a node whose release begins between the two is in one of them.
+func (d *Driver) addWithoutAgentName(ctx context.Context, user string, query cloud.Query, found nodesByID) error {
+	withoutAgentName, err := d.listNodes(ctx, url.Values{"owner": {user}, "agent_name": {""}})
+	if err != nil {
+		return err
 	}
 	askedFor := cloud.SetOf(query.IDs)
 	for _, n := range withoutAgentName {
@@ -98,16 +136,16 @@ func (d *Driver) listGroup(ctx context.Context, user string, query cloud.Query) 
 		}
 		judged, err := retried(ctx, func() (node, error) { return d.withoutAgentName(ctx, n) })
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if judged.inGroup(user, query.Group) || askedFor[n.ID] {
 			found[n.ID] = judged
 		}
 	}
-	return found, nil
+	return nil
 }
 
-// addMissing reads those of the query's IDs that a listing lacks. If any is of the group,
+// addMissing reads those of the query's IDs that a listing lacks. If the group launched any,
 // the listing should have had it.
 func (d *Driver) addMissing(
 	ctx context.Context, user string, query cloud.Query, found nodesByID,
@@ -120,7 +158,7 @@ func (d *Driver) addMissing(
 		}
 		for id, n := range listed {
 			found[id] = n
-			if n.inGroup(user, query.Group) {
+			if n.inGroup(user, query.Group) && !n.hasAdoptionMarks() {
 				belief = cloud.Doubted
 			}
 		}

@@ -25,6 +25,11 @@ const (
 	markSerial  = markPrefix + "serial"
 	// markUndeployed tells a repeated release that the first one found nothing to erase.
 	markUndeployed = markPrefix + "undeployed"
+
+	// Only an adopted machine has these, which are explained in adopted.go. The first is the ID of the
+	// node's newest event at the time, or 0. The second is that of its installation result, if it had one.
+	markAdopted      = markPrefix + "adopted"
+	markInstallation = markPrefix + "installation"
 )
 
 // agentName is the one mark that allocate itself sets. The others are annotations.
@@ -58,6 +63,13 @@ func (a annotations) replacing(old annotations) annotations {
 	}
 	maps.Copy(changes, a)
 	return changes
+}
+
+// marksOnly leaves out the labels, and whatever other tools have written.
+func (a annotations) marksOnly() annotations {
+	marks := maps.Clone(a)
+	maps.DeleteFunc(marks, func(key, _ string) bool { return !strings.HasPrefix(key, markPrefix) })
+	return marks
 }
 
 // form is the body that sets the annotations, and deletes the empty ones.

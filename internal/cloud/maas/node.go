@@ -31,6 +31,10 @@ type node struct {
 	Annotations annotations `json:"workload_annotations"`
 	OS          string      `json:"osystem"`
 	Series      string      `json:"distro_series"`
+	Kernel      string      `json:"hwe_kernel"`
+	Ephemeral   bool        `json:"ephemeral_deploy"`
+	// InstallationID is that of the present deployment's installation result, or 0. A release clears it first.
+	InstallationID int64 `json:"current_installation_result_id"`
 	// Netboot stays on until the installer has finished. A release turns it on again.
 	Netboot bool `json:"netboot"`
 
@@ -50,7 +54,8 @@ type node struct {
 	agentGroup string
 	// releaseBegan says that a release has cleared the agent name, and has not finished.
 	releaseBegan bool
-	// unconfirmed says that no filter on agent_name lets the node through. It must not be changed.
+	// unconfirmed says that no filter on agent_name lets the node through or, if it has adoption
+	// marks, that its events do not reach back to them. It must not be changed.
 	unconfirmed bool
 	// leftovers are annotations of an earlier allocation, which have been taken out of Annotations.
 	leftovers annotations
@@ -153,6 +158,7 @@ func (n node) machine() cloud.Machine {
 		ID:        n.ID,
 		Serial:    n.serial(),
 		Marks:     n.marks(),
+		Adopted:   n.hasAdoptionMarks(),
 		Scheduled: true, // An allocated node already has its host.
 		Hostname:  n.Hostname,
 		Zone:      n.Zone.Name,

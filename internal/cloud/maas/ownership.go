@@ -17,6 +17,8 @@ import (
 // from an earlier allocation. Any others are leftovers.
 //
 // MAAS never shows the agent name, so it is learnt from which filter lets a node through.
+//
+// The annotations of an adoption are judged apart, in adopted.go.
 
 func agentFilter(group string) url.Values { return url.Values{"agent_name": {agentName(group)}} }
 
@@ -34,13 +36,16 @@ func (n node) disowned() node {
 
 // withAgentGroup judges the annotations of a node that is known to have the group's agent name.
 func (d *Driver) withAgentGroup(n node, group string) node {
+	if n.mayBeAdopted() {
+		return n
+	}
 	n.agentGroup = group
 	ofAnotherGroup := n.marks().Group != group
 	if ofAnotherGroup && n.Status != statusAllocated {
 		// A launch annotates before it deploys, so someone has deployed or edited it by hand.
 		n.agentGroup = ""
 	}
-	if ofAnotherGroup || d.activity.isLeftover(n.ID, n.serial()) {
+	if ofAnotherGroup || n.hasAdoptionMarks() || d.activity.isLeftover(n.ID, n.serial()) {
 		return n.disowned()
 	}
 	return n
@@ -49,7 +54,7 @@ func (d *Driver) withAgentGroup(n node, group string) node {
 // withoutAgentName judges the annotations of a node that is known to have no agent name.
 // It may send requests, and repeats none.
 func (d *Driver) withoutAgentName(ctx context.Context, n node) (node, error) {
-	if n.marks().Group == "" {
+	if n.marks().Group == "" || n.hasAdoptionMarks() {
 		return n, nil
 	}
 	awaited, err := d.awaitsRelease(ctx, n)
@@ -104,7 +109,7 @@ func (d *Driver) judgeClaims(ctx context.Context, found nodesByID) error {
 }
 
 // judgeOwnership replaces each of our user's nodes in found by one whose marks can be trusted.
-// Those whose agentGroup is set have been judged already.
+// Those whose agentGroup is set have been judged already, and adoption marks are left to judgeAdoptions.
 //
 // A node that has the agent name of another tool passes no filter. A list that is wrongly
 // empty would look the same, so the node is left unconfirmed, and the result is Doubted.
@@ -113,7 +118,7 @@ func (d *Driver) judgeOwnership(ctx context.Context, user, group string, found n
 	candidates := map[string]bool{group: true}
 	for id, n := range found {
 		// Nothing is done to a node that is going, whoever it belongs to.
-		if n.Owner.name == user && n.agentGroup == "" && !n.Status.dying() {
+		if n.Owner.name == user && n.agentGroup == "" && !n.Status.dying() && !n.mayBeAdopted() {
 			unknown = append(unknown, id)
 			candidates[n.marks().Group] = true
 		}
@@ -155,7 +160,7 @@ func (d *Driver) judgeOwnership(ctx context.Context, user, group string, found n
 // leftovers. The others keep theirs, so that wrong lists alone never cost a group a machine.
 func (d *Driver) judgeUnconfirmed(ctx context.Context, found nodesByID) error {
 	for id, n := range found {
-		if !n.unconfirmed || n.marks().Group == "" {
+		if !n.unconfirmed || n.marks().Group == "" || n.hasAdoptionMarks() {
 			continue
 		}
 		origin, err := d.readOrigin(ctx, n)

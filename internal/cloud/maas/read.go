@@ -46,6 +46,9 @@ func (d *Driver) readIDs(ctx context.Context, user, group string, ids []string) 
 	if err != nil {
 		return nil, err
 	}
+	if err := d.judgeAdoptions(ctx, user, found); err != nil {
+		return nil, err
+	}
 	if err := d.judgeUnconfirmed(ctx, found); err != nil {
 		return nil, err
 	}

@@ -43,6 +43,9 @@ func (s status) followsAllocation() bool {
 	return s == statusAllocated || deployBegan || s.underRepair() || s.dying() || s.failedRemoval()
 }
 
+// mayKeepDeployment is followsAllocation, or a status of a later MAAS, which proves nothing.
+func (s status) mayKeepDeployment() bool { return s.followsAllocation() || s > statusFailedTesting }
+
 // outOfService says that nobody could be using the host, or expect to.
 func (s status) outOfService() bool {
 	return s == statusNew || s == statusFailedCommissioning || s == statusRetired

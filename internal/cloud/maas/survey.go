@@ -43,6 +43,7 @@ func (d *Driver) Survey(ctx context.Context, req cloud.SurveyRequest) (cloud.Sur
 		host := n.host()
 		if n.Status != statusReady {
 			host.Busy = cmp.Or(n.StatusName, "in an unknown state")
+			host.Group = n.holder()
 		} else {
 			d.activity.noteLeftover(n.ID, n.serial())
 		}

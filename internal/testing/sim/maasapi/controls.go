@@ -99,6 +99,7 @@ func (s *Server) Options(id string) (options Options) {
 // allocation is the front's own record of a sim.Machine.
 type allocation struct {
 	Options
+	method                      Method
 	agentCleared, seriesCleared bool
 	releasedUninstalled         bool    // its latest release came before its installer had finished
 	disowned                    bool    // it ended without a finished release

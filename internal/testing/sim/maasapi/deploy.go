@@ -66,11 +66,15 @@ func (c *call) boot(h *sim.Host, m *sim.Machine, img image) reply {
 	// The power and the address come after the reply is made.
 	v := c.view(h)
 	v.PowerState = "off"
-	m.IP = fmt.Sprintf("10.%d.%d.%d", m.Serial>>16&0xff, m.Serial>>8&0xff, m.Serial&0xff)
-	if c.Loopback {
-		m.IP = fmt.Sprintf("127.10.%d.%d", m.Serial>>8&0xff, m.Serial&0xff)
-	}
+	m.IP = c.addressOf(m)
 	return c.one(v)
+}
+
+func (s *Server) addressOf(m *sim.Machine) string {
+	if s.Loopback {
+		return fmt.Sprintf("127.10.%d.%d", m.Serial>>8&0xff, m.Serial&0xff)
+	}
+	return fmt.Sprintf("10.%d.%d.%d", m.Serial>>16&0xff, m.Serial>>8&0xff, m.Serial&0xff)
 }
 
 func (c *call) badSeries() reply {

@@ -11,6 +11,9 @@ import (
 
 const markingFailed = "Marking node failed"
 
+// eventsPerMachine spaces the IDs of events, so that those of a later allocation are always higher.
+const eventsPerMachine = 1_000_000
+
 type event struct {
 	Created     string `json:"created"`
 	Description string `json:"description"`
@@ -68,15 +71,18 @@ func (c *call) history(id string) []event {
 	events := []event{}
 	add := func(m *sim.Machine, level, kind, description string) {
 		created := m.Launched.UTC().Format("Mon, 02 Jan. 2006 15:04:05")
-		events = append(events, event{created, description, m.Name, len(events) + 1, level, id, kind, "unknown"})
+		number := m.Serial*eventsPerMachine + len(events)
+		events = append(events, event{created, description, m.Name, number, level, id, kind, "unknown"})
 	}
 	for _, m := range c.world.Machines {
 		if m.ID != id {
 			continue
 		}
 		a := c.allocationOf(m)
-		add(m, "DEBUG", "User acquiring node", requested(m.Owner, a.AllocateComment))
-		if m.Image != "" {
+		if a.method != Enrolled {
+			add(m, "DEBUG", "User acquiring node", requested(m.Owner, a.AllocateComment))
+		}
+		if a.method != Enrolled && m.Image != "" {
 			add(m, "INFO", Deploying.String(), "")
 		}
 		for _, e := range a.past {

@@ -175,7 +175,7 @@ func TestRecordedMachine(t *testing.T) {
 		r.annotated()
 		full := r.expect(200, User, "GET machines/6fbgcw/", "")
 		got, recorded := parse[object](r.T, full), load[object](r.T, "machine-deployed.json")
-		wantFields(r.T, got, recorded, "id", "description")
+		wantFields(r.T, got, recorded, "id", "description", "current_installation_result_id")
 		if len(got) != len(recorded) || len(full) < 17_000 || len(full) > 21_000 {
 			r.Errorf("%d fields in %d bytes; recorded %d in about 19 KB", len(got), len(full), len(recorded))
 		}

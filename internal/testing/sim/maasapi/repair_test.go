@@ -17,7 +17,13 @@ func (r *rig) wantAsRecorded(reply []byte, recorded object) {
 	for _, field := range []string{"status", "owner", "osystem", "distro_series", "hwe_kernel", "workload_annotations"} {
 		want[field] = recorded[field]
 	}
-	wantFields(r.T, parse[object](r.T, reply), want, "zoned-serial")
+	got := parse[object](r.T, reply)
+	wantFields(r.T, got, want, "zoned-serial")
+
+	const installation = "current_installation_result_id"
+	if (got[installation] == nil) != (recorded[installation] == nil) {
+		r.Errorf("%s = %v, recorded %v", installation, got[installation], recorded[installation])
+	}
 }
 
 func (r *rig) recordedHost(name string) object { return load[object](r.T, "reused-host/"+name+".json") }

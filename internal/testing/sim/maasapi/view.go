@@ -38,6 +38,8 @@ type view struct {
 	OSystem       string            `json:"osystem"`
 	DistroSeries  string            `json:"distro_series"`
 	HWEKernel     *string           `json:"hwe_kernel"`
+	Ephemeral     bool              `json:"ephemeral_deploy"`
+	Installation  *int              `json:"current_installation_result_id"`
 	MinHWEKernel  string            `json:"min_hwe_kernel"`
 	TagNames      []string          `json:"tag_names"`
 	IPAddresses   []string          `json:"ip_addresses"`
@@ -80,6 +82,11 @@ func (c *call) view(h *sim.Host) view {
 	}
 	if img, ok := c.image(m.Image); ok && !c.seriesCleared(h) {
 		v.OSystem, v.DistroSeries, v.HWEKernel = img.os, img.series, orNull(c.allocationOf(m).Kernel)
+	}
+	method := c.allocationOf(m).method
+	v.Ephemeral = method == Ephemeral
+	if method == Installed && m.Image != "" && !c.seriesCleared(h) {
+		v.Installation = new(m.Serial)
 	}
 	return v
 }
