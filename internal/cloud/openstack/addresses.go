@@ -3,6 +3,7 @@ package openstack
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 )
 
 type addressType string
@@ -16,6 +17,7 @@ type address struct {
 	Version int         `json:"version"`
 	IP      string      `json:"addr"`
 	Type    addressType `json:"OS-EXT-IPS:type"`
+	network string      // its name
 }
 
 // addresses are in the order of the interfaces, which Nova gives only as the order
@@ -29,14 +31,18 @@ func (a *addresses) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	for decoder.More() {
-		if _, err := decoder.Token(); err != nil { // the network's name
+		name, err := decoder.Token()
+		if err != nil {
 			return err
 		}
 		var onNetwork []address
 		if err := decoder.Decode(&onNetwork); err != nil {
 			return err
 		}
-		*a = append(*a, onNetwork...)
+		for _, one := range onNetwork {
+			one.network, _ = name.(string)
+			*a = append(*a, one)
+		}
 	}
 	return nil
 }
@@ -56,6 +62,15 @@ func (a addresses) first(wanted addressType) string {
 		}
 	}
 	return firstIPv6
+}
+
+// networks returns the names of the networks, each once.
+func (a addresses) networks() []string {
+	names := make([]string, len(a))
+	for i, one := range a {
+		names[i] = one.network
+	}
+	return slices.Compact(names)
 }
 
 func (a addresses) all() []string {

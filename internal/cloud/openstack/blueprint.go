@@ -36,6 +36,7 @@ var honouredConstraints = []constraints.Key{
 type blueprint struct {
 	image      string
 	flavor     string
+	flavorName string
 	volumeGiB  int64      // 0 boots from the flavor's own disk
 	volumeType volumeType // zero for Cinder's default
 	// snapshotsPassedOver bear the name of the release that was asked for.
@@ -45,13 +46,14 @@ type blueprint struct {
 	// rootVolume is the ID of the volume that one launch has made, if it has.
 	rootVolume string
 	// ports are the IDs of the kept ports that one launch has in place of networks, if it has.
-	ports           []string
-	networks        []network
-	zoneNetworks    map[string][]network // in place of networks
-	floatingNetwork string
-	securityGroups  []string
-	keyPair         string
-	serverGroup     string
+	ports              []string
+	networks           []network
+	zoneNetworks       map[string][]network // in place of networks
+	floatingNetwork    string
+	securityGroups     []string
+	securityGroupNames []string
+	keyPair            string
+	serverGroup        string
 }
 
 func (b blueprint) networksIn(zone string) []network {
@@ -157,6 +159,7 @@ func (d *Driver) resolveHardware(ctx context.Context, s *session, spec cloud.Spe
 	b.image = need.image.ID
 	b.snapshotsPassedOver = need.image.preferredTo
 	b.flavor = f.ID
+	b.flavorName = f.Name
 	if need.onVolume {
 		b.volumeGiB = need.volumeGiB(f)
 	}
@@ -204,6 +207,7 @@ func (d *Driver) resolveAccess(ctx context.Context, settings Settings, b *bluepr
 		}
 		if !slices.Contains(b.securityGroups, group.ID) {
 			b.securityGroups = append(b.securityGroups, group.ID)
+			b.securityGroupNames = append(b.securityGroupNames, group.Name)
 		}
 	}
 	b.keyPair, err = optionalID(ctx, d.keyPairs, awaitable(FieldKeyPair, "key pair", settings.KeyPair))
@@ -216,10 +220,10 @@ func (d *Driver) resolveAccess(ctx context.Context, settings Settings, b *bluepr
 }
 
 // optionalID returns "" for a setting that is not set.
-func optionalID(ctx context.Context, catalog *cloud.Catalog[resource], r reference) (string, error) {
+func optionalID[T named](ctx context.Context, catalog *cloud.Catalog[T], r reference) (string, error) {
 	if r.text == "" {
 		return "", nil
 	}
 	found, err := lookUp(ctx, catalog, r)
-	return found.ID, err
+	return found.base().ID, err
 }

@@ -3,7 +3,6 @@ package openstack
 import (
 	"context"
 	"net/http"
-	"slices"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
@@ -107,10 +106,14 @@ func (d *Driver) AttachVolume(ctx context.Context, v cloud.Volume, spec cloud.Vo
 		}
 		return err
 	}
+	isAttached := func(now volume) bool {
+		_, found := now.holder(machineID)
+		return found
+	}
 	return d.changeVolume(ctx, volumeChange{
 		id:      v.ID,
 		what:    r.what,
-		isDone:  func(now volume) bool { return slices.Contains(now.Holders, volumeHolder{Server: machineID}) },
+		isDone:  isAttached,
 		send:    send,
 		failure: "`openstack server event list " + machineID + "` may say why",
 	})

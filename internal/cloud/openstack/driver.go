@@ -61,7 +61,7 @@ type Driver struct {
 	subnets        *cloud.Catalog[subnet]
 	securityGroups *cloud.Catalog[resource]
 	keyPairs       *cloud.Catalog[resource]
-	serverGroups   *cloud.Catalog[resource]
+	serverGroups   *cloud.Catalog[serverGroup]
 	volumeTypes    *cloud.Catalog[volumeType]
 	images         cloud.Memo[imageQuery, image]
 
@@ -71,7 +71,10 @@ type Driver struct {
 	additiveBatches cloud.Memo[service, bool]
 }
 
-var _ cloud.Driver = (*Driver)(nil)
+var (
+	_ cloud.Driver   = (*Driver)(nil)
+	_ cloud.Adoption = (*Driver)(nil)
+)
 
 // New reads the configuration, its files and the environment. It sends no request.
 func New(config Config) (*Driver, error) {

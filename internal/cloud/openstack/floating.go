@@ -90,7 +90,7 @@ func (d *Driver) confirmFloatingIPs(ctx context.Context, servers []server) error
 	doubtful := map[string]bool{}
 	for _, s := range servers {
 		n := d.notes.get(s.ID)
-		given := s.Metadata[markFloatingIP] != ""
+		given := s.launchMark(markFloatingIP) != ""
 		shown := s.Addresses.first(floatingAddress) != "" || n.floatingIP != ""
 		if given && !shown && !n.deleted() {
 			doubtful[s.ID] = true

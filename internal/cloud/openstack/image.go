@@ -38,6 +38,9 @@ type image struct {
 	Type   string `json:"image_type"`
 	Server string `json:"instance_uuid"`
 
+	Distro  string `json:"os_distro"`
+	Version string `json:"os_version"`
+
 	Visibility string `json:"visibility"`
 	Created    string `json:"created_at"` // in UTC, so that it sorts as text
 	CPUPolicy  string `json:"hw_cpu_policy"`

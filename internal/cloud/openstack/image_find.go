@@ -39,15 +39,7 @@ func (d *Driver) findImages(ctx context.Context, text string) ([]image, error) {
 		return nil, nil
 	}
 	if uuidPattern.MatchString(text) {
-		var found image
-		err := d.api.do(ctx, request{
-			what:       "read image " + text,
-			service:    glance,
-			method:     http.MethodGet,
-			path:       "images/" + text,
-			reply:      &found,
-			checkReply: requireComplete(&found),
-		})
+		found, err := d.getImage(ctx, text)
 		if refusalOf(err).status != http.StatusNotFound {
 			return []image{found}, err
 		}
@@ -61,6 +53,19 @@ func (d *Driver) findImages(ctx context.Context, text string) ([]image, error) {
 	}
 	// The OpenStack CLI also takes the name of an image that the operator has hidden from lists.
 	return d.imagesNamed(ctx, text, url.Values{"os_hidden": {"true"}})
+}
+
+func (d *Driver) getImage(ctx context.Context, id string) (image, error) {
+	var found image
+	err := d.api.do(ctx, request{
+		what:       "read image " + id,
+		service:    glance,
+		method:     http.MethodGet,
+		path:       "images/" + url.PathEscape(id),
+		reply:      &found,
+		checkReply: requireComplete(&found),
+	})
+	return found, err
 }
 
 // imagesNamed adds the name to the query. Glance itself ignores case.

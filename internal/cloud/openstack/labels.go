@@ -83,13 +83,7 @@ func (d *Driver) relabel(ctx context.Context, m cloud.Machine, set cloud.Labels,
 		if _, present := m.Labels[key]; !present || labelProblem(key, "") != "" {
 			continue
 		}
-		err := d.doOnServer(ctx, m.ID, request{
-			what:    "remove a label from server " + m.ID,
-			service: nova,
-			method:  http.MethodDelete,
-			path:    serverPath(m.ID, "metadata", key),
-		})
-		if err != nil && !notFound(err) {
+		if err := d.removeFromServer(ctx, m.ID, metadataPart, key); err != nil {
 			return err
 		}
 	}
@@ -97,6 +91,28 @@ func (d *Driver) relabel(ctx context.Context, m cloud.Machine, set cloud.Labels,
 		return nil
 	}
 	err := d.setMetadata(ctx, m.ID, set)
+	if notFound(err) {
+		return nil
+	}
+	return err
+}
+
+// serverPart is a collection below a server's path.
+type serverPart string
+
+const (
+	metadataPart serverPart = "metadata"
+	tagsPart     serverPart = "tags"
+)
+
+// removeFromServer removes a tag, or an item of metadata by its key. One that is gone is a success.
+func (d *Driver) removeFromServer(ctx context.Context, id string, part serverPart, name string) error {
+	err := d.doOnServer(ctx, id, request{
+		what:    "remove " + name + " from the " + string(part) + " of server " + id,
+		service: nova,
+		method:  http.MethodDelete,
+		path:    serverPath(id, string(part), name),
+	})
 	if notFound(err) {
 		return nil
 	}
@@ -113,7 +129,7 @@ func (d *Driver) setMetadata(ctx context.Context, id string, items map[string]st
 		what:    "label server " + id,
 		service: nova,
 		method:  http.MethodPost,
-		path:    serverPath(id, "metadata"),
+		path:    serverPath(id, string(metadataPart)),
 		body:    metadataBody{Metadata: items},
 	})
 }

@@ -142,7 +142,7 @@ func (s *search) addGroup(ctx context.Context) error {
 	}
 	asked := cloud.SetOf(s.query.IDs)
 	for _, listed := range servers {
-		inGroup := group != "" && decodeMarks(listed.Metadata).Group == group
+		inGroup := group != "" && listed.marks().Group == group
 		if inGroup || asked[listed.ID] {
 			s.found[listed.ID] = listed
 		}
@@ -152,7 +152,7 @@ func (s *search) addGroup(ctx context.Context) error {
 
 // addDeleted learns in one call what became of servers that this driver deleted.
 // Only a list of changes shows deleted servers. They have lost their tags by then,
-// so it is narrowed by name, which Nova takes as a regular expression.
+// so it is narrowed by name, which Nova takes as a regular expression, unless some were adopted.
 func (s *search) addDeleted(ctx context.Context, ids []string) error {
 	since := time.Now()
 	for _, id := range ids {
@@ -160,10 +160,11 @@ func (s *search) addDeleted(ctx context.Context, ids []string) error {
 			since = at
 		}
 	}
-	servers, err := s.driver.listServers(ctx, url.Values{
-		"changes-since": {since.Add(-clockMargin).UTC().Format(time.RFC3339)},
-		"name":          {"^" + regexp.QuoteMeta(s.query.Group)},
-	})
+	filter := url.Values{"changes-since": {since.Add(-clockMargin).UTC().Format(time.RFC3339)}}
+	if !slices.ContainsFunc(ids, func(id string) bool { return s.driver.notes.get(id).adopted }) {
+		filter.Set("name", "^"+regexp.QuoteMeta(s.query.Group))
+	}
+	servers, err := s.driver.listServers(ctx, filter)
 	if err != nil {
 		return err
 	}

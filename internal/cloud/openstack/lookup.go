@@ -126,17 +126,23 @@ func (d *Driver) fetchKeyPairs(ctx context.Context) ([]resource, error) {
 	return pairs, err
 }
 
+type serverGroup struct {
+	resource
+	Members []string `json:"members"`
+}
+
 // fetchServerGroups reads until a page adds nothing, as this list has no links.
-func (d *Driver) fetchServerGroups(ctx context.Context) (groups []resource, err error) {
+func (d *Driver) fetchServerGroups(ctx context.Context) (groups []serverGroup, err error) {
 	r := request{what: "list server groups", service: nova, method: http.MethodGet, path: "os-server-groups"}
 	var pager cloud.Pager
 	for {
 		r.query = url.Values{"offset": {strconv.Itoa(len(groups))}}
-		page, _, err := readPage[resource](ctx, d.api, r, "server_groups")
+		page, _, err := readPage[serverGroup](ctx, d.api, r, "server_groups")
 		if err != nil {
 			return nil, err
 		}
-		if len(page) == 0 || slices.Contains(groups, page[0]) {
+		beginsPage := func(g serverGroup) bool { return g.ID == page[0].ID }
+		if len(page) == 0 || slices.ContainsFunc(groups, beginsPage) {
 			return groups, nil
 		}
 		groups = append(groups, page...)

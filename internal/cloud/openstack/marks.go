@@ -36,6 +36,9 @@ const (
 	// the volume's updated_at just before a server was created on it.
 	markUnusedAt = markPrefix + "unused_at"
 
+	groupTagPrefix  = "zoned-group-"
+	serialTagPrefix = "zoned-serial-"
+
 	// These are followed by an ID. They are tags because the labels may use all the metadata
 	// that maxMarks leaves. Nova itself shows no image for a server that boots from a volume.
 	imageTagPrefix  = "zoned-image-"
@@ -47,15 +50,15 @@ const (
 // groupTag hashes the name, because Nova compares tags without case.
 func groupTag(group string) string {
 	sum := sha256.Sum256([]byte(group))
-	return "zoned-group-" + hex.EncodeToString(sum[:16])
+	return groupTagPrefix + hex.EncodeToString(sum[:16])
 }
 
-func serialTag(serial string) string { return "zoned-serial-" + serial }
+func serialTag(serial string) string { return serialTagPrefix + serial }
 
 func encodeTags(req cloud.Request, serial string, b blueprint) []string {
 	tags := []string{groupTag(req.Marks.Group), serialTag(serial)}
-	if networks, found := settingsOf(req.Spec).ZoneNetworks[req.Zone]; found {
-		tags = append(tags, networksTagPrefix+networksFingerprint(req.Zone, networks))
+	if token := settingsOf(req.Spec).networksToken(req.Zone); token != "" {
+		tags = append(tags, networksTagPrefix+token)
 	}
 	if b.volumeGiB > 0 {
 		tags = append(tags, imageTagPrefix+b.image)
@@ -67,6 +70,14 @@ func encodeTags(req cloud.Request, serial string, b blueprint) []string {
 		tags = append(tags, addressTagPrefix+req.Address.ID)
 	}
 	return tags
+}
+
+// networksToken is the Subnet of a server that counts as built from the settings in the zone.
+func (s Settings) networksToken(zone string) string {
+	if networks, found := s.ZoneNetworks[zone]; found {
+		return networksFingerprint(zone, networks)
+	}
+	return ""
 }
 
 // networksFingerprint stands for one entry of zone_networks, as it is spelled.

@@ -14,6 +14,9 @@ type note struct {
 	// listedUnder is the group whose list should have had it when it was last read, if any.
 	listedUnder string
 
+	// adopted says that its name need not start with its group's. Nova shows no marks once it is deleted.
+	adopted bool
+
 	// withoutFloatingIP says that the server's marks ask for none, so Delete need not look for one.
 	withoutFloatingIP bool
 	// floatingIP is the address that Neutron shows on the server. Nova may take a while to show it.

@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -73,6 +74,12 @@ func (m poolMember) complete() bool {
 func (m poolMember) mark() memberMark { return decodeMemberMark(m.Name) }
 
 func (m poolMember) isDrained() bool { return *m.Weight == 0 }
+
+// cameWith reports whether the member leads to that address of the server, and is not marked as another's.
+func (m poolMember) cameWith(serverID string, ip fixedIP) bool {
+	isAtServer := m.Address == ip.Address && cmp.Or(m.Subnet, ip.Subnet) == ip.Subnet
+	return isAtServer && cmp.Or(m.mark().serverID, serverID) == serverID
+}
 
 // roster is a pool, with all of its members on one port.
 type roster struct {

@@ -13,7 +13,16 @@ const serversPerPortList = 50
 
 // fixedIPsOf returns the addresses of the machines by their IDs. Only Neutron knows the subnets.
 func (d *Driver) fixedIPsOf(ctx context.Context, machines []cloud.Machine) (map[string][]fixedIP, error) {
+	ports, err := d.portsOfMachines(ctx, machines)
 	found := map[string][]fixedIP{}
+	for _, p := range ports {
+		found[p.DeviceID] = append(found[p.DeviceID], p.FixedIPs...)
+	}
+	return found, err
+}
+
+func (d *Driver) portsOfMachines(ctx context.Context, machines []cloud.Machine) ([]port, error) {
+	var found []port
 	for some := range slices.Chunk(machines, serversPerPortList) {
 		r := request{what: "list the ports of servers", service: neutron, path: "ports", query: url.Values{}}
 		for _, m := range some {
@@ -27,9 +36,7 @@ func (d *Driver) fixedIPsOf(ctx context.Context, machines []cloud.Machine) (map[
 		if err != nil {
 			return nil, err
 		}
-		for _, p := range ports {
-			found[p.DeviceID] = append(found[p.DeviceID], p.FixedIPs...)
-		}
+		found = append(found, ports...)
 	}
 	return found, nil
 }

@@ -124,6 +124,10 @@ func (reg *registration) join(p pool, m cloud.Machine, byAddress map[netip.Addr]
 	switch {
 	case !isTaken:
 		return []memberChange{addMember(b, m, ip)}, nil
+	case m.Adopted && holder.cameWith(m.ID, ip):
+		// Renaming it keeps the server in service, and lets a roll drain it.
+		weight := cmp.Or(*holder.Weight, holder.mark().formerWeight, defaultWeight)
+		return []memberChange{setWeight(b, holder, markFor(m), weight)}, nil
 	case isStale:
 		// Renaming it would pass off the old server's health as the new one's.
 		return []memberChange{deleteMember(b, holder, m.ID)}, nil

@@ -49,16 +49,30 @@ type server struct {
 	LaunchedAt string `json:"OS-SRV-USG:launched_at"`
 	// Image is an object with an ID or, for a server that boots from a volume, an empty string.
 	Image json.RawMessage `json:"image"`
+
+	// The rest are read only to appraise it.
+	Created        string     `json:"created"` // in UTC, so that it sorts as text
+	KeyPair        string     `json:"key_name"`
+	SecurityGroups []resource `json:"security_groups"` // with names alone
+	ConfigDrive    any        `json:"config_drive"`    // "True" if it has one, or true on some clouds
 }
 
 type serverFlavor struct {
-	Name string `json:"original_name"`
+	Name    string `json:"original_name"`
+	VCPUs   int64  `json:"vcpus"`
+	MemMiB  int64  `json:"ram"`
+	DiskGiB int64  `json:"disk"`
+}
+
+// shownImageID is empty for most servers that boot from a volume.
+func (s server) shownImageID() string {
+	var shown resource
+	_ = json.Unmarshal(s.Image, &shown) // Anything but an object names no image.
+	return shown.ID
 }
 
 func (s server) imageID() string {
-	var shown resource
-	_ = json.Unmarshal(s.Image, &shown) // The tag stands in for anything but an object.
-	return cmp.Or(shown.ID, decodeTag(s.Tags, imageTagPrefix))
+	return cmp.Or(s.shownImageID(), s.launchTag(imageTagPrefix), s.adoptionMark(markImage))
 }
 
 type attachedVolume struct {
@@ -69,7 +83,7 @@ type attachedVolume struct {
 // doomedVolume returns the ID of the root volume that the driver made, if that is to go with
 // the server. A user can have Nova keep it. Nova may show no volumes until the server has a host.
 func (s server) doomedVolume() string {
-	id := decodeTag(s.Tags, volumeTagPrefix)
+	id := s.launchTag(volumeTagPrefix)
 	neverRan := s.Status == statusBuild || (s.Status == statusError && s.HostID == "")
 	notYetShown := neverRan && len(s.Volumes) == 0
 	if notYetShown || slices.Contains(s.Volumes, attachedVolume{ID: id, DeleteOnTermination: true}) {
@@ -99,15 +113,17 @@ func (d *Driver) machine(s server) cloud.Machine {
 		if group := s.Metadata[markGroup]; s.belongsInListOf(group) {
 			n.listedUnder = group
 		}
-		n.withoutFloatingIP = s.Metadata[markGroupID] != "" && s.Metadata[markFloatingNetwork] == ""
+		n.withoutFloatingIP = s.Metadata[markGroupID] != "" && s.launchMark(markFloatingNetwork) == ""
 		n.doomedVolume = s.doomedVolume()
+		n.adopted = n.adopted || s.isAdopted()
 		// Nova ignores a forced delete during a soft one, and then never finishes either.
 		n.softDeleted = s.Status == statusSoftDeleted && s.Task != taskSoftDeleting
 	})
 	m := cloud.Machine{
 		ID:        s.ID,
-		Serial:    s.Metadata[markSerial],
-		Marks:     decodeMarks(s.Metadata),
+		Serial:    cmp.Or(s.launchMark(markSerial), s.adoptionMark(markAdopted)),
+		Marks:     s.marks(),
+		Adopted:   s.isAdopted() && s.marks() != (cloud.Marks{}),
 		Labels:    decodeLabels(s.Metadata),
 		State:     s.state(n),
 		Scheduled: s.HostID != "",
@@ -115,7 +131,7 @@ func (d *Driver) machine(s server) cloud.Machine {
 		Zone:      s.zone(),
 		PrivateIP: s.Addresses.first(fixedAddress),
 		PublicIP:  cmp.Or(s.Addresses.first(floatingAddress), n.floatingIP),
-		Subnet:    decodeTag(s.Tags, networksTagPrefix),
+		Subnet:    cmp.Or(s.launchTag(networksTagPrefix), s.adoptionMark(markNetworks)),
 		Addresses: s.Addresses.all(),
 
 		InstanceType: s.Flavor.Name,
@@ -125,8 +141,8 @@ func (d *Driver) machine(s server) cloud.Machine {
 		m.Addresses = append(m.Addresses, m.PublicIP)
 	}
 	// The mark names the address that the server was given, even if it has since lost it.
-	for _, ip := range slices.Compact([]string{m.PublicIP, s.Metadata[markFloatingIP]}) {
-		if ip != "" && decodeTag(s.Tags, addressTagPrefix) == "" {
+	for _, ip := range slices.Compact([]string{m.PublicIP, s.launchMark(markFloatingIP)}) {
+		if ip != "" && !s.isAdopted() && s.launchTag(addressTagPrefix) == "" {
 			m.Attachments = append(m.Attachments, cloud.Attachment{Kind: cloud.PublicAddress, ID: ip})
 		}
 	}
@@ -135,7 +151,7 @@ func (d *Driver) machine(s server) cloud.Machine {
 			m.DoomedVolumes = append(m.DoomedVolumes, v.ID)
 		}
 	}
-	if id := decodeTag(s.Tags, volumeTagPrefix); id != "" {
+	if id := s.launchTag(volumeTagPrefix); id != "" {
 		d.ledger.noteGroup(m.Marks)
 		m.Attachments = append(m.Attachments, cloud.Attachment{Kind: cloud.RootVolume, ID: id})
 	}
@@ -189,7 +205,7 @@ func (s server) state(n note) cloud.State {
 
 // owedFloatingIP reports whether the server asked for a floating IP and has never had one.
 func (s server) owedFloatingIP() bool {
-	asked := s.Metadata[markFloatingNetwork] != ""
-	given := s.Metadata[markFloatingIP] != "" || s.Addresses.first(floatingAddress) != ""
+	asked := s.launchMark(markFloatingNetwork) != ""
+	given := s.launchMark(markFloatingIP) != "" || s.Addresses.first(floatingAddress) != ""
 	return asked && !given
 }

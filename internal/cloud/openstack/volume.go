@@ -34,6 +34,9 @@ type volume struct {
 	SizeGiB  int64             `json:"size"`
 	Metadata map[string]string `json:"metadata"`
 	Holders  []volumeHolder    `json:"attachments"`
+	Type     string            `json:"volume_type"` // its name
+	Bootable string            `json:"bootable"`    // "true" or "false"
+	Image    volumeImage       `json:"volume_image_metadata"`
 	// These name what the volume is a copy of, if anything. A restored backup has neither.
 	SourceVolume   string `json:"source_volid"`
 	SourceSnapshot string `json:"snapshot_id"`
@@ -44,6 +47,22 @@ type volume struct {
 
 type volumeHolder struct {
 	Server string `json:"server_id"`
+	Device string `json:"device"`
+}
+
+// volumeImage is the image that a volume was filled from, if any.
+type volumeImage struct {
+	ID string `json:"image_id"`
+}
+
+// holder returns the volume's attachment to the server, if it has one.
+func (v volume) holder(serverID string) (holder volumeHolder, found bool) {
+	for _, h := range v.Holders {
+		if h.Server == serverID {
+			return h, true
+		}
+	}
+	return volumeHolder{}, false
 }
 
 func (v volume) complete() bool { return v.ID != "" && v.Status != "" && v.Metadata != nil }

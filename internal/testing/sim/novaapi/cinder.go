@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
@@ -112,6 +113,7 @@ func (d *Disk) view() object {
 		"volume_type": d.Type, "metadata": d.Metadata, "attachments": []object{},
 		"created_at": d.created.UTC().Format(layout) + noFraction, "updated_at": d.updated.UTC().Format(layout) + noFraction,
 	}
+	view["bootable"] = strconv.FormatBool(d.imageID != "" && d.Status != "creating")
 	view["source_volid"] = nil
 	if d.SourceID != "" {
 		view["source_volid"] = d.SourceID
@@ -120,7 +122,7 @@ func (d *Disk) view() object {
 		view["volume_image_metadata"] = object{"image_id": d.imageID}
 	}
 	if d.Status != "reserved" && d.Status != "available" && d.server != nil {
-		view["attachments"] = []object{{"server_id": d.server.ID, "volume_id": d.ID, "device": "/dev/vda"}}
+		view["attachments"] = []object{{"server_id": d.server.ID, "volume_id": d.ID, "device": cmp.Or(d.device, "/dev/vda")}}
 	}
 	return view
 }

@@ -63,13 +63,8 @@ func (s *Server) createServer(c *call) reply {
 	if !c.decode(&o.createBody) {
 		return *badRequest("Malformed request body")
 	}
-	for _, step := range []func(*call, *order) *reply{
-		checkSchema, checkZone, s.resolveDataVolumes, s.resolveVolume, s.resolveHardware,
-		s.resolveNetworks, s.resolveAccess, s.checkQuota,
-	} {
-		if refusal := step(c, &o); refusal != nil {
-			return *refusal
-		}
+	if refusal := s.resolveOrder(c, &o); refusal != nil {
+		return *refusal
 	}
 	r := s.build(c, &o)
 	groups := o.Server.SecurityGroups
@@ -82,13 +77,25 @@ func (s *Server) createServer(c *call) reply {
 	}})
 }
 
+func (s *Server) resolveOrder(c *call, o *order) *reply {
+	for _, step := range []func(*call, *order) *reply{
+		s.checkSchema, checkZone, s.resolveDataVolumes, s.resolveVolume, s.resolveHardware,
+		s.resolveNetworks, s.resolveAccess, s.checkQuota,
+	} {
+		if refusal := step(c, o); refusal != nil {
+			return refusal
+		}
+	}
+	return nil
+}
+
 var (
 	validTag         = regexp.MustCompile(`^[^,/]{1,60}$`)
 	validMetadataKey = regexp.MustCompile(`^[a-zA-Z0-9_:. -]{1,255}$`)
 )
 
 // checkSchema quotes what it refuses, user data included, as Nova does.
-func checkSchema(c *call, o *order) *reply {
+func (s *Server) checkSchema(c *call, o *order) *reply {
 	invalid := func(field string, value any, why string) *reply {
 		return badRequest("Invalid input for field/attribute %s. Value: %v. %s", field, value, why)
 	}
@@ -107,17 +114,17 @@ func checkSchema(c *call, o *order) *reply {
 	case err != nil || len(body.UserData) > 65535:
 		return invalid("user_data", body.UserData, "It is too long, or not a 'base64'")
 	}
-	return checkMetadata(body.Metadata, len(body.Metadata))
+	return s.checkMetadata(body.Metadata, len(body.Metadata))
 }
 
-func checkMetadata(metadata map[string]string, total int) *reply {
+func (s *Server) checkMetadata(metadata map[string]string, total int) *reply {
 	for key, value := range metadata {
 		if !validMetadataKey.MatchString(key) || utf8.RuneCountInString(value) > 255 {
 			return badRequest("Invalid input for field/attribute metadata. Value: %v.", metadata)
 		}
 	}
-	if total > 128 {
-		return novaError(http.StatusForbidden, "Maximum number of metadata items exceeds 128")
+	if quota := s.settings.MetadataQuota; quota >= 0 && total > quota {
+		return novaError(http.StatusForbidden, "Maximum number of metadata items exceeds %d", quota)
 	}
 	return nil
 }
@@ -264,9 +271,13 @@ func quotaMessage(used, quota int) string {
 	return fmt.Sprintf("Quota exceeded for instances: Requested 1, but already used %d of %d instances", used, quota)
 }
 
+func nextServerID(w *sim.World) string {
+	return fmt.Sprintf("%08x-0000-4000-8000-000000000000", len(w.Machines)+1)
+}
+
 func (s *Server) build(c *call, o *order) *record {
 	m := sim.Machine{
-		ID:   fmt.Sprintf("%08x-0000-4000-8000-000000000000", len(c.world.Machines)+1),
+		ID:   nextServerID(c.world),
 		Name: o.Server.Name, Zone: s.landingZone(c.world, o.Server.Zone), Owner: c.owner,
 		Meta: o.Server.Metadata, Image: o.image.Name, UserData: string(o.userData),
 	}

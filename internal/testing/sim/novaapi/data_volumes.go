@@ -40,6 +40,7 @@ func (s *Server) followData(w *sim.World, d *Disk) {
 	case v.Deleted:
 	case holder != nil:
 		d.server = s.record(holder)
+		d.device = "/dev/vd" + string(rune('b'+slices.Index(w.VolumesOf(holder), v)))
 		if d.Status == "available" {
 			d.become("reserved")
 		}
@@ -138,6 +139,34 @@ func (s *Server) attachVolume(c *call, r *record) reply {
 	return jsonReply(http.StatusOK, object{"volumeAttachment": object{
 		"id": d.ID, "volumeId": d.ID, "serverId": r.ID, "device": "/dev/vdb",
 	}})
+}
+
+// updateAttachment is a swap of volumes below microversion 2.85, which is for administrators.
+func (s *Server) updateAttachment(c *call, r *record) reply {
+	var body struct {
+		Attachment struct {
+			VolumeID            string
+			DeleteOnTermination *bool `json:"delete_on_termination"`
+		} `json:"volumeAttachment"`
+	}
+	c.decode(&body)
+	asked := body.Attachment
+	d, found := s.disk(c, c.PathValue("volume"))
+	switch {
+	case asked.VolumeID == "" || (c.version < 85 && asked.DeleteOnTermination != nil):
+		return *badRequest("Invalid input for field/attribute volumeAttachment.")
+	case c.version < 85 || asked.VolumeID != c.PathValue("volume"):
+		return *novaError(http.StatusForbidden, "Policy doesn't allow os_compute_api:os-volumes-attachments:swap to be performed.")
+	case !found || d.server != r:
+		return *novaError(http.StatusNotFound, "No volume Block Device Mapping with id %s.", asked.VolumeID)
+	}
+	if asked.DeleteOnTermination != nil {
+		d.DeleteOnTermination = *asked.DeleteOnTermination
+		if d.data != nil {
+			d.data.GoesWithHolder = false // The disk's own setting now says.
+		}
+	}
+	return reply{status: http.StatusAccepted}
 }
 
 func (d *Disk) reserve(w *sim.World, r *record, how blockDevice) {

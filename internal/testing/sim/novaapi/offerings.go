@@ -30,6 +30,12 @@ func (s *Server) listZones(c *call) reply {
 	})})
 }
 
+// showLimits gives only the metadata's part of the answer.
+func (s *Server) showLimits(*call) reply {
+	absolute := object{"maxServerMeta": s.settings.MetadataQuota}
+	return jsonReply(http.StatusOK, object{"limits": object{"rate": []object{}, "absolute": absolute}})
+}
+
 func (s *Server) listFlavors(c *call) reply {
 	return linkedPage(c, "flavors", s.settings.Flavors, func(f Flavor) string { return f.ID }, all, func(f Flavor) object {
 		view := object{
@@ -55,7 +61,13 @@ func (s *Server) listServerGroups(c *call) reply {
 	groups := s.settings.ServerGroups
 	groups, _, _ = page(c, groups[min(max(offset, 0), len(groups)):], func(g Named) string { return g.ID }, all)
 	return jsonReply(http.StatusOK, object{"server_groups": views(groups, func(g Named) object {
-		return object{"id": g.ID, "name": g.Name, "policies": []string{"soft-anti-affinity"}}
+		members := []string{}
+		for _, m := range c.world.Machines {
+			if m.Phase != sim.Gone && s.record(m).creation.ServerGroup == g.Name {
+				members = append(members, m.ID)
+			}
+		}
+		return object{"id": g.ID, "name": g.Name, "policies": []string{"soft-anti-affinity"}, "members": members}
 	})})
 }
 

@@ -66,6 +66,7 @@ func New(fleet *sim.Fleet) *Server {
 	add("POST", AuthPath+"/auth/tokens", sim.Auth, "create token", s.createToken)
 
 	add("GET", computePath+"/os-availability-zone", sim.Read, "list zones", s.listZones)
+	add("GET", computePath+"/limits", sim.Read, "show limits", s.showLimits)
 	add("GET", computePath+"/flavors/detail", sim.Read, "list flavors", s.listFlavors)
 	add("GET", computePath+"/os-keypairs", sim.Read, "list key pairs", s.listKeyPairs)
 	add("GET", computePath+"/os-server-groups", sim.Read, "list server groups", s.listServerGroups)
@@ -80,6 +81,9 @@ func New(fleet *sim.Fleet) *Server {
 	add("POST", computePath+"/servers/{id}/metadata", sim.Mark, "update metadata", s.onServer(s.updateMetadata))
 	add("DELETE", computePath+"/servers/{id}/metadata/{key}", sim.Mark, "delete metadata", s.onServer(s.deleteMetadata))
 	add("DELETE", computePath+"/servers/{id}/tags", sim.Mark, "delete tags", s.onServer(s.deleteTags))
+	add("PUT", computePath+"/servers/{id}/tags/{tag}", sim.Mark, "add tag", s.despiteLock(addTag))
+	add("DELETE", computePath+"/servers/{id}/tags/{tag}", sim.Mark, "delete tag", s.despiteLock(deleteTag))
+	add("PUT", computePath+"/servers/{id}/os-volume_attachments/{volume}", sim.Mark, "update attachment", s.despiteLock(s.updateAttachment))
 
 	add("GET", imagePath+"/v2/images", sim.Read, "list images", s.listImages)
 	add("GET", imagePath+"/v2/images/{id}", sim.Read, "show image", s.showImage)

@@ -49,8 +49,18 @@ func (s *Server) listServers(c *call) reply {
 	})
 }
 
-// onServer finds the server that the path names. Another project's is not found.
+// onServer is despiteLock for the calls in which a locked server takes no change.
 func (s *Server) onServer(handle func(*call, *record) reply) func(*call) reply {
+	return s.despiteLock(func(c *call, r *record) reply {
+		if r.Locked && c.Method != http.MethodGet {
+			return *novaError(http.StatusConflict, "Instance %s is locked", r.ID)
+		}
+		return handle(c, r)
+	})
+}
+
+// despiteLock finds the server that the path names. Another project's is not found.
+func (s *Server) despiteLock(handle func(*call, *record) reply) func(*call) reply {
 	return func(c *call) reply {
 		m := c.world.Machine(c.PathValue("id"))
 		switch {
@@ -60,8 +70,6 @@ func (s *Server) onServer(handle func(*call, *record) reply) func(*call) reply {
 			return answerForDownCell(c, s.record(m))
 		case m.Phase == sim.Gone:
 			return serverNotFound(m.ID)
-		case m.Locked && c.Method != http.MethodGet:
-			return *novaError(http.StatusConflict, "Instance %s is locked", m.ID)
 		}
 		return handle(c, s.record(m))
 	}
@@ -118,6 +126,14 @@ func (r *record) refuseChange(action string) *reply {
 	return nil
 }
 
+// refuseMetadata is refuseChange for metadata, which a task holds up too.
+func (r *record) refuseMetadata(action string) *reply {
+	if r.stopping {
+		return r.conflict(action, "task_state powering-off")
+	}
+	return r.refuseChange(action)
+}
+
 func (r *record) conflict(action, obstacle string) *reply {
 	return novaError(http.StatusConflict, "Cannot '%s' instance %s while it is in %s", action, r.ID, obstacle)
 }
@@ -129,10 +145,10 @@ func (s *Server) updateMetadata(c *call, r *record) reply {
 	}
 	merged := maps.Clone(orEmpty(r.Meta))
 	maps.Copy(merged, body.Metadata)
-	if refusal := checkMetadata(body.Metadata, len(merged)); refusal != nil {
+	if refusal := s.checkMetadata(body.Metadata, len(merged)); refusal != nil {
 		return *refusal
 	}
-	if refusal := r.refuseChange("update metadata"); refusal != nil {
+	if refusal := r.refuseMetadata("update metadata"); refusal != nil {
 		return *refusal
 	}
 	r.Meta = merged
@@ -145,7 +161,7 @@ func (s *Server) deleteMetadata(c *call, r *record) reply {
 	if _, found := r.Meta[key]; !found {
 		return *novaError(http.StatusNotFound, "Metadata item was not found")
 	}
-	if refusal := r.refuseChange("delete metadata"); refusal != nil {
+	if refusal := r.refuseMetadata("delete metadata"); refusal != nil {
 		return *refusal
 	}
 	maps.DeleteFunc(r.Meta, func(k, _ string) bool { return strings.EqualFold(k, key) })
@@ -157,5 +173,35 @@ func (s *Server) deleteTags(_ *call, r *record) reply {
 		return *refusal
 	}
 	r.tags = nil
+	return reply{status: http.StatusNoContent}
+}
+
+// addTag counts the tags before it looks for the one that is asked for.
+func addTag(c *call, r *record) reply {
+	if refusal := r.refuseChange("update tag"); refusal != nil {
+		return *refusal
+	}
+	switch tag := c.PathValue("tag"); {
+	case !validTag.MatchString(tag):
+		return *badRequest("Tag '%s' is invalid. It must be a non empty string without characters '/' and ','.", tag)
+	case len(r.tags) >= 50:
+		return *badRequest("The number of tags exceeded the per-server limit 50")
+	case containsFold(r.tags, tag):
+		return reply{status: http.StatusNoContent}
+	default:
+		r.tags = append(slices.Clone(r.tags), tag)
+		return reply{status: http.StatusCreated}
+	}
+}
+
+func deleteTag(c *call, r *record) reply {
+	if refusal := r.refuseChange("delete tag"); refusal != nil {
+		return *refusal
+	}
+	tag := c.PathValue("tag")
+	if !containsFold(r.tags, tag) {
+		return *novaError(http.StatusNotFound, "Instance %s has no tag '%s'", r.ID, tag)
+	}
+	r.tags = slices.DeleteFunc(slices.Clone(r.tags), func(other string) bool { return strings.EqualFold(other, tag) })
 	return reply{status: http.StatusNoContent}
 }

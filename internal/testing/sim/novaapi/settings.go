@@ -25,6 +25,8 @@ type Settings struct {
 	MaxVersion int // the minor number of Nova's newest microversion
 	// FloatingIPQuota is per project.
 	FloatingIPQuota int
+	// MetadataQuota is per server. -1 is no limit.
+	MetadataQuota int
 
 	// SoftDelete keeps a deleted server that has run, as Stopped, until it is force-deleted.
 	SoftDelete        bool
@@ -141,7 +143,7 @@ func defaultSettings() Settings {
 		Storage: Storage{Faults: map[string]BackendFault{}, TypeZones: map[string][]string{}},
 		Octavia: Octavia{MaxVersion: 26, ChangeTime: 20 * time.Millisecond, Pools: map[string]PoolTraits{}},
 
-		TokenLife: time.Hour, MaxVersion: 93, FloatingIPQuota: 200,
+		TokenLife: time.Hour, MaxVersion: 93, FloatingIPQuota: 200, MetadataQuota: 128,
 		LandsIn: map[string]string{}, HostsDown: map[string]bool{}, CellDown: map[string]bool{},
 	}
 }

@@ -32,6 +32,9 @@ type serverView struct {
 	PowerState  int               `json:"OS-EXT-STS:power_state"`
 	LaunchedAt  any               `json:"OS-SRV-USG:launched_at"`
 	Description any               `json:"description"`
+	KeyPair     any               `json:"key_name"`
+	ConfigDrive string            `json:"config_drive"`
+	Groups      []object          `json:"security_groups,omitempty"`
 	Fault       *faultView        `json:"fault,omitempty"`
 }
 
@@ -70,6 +73,11 @@ func (s *Server) view(c *call, r *record) serverView {
 	v.Status, v.VMState = r.status()
 	v.Task = orNull(r.task(c.world))
 	v.PowerState, v.Description = r.powerState(), orNull(r.description)
+	v.KeyPair = orNull(r.creation.KeyPair)
+	if r.creation.ConfigDrive {
+		v.ConfigDrive = "True"
+	}
+	v.Groups = views(s.securityGroupsOf(r), func(name string) object { return object{"name": name} })
 	if r.Ran {
 		v.LaunchedAt = r.Launched.UTC().Format("2006-01-02T15:04:05.000000")
 	}
@@ -93,7 +101,7 @@ func (s *Server) view(c *call, r *record) serverView {
 	}
 	for _, d := range s.disks {
 		if d.data != nil && d.data.Holder() == r.Machine {
-			v.Volumes = append(v.Volumes, object{"id": d.ID, "delete_on_termination": d.DeleteOnTermination})
+			v.Volumes = append(v.Volumes, object{"id": d.ID, "delete_on_termination": d.DeleteOnTermination || d.data.GoesWithHolder})
 		}
 	}
 	if c.version >= 47 {
@@ -106,6 +114,24 @@ func (s *Server) view(c *call, r *record) serverView {
 		v.Metadata = map[string]string{}
 	}
 	return v
+}
+
+// securityGroupsOf names those of each port, so a name can come twice.
+func (s *Server) securityGroupsOf(r *record) (names []string) {
+	for _, p := range r.livePorts() {
+		switch {
+		case p.kept != nil:
+			for _, id := range p.securityGroups {
+				group, _ := findNamed(s.settings.SecurityGroups, id)
+				names = append(names, group.Name)
+			}
+		case len(r.creation.SecurityGroups) == 0:
+			names = append(names, "default")
+		default:
+			names = append(names, r.creation.SecurityGroups...)
+		}
+	}
+	return names
 }
 
 func (r *record) liveTags() []string {

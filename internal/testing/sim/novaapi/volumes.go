@@ -73,6 +73,7 @@ type Disk struct {
 	Tag string
 
 	imageID          string
+	device           string  // of a data volume that has a holder
 	server           *record // that holds it
 	created, updated time.Time
 	stalled          bool // its backend was frozen while it was being made
