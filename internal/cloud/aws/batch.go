@@ -73,7 +73,7 @@ func (b *batch) fillRequest(in *ec2.RunInstancesInput, left choices) (n int) {
 func byLaunchIndex(instances []types.Instance, n int) (owners, misfits []*types.Instance) {
 	owners = make([]*types.Instance, n)
 	for i := range instances {
-		index := int(sdk.ToInt32(instances[i].AmiLaunchIndex))
+		index := launchIndex(&instances[i])
 		if index >= 0 && index < n && owners[index] == nil {
 			owners[index] = &instances[i]
 		} else {

@@ -18,9 +18,10 @@ import (
 type Driver struct {
 	cloud.NoAttachments
 	*session
-	limits   limits
-	lastSeen lastSeen
-	outage   outage
+	limits    limits
+	lastSeen  lastSeen
+	outage    outage
+	adoptions adoptions
 	// indexesRepeat says that the Spot Instances of one request have shared a launch index.
 	indexesRepeat atomic.Bool
 
@@ -38,7 +39,10 @@ type Driver struct {
 	targetPorts    cloud.Memo[string, int32]
 }
 
-var _ cloud.Driver = (*Driver)(nil)
+var (
+	_ cloud.Driver   = (*Driver)(nil)
+	_ cloud.Adoption = (*Driver)(nil)
+)
 
 // New returns a driver. It reads the environment and the shared configuration
 // files, and sends no request.

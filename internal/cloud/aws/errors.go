@@ -170,12 +170,13 @@ var credentialCodes = []string{
 // optionalActions has the service, as IAM names it, of each action that a group can
 // do without, and that a policy or an endpoint is therefore likely to lack.
 var optionalActions = map[string]string{
-	"DeregisterTargets":      elbService,
-	"DescribeInstanceStatus": "ec2",
-	"DescribeLoadBalancers":  elbService,
-	"DescribeTargetGroups":   elbService,
-	"DescribeTargetHealth":   elbService,
-	"RegisterTargets":        elbService,
+	"DeregisterTargets":       elbService,
+	"DescribeInstanceStatus":  "ec2",
+	"DescribeLoadBalancers":   elbService,
+	"DescribeTargetGroups":    elbService,
+	"DescribeTargetHealth":    elbService,
+	"ModifyInstanceAttribute": "ec2",
+	"RegisterTargets":         elbService,
 }
 
 // isUnimplemented reports whether the endpoint does not know the action.

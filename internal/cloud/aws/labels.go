@@ -15,10 +15,11 @@ import (
 )
 
 const (
+	maxTags     = 50
 	maxTagKey   = 128
 	maxTagValue = 256
 	// maxLabels is EC2's 50 tags, less three marks, the keys and the name.
-	maxLabels = 50 - 3 - maxKeysTags - 1
+	maxLabels = maxTags - 3 - maxKeysTags - 1
 
 	nameTag = "Name"
 	// nameIsLabelTag says that the Name tag is one of the user's labels, even if it equals our default.

@@ -68,7 +68,7 @@ func (d *Driver) listGroup(ctx context.Context, query cloud.Query, found instanc
 		// Tags can be removed, and fade from terminated instances.
 		unlisted := found.missing(query.IDs)
 		err := d.listIDs(ctx, query, found)
-		overlooked := func(id string) bool { return searchMustShow(found[id], query.Group) }
+		overlooked := func(id string) bool { return d.searchMustShow(found[id], query.Group) }
 		return cloud.DoubtIf(slices.ContainsFunc(unlisted, overlooked)), err
 	})
 	if err == nil && belief == cloud.Doubted {
@@ -78,12 +78,13 @@ func (d *Driver) listGroup(ctx context.Context, query cloud.Query, found instanc
 }
 
 // searchMustShow reports whether a search for the group has no reason to lack the instance, which may be nil.
-func searchMustShow(instance *types.Instance, group string) bool {
+func (d *Driver) searchMustShow(instance *types.Instance, group string) bool {
 	if instance == nil || instance.LaunchTime == nil {
 		return false
 	}
 	m := toMachine(instance)
-	return m.Marks.Group == group && !isEnding(m) && time.Since(*instance.LaunchTime) > longestSearchLag
+	marksAreNew := time.Since(*instance.LaunchTime) <= longestSearchLag || d.adoptions.isRecent(m.ID)
+	return m.Marks.Group == group && !isEnding(m) && !marksAreNew
 }
 
 // listWithoutSearch reads what it can after the search for the group has failed. It always returns an error.

@@ -39,9 +39,10 @@ func toMachine(in *types.Instance) cloud.Machine {
 		InstanceType: string(in.InstanceType),
 		ImageID:      sdk.ToString(in.ImageId),
 	}
-	if !isCopy(in) {
-		m.Marks = decodeMarks(tags, int(sdk.ToInt32(in.AmiLaunchIndex)))
+	if !isCopy(in, tags) {
+		m.Marks = decodeMarks(tags, launchIndex(in))
 	}
+	m.Adopted = m.Marks.Group != "" && isAdopted(tags, m.ID)
 	m.Labels = labelsOf(tags, m.Marks)
 	if in.Placement != nil {
 		m.Zone = sdk.ToString(in.Placement.AvailabilityZone)
@@ -99,13 +100,24 @@ func stopReason(in *types.Instance) string {
 
 func isEnding(m cloud.Machine) bool { return m.State == cloud.Dying || m.State == cloud.Gone }
 
-// isCopy recognises an instance that someone else launched, whatever its tags:
-// the console's "Launch more like this" and a restored backup copy the marks.
+func launchIndex(in *types.Instance) int { return int(sdk.ToInt32(in.AmiLaunchIndex)) }
+
+func isSpot(in *types.Instance) bool { return in.InstanceLifecycle == types.InstanceLifecycleTypeSpot }
+
+// isCopy recognises an instance that no group launched or adopted, whatever its marks:
+// the console's "Launch more like this" and a restored backup copy them.
 // AWS does not promise that a Spot Instance shows its request's token, so the
-// tags of those are trusted.
-func isCopy(in *types.Instance) bool {
+// tags of those are trusted, unless they are those of another, adopted instance.
+func isCopy(in *types.Instance, tags map[string]string) bool {
 	token := sdk.ToString(in.ClientToken)
-	return token != "" && !strings.HasPrefix(token, tokenPrefix) && in.InstanceLifecycle != types.InstanceLifecycleTypeSpot
+	switch {
+	case isAdopted(tags, sdk.ToString(in.InstanceId)), strings.HasPrefix(token, tokenPrefix):
+		return false
+	case tags[adoptedTag] != "":
+		return true
+	default:
+		return token != "" && !isSpot(in)
+	}
 }
 
 // endedFromWithin are the Client reasons that blame no parameter of the launch.

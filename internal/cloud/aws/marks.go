@@ -28,6 +28,10 @@ const (
 	specTag    = markPrefix + "spec"
 	keysTag    = markPrefix + "keys:"
 
+	// adoptedTag is on an adopted instance, whose client token proves nothing. It holds the instance's
+	// own ID, so that it does not hold for a copy.
+	adoptedTag = markPrefix + "adopted"
+
 	maxKeysTags = 6
 )
 
@@ -48,6 +52,29 @@ func encodeMarks(batch []cloud.Marks) (tags map[string]string, n int) {
 		n += count
 	}
 	return tags, n
+}
+
+// encodeAdoption returns the tags of an adopted instance. Its keys tag starts at its own launch
+// index, and so prevails over any other that it has.
+func encodeAdoption(marks cloud.Marks, id string, index int) map[string]string {
+	return map[string]string{
+		groupTag:   marks.Group,
+		groupIDTag: marks.GroupID,
+		specTag:    marks.Spec,
+		adoptedTag: adoptionProof(id, marks.GroupID),
+
+		keysTag + strconv.Itoa(index): withTrigger(marks.Key, marks),
+	}
+}
+
+// adoptionProof is the value of adoptedTag. With the group's ID in it, a group that removes its own
+// tags by their values cannot remove this one of a rival's, whose instance might then pass for launched.
+func adoptionProof(id, groupID string) string { return id + " " + groupID }
+
+// isAdopted reports whether the tags were written to that very instance by an adoption.
+func isAdopted(tags map[string]string, id string) bool {
+	provenID, _, _ := strings.Cut(tags[adoptedTag], " ")
+	return provenID == id
 }
 
 // encodeKeys returns the value of one keys tag, which holds the first n of the batch.

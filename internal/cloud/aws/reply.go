@@ -41,6 +41,7 @@ var requiredElements = map[string]string{
 	"DescribeAddresses":                    "addressesSet",
 	"DescribeAvailabilityZones":            "availabilityZoneInfo",
 	"DescribeImages":                       "imagesSet",
+	"DescribeInstanceAttribute":            "value",
 	"DescribeInstanceStatus":               "instanceStatusSet",
 	"DescribeInstanceTypeOfferings":        "instanceTypeOfferingSet",
 	"DescribeInstanceTypes":                "instanceTypeSet",
@@ -51,6 +52,7 @@ var requiredElements = map[string]string{
 	"DescribeNetworkInterfaces":            "networkInterfaceSet",
 	"DescribeSecurityGroups":               "securityGroupInfo",
 	"DescribeSecurityGroupVpcAssociations": "DescribeSecurityGroupVpcAssociationsResponse",
+	"DescribeSpotInstanceRequests":         "spotInstanceRequestSet",
 	"DescribeSubnets":                      "subnetSet",
 	"DescribeTargetGroups":                 "TargetGroups",
 	"DescribeTargetHealth":                 "TargetHealthDescriptions",
@@ -58,6 +60,7 @@ var requiredElements = map[string]string{
 	"DescribeVolumesModifications":         "volumeModificationSet",
 	"DisassociateAddress":                  "DisassociateAddressResponse",
 	"GetCallerIdentity":                    "Account",
+	"ModifyInstanceAttribute":              "ModifyInstanceAttributeResponse",
 	"ModifyNetworkInterfaceAttribute":      "ModifyNetworkInterfaceAttributeResponse",
 	"ModifyVolume":                         "volumeModification",
 	"RegisterTargets":                      "RegisterTargetsResponse",
@@ -234,6 +237,8 @@ func countItems(page any) int {
 		return len(out.SecurityGroups)
 	case *ec2.DescribeVolumesOutput:
 		return len(out.Volumes)
+	case *ec2.DescribeSpotInstanceRequestsOutput:
+		return len(out.SpotInstanceRequests)
 	default:
 		return 0
 	}

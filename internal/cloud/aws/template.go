@@ -69,8 +69,8 @@ func (d *Driver) describeTemplate(ctx context.Context, ref LaunchTemplate) (temp
 // check refuses a template that a group cannot launch from.
 func (t template) check() error {
 	market := t.data.InstanceMarketOptions
-	isSpot := market != nil && market.SpotOptions != nil
-	if isSpot && market.SpotOptions.SpotInstanceType == types.SpotInstanceTypePersistent {
+	hasSpotOptions := market != nil && market.SpotOptions != nil
+	if hasSpotOptions && market.SpotOptions.SpotInstanceType == types.SpotInstanceTypePersistent {
 		return cloud.Invalidf(FieldLaunchTemplate,
 			"the launch template makes a persistent Spot request, "+
 				"which would replace every instance that the group terminates; make it one-time")

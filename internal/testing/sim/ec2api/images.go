@@ -63,8 +63,13 @@ var images = func() []image {
 //   - "false-jammy" and "false-golden" are a stranger's newer look-alikes.
 func AMI(name string) string { return resourceID("ami", name) }
 
+// Deregister deletes an image, named as for AMI. Its instances go on running.
+func (s *Server) Deregister(name string) { s.do(func(*sim.World) { s.deregistered[AMI(name)] = true }) }
+
 func (c *call) visibleImages() []image {
-	return slices.DeleteFunc(slices.Clone(images), func(im image) bool { return im.owner == Account && c.account != Account })
+	return slices.DeleteFunc(slices.Clone(images), func(im image) bool {
+		return c.deregistered[im.id] || (im.owner == Account && c.account != Account)
+	})
 }
 
 func (c *call) findImage(id string) (image, *apiError) {
@@ -107,6 +112,9 @@ func (c *call) writeImage(im image) {
 	c.out.text("name", im.name)
 	c.out.text("imageState", "available")
 	c.out.text("imageOwnerId", im.owner)
+	if im.owner == amazon || im.owner == canonical {
+		c.out.text("imageOwnerAlias", "amazon")
+	}
 	c.out.flag("isPublic", im.owner != Account)
 	c.out.text("architecture", im.arch)
 	c.out.text("creationDate", im.created+"T00:00:00.000Z")

@@ -41,6 +41,14 @@ type instance struct {
 	reason        string // StateReason's message, if the instance failed
 	terminated    time.Time
 	untaggedReads int // reads still to come that lack its tags
+	groups        []securityGroup
+	keepsRoot     bool   // its root volume is not deleted on termination
+	operator      string // the service that manages it, if any
+	spotCancelled bool
+
+	// Reads show staleTags until staleUntil.
+	staleTags  map[string]string
+	staleUntil time.Time
 }
 
 // Launched returns what an instance was launched with, or the zero Launch.
@@ -90,6 +98,9 @@ func (in *instance) goneFor(d time.Duration) bool {
 func (in *instance) tags() map[string]string {
 	if in.goneFor(TagsFadeAfter) || in.untaggedReads > 0 {
 		return nil
+	}
+	if time.Now().Before(in.staleUntil) {
+		return in.staleTags
 	}
 	return in.Meta
 }
@@ -148,10 +159,12 @@ func tagValue(tags map[string]string, key string) []string {
 }
 
 var instanceFields = fields[*instance]{
-	"instance-id":       func(in *instance, _ string) []string { return one(in.ID) },
-	"availability-zone": func(in *instance, _ string) []string { return one(in.Zone) },
-	"client-token":      func(in *instance, _ string) []string { return in.launch.Params["ClientToken"] },
-	"tag:":              func(in *instance, key string) []string { return tagValue(in.tags(), key) },
+	"instance-id":        func(in *instance, _ string) []string { return one(in.ID) },
+	"availability-zone":  func(in *instance, _ string) []string { return one(in.Zone) },
+	"private-dns-name":   func(in *instance, _ string) []string { return one(in.Name) },
+	"private-ip-address": func(in *instance, _ string) []string { return one(in.IP) },
+	"client-token":       func(in *instance, _ string) []string { return in.launch.Params["ClientToken"] },
+	"tag:":               func(in *instance, key string) []string { return tagValue(in.tags(), key) },
 	"instance-state-name": func(in *instance, _ string) []string {
 		_, name := in.state()
 		return one(name)
@@ -214,8 +227,9 @@ func (c *call) writeReservation(instances []*instance) {
 		in.writeReason(c.out)
 		in.writeAddresses(c.out)
 		writeTags(c.out, in.tags())
-		if devices := c.devicesOf(in); len(devices) > 1 {
-			writeItems(c.out, "blockDeviceMapping", devices, func(device string) { c.writeMapping(in, device) })
+		if in.Phase != sim.Gone {
+			c.writeSettings(in)
+			writeItems(c.out, "blockDeviceMapping", c.devicesOf(in), func(device string) { c.writeMapping(in, device) })
 		}
 	})
 }
@@ -277,6 +291,11 @@ func (c *call) terminateInstances() *apiError {
 	}
 	if named == nil {
 		return refuse("InvalidParameterCombination", "No instances specified")
+	}
+	for _, in := range named {
+		if !c.policy.allowsTerminating(in.Meta) {
+			return unauthorized(c.action)
+		}
 	}
 	if err := c.spendInstances(len(named)); err != nil {
 		return err

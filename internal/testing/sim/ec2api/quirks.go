@@ -10,6 +10,8 @@ import (
 type Quirks struct {
 	// UntaggedReads is how many reads show a new instance without its tags.
 	UntaggedReads int
+	// TagLag is how long after a change to an instance's tags reads and searches still go by the old ones.
+	TagLag time.Duration
 	// SpotSharesIndex gives every Spot Instance the launch index 0.
 	SpotSharesIndex bool
 	// SpotChangesToken lists a Spot Instance with another token than its launch gave.

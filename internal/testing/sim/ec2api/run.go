@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
@@ -81,7 +82,8 @@ func (c *call) fill(o order) ([]*instance, *apiError) {
 	}
 	launched := make([]*instance, count)
 	for i := range launched {
-		launched[i] = c.start(o, i)
+		launched[i] = c.add(o, i)
+		c.world.Boot(launched[i].Machine)
 		launched[i].reservation = launched[0].Serial
 	}
 	return launched, nil
@@ -120,7 +122,8 @@ func (c *call) room(o order) (int, *apiError) {
 	return count, nil
 }
 
-func (c *call) start(o order, index int) *instance {
+// add makes one instance of the order, and does not boot it.
+func (c *call) add(o order, index int) *instance {
 	serial := len(c.world.Machines) + 1
 	ip := fmt.Sprintf("10.%d.%d.%d", serial>>16&255, serial>>8&255, serial&255)
 	id := resourceID("i", ip)
@@ -138,7 +141,6 @@ func (c *call) start(o order, index int) *instance {
 		IP:       ip,
 		Locked:   c.get("DisableApiTermination") == "true" || c.get("DisableApiStop") == "true",
 	}, nil)
-	c.world.Boot(m)
 
 	public := c.get(nicParam + "AssociatePublicIpAddress")
 	if c.quirks.SpotSharesIndex && c.has("InstanceMarketOptions.MarketType") {
@@ -146,6 +148,8 @@ func (c *call) start(o order, index int) *instance {
 	}
 	in := c.track(m)
 	in.untaggedReads = c.quirks.UntaggedReads
+	in.groups = c.launchGroups(o)
+	in.keepsRoot = c.params.rootSetting("DeleteOnTermination", strconv.FormatBool(!o.image.keepsDisks)) == "false"
 	in.launch = Launch{
 		InstanceType: o.instanceType.name,
 		ImageID:      o.image.id,

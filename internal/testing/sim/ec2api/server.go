@@ -43,6 +43,7 @@ type Server struct {
 	downZones      map[string]bool
 	withheld       map[offering]bool
 	soldOut        map[offering]bool
+	deregistered   map[string]bool // by image ID
 	keyPairs       []string
 	securityGroups []securityGroup
 	associations   []securityGroup      // groups, each with a further VPC that may use it
@@ -53,6 +54,7 @@ type Server struct {
 	roles    map[string]string // ARN => external ID
 	sessions []session
 	denied   map[string]bool
+	policy   TagPolicy
 
 	quirks   Quirks
 	lagging  map[string]int         // ID => calls that will miss it
@@ -75,6 +77,7 @@ func New(fleet *sim.Fleet) *Server {
 		downZones:      map[string]bool{},
 		withheld:       map[offering]bool{},
 		soldOut:        map[offering]bool{},
+		deregistered:   map[string]bool{},
 		keyPairs:       []string{KeyName},
 		securityGroups: []securityGroup{{id: SecurityGroupID, vpc: DefaultVPC}},
 		profiles:       map[string]time.Time{InstanceProfile: {}},
@@ -121,6 +124,10 @@ var actions = map[string]action{
 	"CreateTags":                           {sim.Mark, (*call).createTags},
 	"DeleteTags":                           {sim.Mark, (*call).deleteTags},
 	"TerminateInstances":                   {sim.Delete, (*call).terminateInstances},
+
+	"DescribeInstanceAttribute":    {sim.Read, (*call).describeInstanceAttribute},
+	"DescribeSpotInstanceRequests": {sim.Read, (*call).describeSpotRequests},
+	"ModifyInstanceAttribute":      {sim.Mark, (*call).modifyInstanceAttribute},
 
 	"DescribeAddresses":               {sim.Read, (*call).describeAddresses},
 	"DescribeNetworkInterfaces":       {sim.Read, (*call).describeInterfaces},
@@ -232,8 +239,7 @@ func (c *call) admit(r *http.Request, body []byte) *apiError {
 			"is not authorized to perform: " + elbService + ":" + c.action}
 	}
 	if c.denied[c.action] {
-		return &apiError{http.StatusForbidden, "UnauthorizedOperation", "You are not authorized to perform this operation. " +
-			"No identity-based policy allows the ec2:" + c.action + " action. Encoded authorization failure message: c2ltdWxhdGVk"}
+		return unauthorized(c.action)
 	}
 	if err := c.takeRefusal(); err != nil {
 		return err

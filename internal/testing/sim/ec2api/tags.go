@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
@@ -86,10 +87,20 @@ func (c *call) taggedResources() ([]map[string]string, *apiError) {
 			tags = append(tags, v.Meta)
 		}
 	}
+	if slices.ContainsFunc(tags, func(onVolume map[string]string) bool { return !c.policy.allowsTagging("", onVolume) }) {
+		return nil, unauthorized(c.action)
+	}
 	instances, err := c.lookUp(instanceIDs)
 	for _, in := range instances {
+		if !c.policy.allowsTagging(in.ID, in.Meta) {
+			return nil, unauthorized(c.action)
+		}
 		if in.Meta == nil {
 			in.Meta = map[string]string{}
+		}
+		if c.quirks.TagLag > 0 {
+			in.staleTags = maps.Clone(in.tags())
+			in.staleUntil = time.Now().Add(c.quirks.TagLag)
 		}
 		tags = append(tags, in.Meta)
 	}
@@ -118,6 +129,8 @@ func (c *call) createTags() *apiError {
 	for _, tags := range resources {
 		merged := maps.Clone(tags)
 		maps.Copy(merged, added)
+		// AWS's own tags do not count.
+		maps.DeleteFunc(merged, func(key, _ string) bool { return strings.HasPrefix(key, "aws:") })
 		if len(merged) > maxTags {
 			return errTooManyTags
 		}

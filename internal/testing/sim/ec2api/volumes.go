@@ -60,6 +60,9 @@ func (s *Server) catchUpVolumes(w *sim.World) {
 	for _, v := range s.volumes {
 		if m := v.Holder(); m != nil {
 			v.holder = s.byID[m.ID]
+			if v.device == "" {
+				v.device = s.freeDevice(v.holder)
+			}
 		} else if v.holder != nil && (v.holder.Phase != sim.Gone || v.holder.goneFor(w.DetachTime)) {
 			v.holder = nil
 		}

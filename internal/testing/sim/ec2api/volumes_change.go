@@ -21,9 +21,9 @@ func deviceLetters(device string) string {
 }
 
 // devicesOf lists the devices of the instance's EBS volumes.
-func (c *call) devicesOf(in *instance) []string {
+func (s *Server) devicesOf(in *instance) []string {
 	devices := one(rootDevice)
-	for _, v := range c.volumes {
+	for _, v := range s.volumes {
 		if v.holder == in && !v.Deleted && v.device != "" {
 			devices = append(devices, v.device)
 		}
@@ -31,8 +31,25 @@ func (c *call) devicesOf(in *instance) []string {
 	return devices
 }
 
+// freeDevice names the device of a volume that a test has attached.
+func (s *Server) freeDevice(in *instance) string {
+	taken := s.devicesOf(in)
+	for _, letter := range "fghijklmnopqrstuvwxyz" {
+		if device := "/dev/sd" + string(letter); !slices.Contains(taken, device) {
+			return device
+		}
+	}
+	return ""
+}
+
 func (c *call) writeMapping(in *instance, device string) {
 	c.out.text("deviceName", device)
+	if device == rootDevice {
+		c.out.in("ebs", func() {
+			c.out.text("volumeId", in.volumeID())
+			c.out.flag("deleteOnTermination", !in.keepsRoot)
+		})
+	}
 	for _, v := range c.volumes {
 		if v.holder == in && !v.Deleted && v.device == device {
 			c.out.in("ebs", func() {

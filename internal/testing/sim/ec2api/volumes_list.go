@@ -66,6 +66,7 @@ func (c *call) describeVolumes() *apiError {
 		c.out.text("volumeId", v.id)
 		c.out.text("availabilityZone", v.zone)
 		c.out.text("status", "in-use")
+		v.rootOf.writeRootSettings(c.out)
 		c.writeAttachmentSet(v.rootOf, rootDevice, "attached")
 		writeTags(c.out, v.tags)
 	})
