@@ -12,8 +12,14 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/maasapi"
 )
 
-// repaired runs a labelled machine on h1, and has an operator mark it Broken and commission
-// it, which leaves it Ready with its annotations. It returns the machine as it ran.
+// repair has an operator mark h1 Broken and commission it, which leaves it Ready with its annotations.
+func (r *rig) repair() {
+	r.byHand(machinePath("h1"), "mark_broken", nil)
+	admin := &rig{T: r.T, Driver: r.driverFor("admin")}
+	admin.byHand(machinePath("h1"), "commission", nil)
+}
+
+// repaired runs a labelled machine on h1, and has its host repaired. It returns the machine as it ran.
 func (r *rig) repaired() cloud.Machine {
 	r.Helper()
 	req := requestFor("h1")
@@ -24,9 +30,7 @@ func (r *rig) repaired() cloud.Machine {
 	}
 	time.Sleep(bootTime)
 	m := r.want("h1", cloud.Running)
-	r.byHand(machinePath("h1"), "mark_broken", nil)
-	admin := &rig{T: r.T, Driver: r.driverFor("admin")}
-	admin.byHand(machinePath("h1"), "commission", nil)
+	r.repair()
 	r.Driver = r.driverFor(maasapi.User)
 	return m
 }
