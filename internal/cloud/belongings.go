@@ -26,6 +26,9 @@ type Belongings interface {
 	// attached. Deleting the machine never deletes it. It is never taken from another holder.
 	AttachVolume(ctx context.Context, v Volume, spec VolumeSpec, machineID string) error
 
+	// SpareVolume keeps the cloud from deleting the volume with the machine that has it.
+	SpareVolume(ctx context.Context, v Volume, machineID string) error
+
 	// GrowVolume returns once the volume, attached or not, has at least that size.
 	GrowVolume(ctx context.Context, v Volume, sizeGiB int64) error
 
@@ -135,6 +138,9 @@ func (NoBelongings) MakeVolume(context.Context, VolumeRequest) (Volume, error) {
 func (NoBelongings) AttachVolume(context.Context, Volume, VolumeSpec, string) error {
 	return errNoBelongings()
 }
+
+// SpareVolume refuses.
+func (NoBelongings) SpareVolume(context.Context, Volume, string) error { return errNoBelongings() }
 
 // GrowVolume refuses.
 func (NoBelongings) GrowVolume(context.Context, Volume, int64) error { return errNoBelongings() }

@@ -14,6 +14,7 @@ import (
 // A driver repeats a call where that is safe (see Retry), and returns *Error.
 // It never picks another zone or host: that is the caller's decision.
 type Driver interface {
+	Adoption
 	Attachments
 	Balancers
 	Belongings

@@ -10,7 +10,7 @@ import (
 
 // Decide plans the change from s to d, knowing of the cloud only the state's snapshot.
 // Whatever it decides while an input is unknown, it decides the same way once the
-// input is known. Its error is a *PinnedError, an *ExistingError or a *TooManyDestroyed.
+// input is known. Its error is a *PinnedError, an *AdoptionError, an *ExistingError or a *TooManyDestroyed.
 func Decide(d Desired, s State) (Plan, error) {
 	s = s.WithTiesUndone(d)
 	keys, known := chooseKeys(d, s)
@@ -33,7 +33,7 @@ func Decide(d Desired, s State) (Plan, error) {
 		return Plan{}, &PinnedError{pinned}
 	}
 
-	if err := cmp.Or(p.checkExisting(keys), p.checkDestroyLimit()); err != nil {
+	if err := cmp.Or(p.checkAdoptions(keys), p.checkExisting(keys), p.checkDestroyLimit()); err != nil {
 		return Plan{}, err
 	}
 
@@ -65,6 +65,10 @@ type planner struct {
 func (p *planner) decideKey(key string) {
 	member := p.state.Members[key]
 	member.Key = key
+	if p.adopts(key) {
+		p.Steps[key] = Step{Action: Adopt}
+		return
+	}
 	evacuation := p.evacuationOf(member)
 	step := p.stepFor(member, p.desired.SpecOf(key), evacuation)
 	if p.isHeldAfterImport(member, step) {

@@ -128,6 +128,7 @@ func (p *planner) decideBelongings() {
 			step.Equip = p.equips(key)
 		} else {
 			step.Shown = p.state.promise(d, key)
+			step.Equip = step.Action == Adopt && len(d.Volumes) > 0
 		}
 		staysAsItIs := step.Action == Keep && !step.Equip && !d.mayChangeBelongings()
 		step.VolumesUnknown = !staysAsItIs && !p.state.areVolumesSettled(d, key)

@@ -78,6 +78,8 @@ type Desired struct {
 	MaxDestroy  *int // nil is no limit
 	// TaintIDs lists machines to rebuild. Where the cloud lists hosts, theirs are not used again.
 	TaintIDs []string
+	// Adopt maps keys to the IDs of machines that exist. An entry that is not known yet is left out.
+	Adopt map[string]string
 
 	KeysUnknown, PolicyUnknown, EvacuateUnknown, TaintIDsUnknown bool
 }

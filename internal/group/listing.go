@@ -36,6 +36,17 @@ func NewListing(read Read) Listing { return Listing{newIndex(read)} }
 // NewPoll indexes a read of the awaited machines.
 func NewPoll(read Read) Poll { return Poll{newIndex(read)} }
 
+// With returns the listing with the machines as they have since been read.
+func (l Listing) With(machines []cloud.Machine) Listing {
+	isNewer := map[string]bool{}
+	for _, m := range machines {
+		isNewer[m.ID] = true
+	}
+	read := l.Read
+	read.Machines = append(cloud.Keep(l.Machines, func(m cloud.Machine) bool { return !isNewer[m.ID] }), machines...)
+	return NewListing(read)
+}
+
 type index struct {
 	Read
 	byID          map[string]cloud.Machine
@@ -78,17 +89,20 @@ func (x index) Lookup(s State, record Record) (cloud.Machine, Evidence) {
 		return m, Seen
 	case s.Owns(m):
 		return gone(record, "its host has been allocated again"), Seen
+	case s.hasAdopted(m.ID) && m.UniqueID && x.isTooNew(record):
+		return cloud.Machine{}, NoEvidence // The read may be older than its marks.
 	default:
 		return gone(record, "it no longer bears this group's mark, so it is left alone"), Seen
 	}
 }
 
+func (x index) isTooNew(record Record) bool { return x.At.Sub(record.Since) < LagWindow }
+
 func (x index) lookupAbsent(record Record) (cloud.Machine, Evidence) {
-	tooNew := x.At.Sub(record.Since) < LagWindow
 	switch {
 	case x.unread[record.ID]:
 		return cloud.Machine{}, Unreadable
-	case tooNew || !x.asked[record.ID]:
+	case x.isTooNew(record) || !x.asked[record.ID]:
 		return cloud.Machine{}, NoEvidence
 	default:
 		return gone(record, "the cloud no longer lists it"), Seen
@@ -123,7 +137,7 @@ var soundestFirst = []cloud.State{
 }
 
 // Strays lists those of the machines that are the group's and that the state lacks,
-// the soundest first.
+// the soundest first. One that is only half adopted is not the group's.
 func (s State) Strays(machines []cloud.Machine) []cloud.Machine {
 	recorded := map[string][]Record{}
 	for _, record := range s.Machines() {
@@ -131,7 +145,8 @@ func (s State) Strays(machines []cloud.Machine) []cloud.Machine {
 	}
 	strays := cloud.Keep(machines, func(m cloud.Machine) bool {
 		isRecorded := slices.ContainsFunc(recorded[m.ID], func(record Record) bool { return record.Is(m) })
-		return m.State != cloud.Gone && s.Owns(m) && !isRecorded
+		isOurs := s.Owns(m) && (!m.Adopted || s.hasAdopted(m.ID))
+		return m.State != cloud.Gone && isOurs && !isRecorded
 	})
 	slices.SortFunc(strays, func(a, b cloud.Machine) int {
 		bySoundness := slices.Index(soundestFirst, a.State) - slices.Index(soundestFirst, b.State)

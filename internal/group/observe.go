@@ -10,6 +10,7 @@ import (
 // in. A machine that the listing could not read stays as it was.
 func Observe(prior State, l Listing) State {
 	s := prior.Clone()
+	s.recallAdoptees(l)
 	s.Retiring = cloud.Keep(prior.Retiring, func(retiree Retiree) bool {
 		m, evidence := l.Lookup(s, retiree.Machine)
 		// A spare that is seen is dropped here, and taken in afresh as a stray.

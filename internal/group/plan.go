@@ -17,6 +17,7 @@ type Action string
 const (
 	Keep     Action = "keep"
 	Build    Action = "build"    // a new key, or a tainted one: what is left of it is removed
+	Adopt    Action = "adopt"    // a key that has no machine takes the one that adopt names
 	Resume   Action = "resume"   // go on waiting for a pending machine, or check an unready one again
 	Rebuild  Action = "rebuild"  // remove it, then build, for the step's Reason
 	Evacuate Action = "evacuate" // its zone is to be emptied
@@ -37,7 +38,7 @@ type Step struct {
 	Spare string
 	// Outdated is whether a machine that is kept is outdated, unless OutdatedUnknown.
 	Outdated, OutdatedUnknown bool
-	// Equip says that a machine that is kept gets the volumes which it lacks.
+	// Equip says that a machine that is kept or adopted gets the volumes which it lacks.
 	Equip bool
 	// Shown is what the key's belongings are sure to show afterwards. Its Volumes say nothing if VolumesUnknown.
 	Shown          Shown
@@ -115,7 +116,7 @@ func (p Plan) Repairs(s State) []string {
 	})
 }
 
-// Touches reports whether any machine may be built, awaited or removed.
+// Touches reports whether any machine may be built, adopted, awaited or removed.
 func (p Plan) Touches() bool {
 	for _, step := range p.Steps {
 		if step.Action != Keep {
@@ -212,6 +213,8 @@ func (s *State) Conclude(d Desired, p Plan, prior State) {
 	s.beginTrials(d, p, prior)
 	s.EndTrials(d)
 	s.confirm(d)
+	s.AppliedAdopt = d.Adopt
+	s.forgetAdoptees()
 	s.NamedZones = d.NamedZones
 	s.SpecHashes = nil
 	for _, spec := range d.DistinctSpecs(p.Keys()) {

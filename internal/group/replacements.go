@@ -10,8 +10,11 @@ import (
 )
 
 // chooseZonesAndReplacements picks the rolls, the moves, and the first choice of zone
-// for every new machine.
+// for every new machine. A plan that adopts picks none, since it cannot know the spread.
 func (p *planner) chooseZonesAndReplacements() {
+	if len(p.Keys(Adopt)) > 0 {
+		return
+	}
 	var candidates []string
 	if !p.leavesSomeUnsound() {
 		candidates = cloud.Keep(p.replaceable(), func(key string) bool { return !p.mayBeInRenamedZone(key) })

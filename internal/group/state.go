@@ -26,6 +26,10 @@ type State struct {
 	// Hosts has, where the cloud lists them, the last host of each member whose machine has not run.
 	Hosts map[string]KeptHost
 
+	// AppliedAdopt is adopt as of the last apply. Adoptees maps the ID of each machine that
+	// has been adopted to its key, for as long as the group has either.
+	AppliedAdopt, Adoptees map[string]string
+
 	// FailedHosts lists the hosts whose last boot failed, oldest first.
 	FailedHosts []string
 	// Unsettled is when a launch last ended with its outcome unknown.
@@ -72,6 +76,8 @@ func (s State) Clone() State {
 	s.Volumes = cloneLists(s.Volumes)
 	s.Addresses = cloneLists(s.Addresses)
 	s.Hosts = maps.Clone(s.Hosts)
+	s.AppliedAdopt = maps.Clone(s.AppliedAdopt)
+	s.Adoptees = maps.Clone(s.Adoptees)
 	s.FailedHosts = slices.Clone(s.FailedHosts)
 	s.Labels = maps.Clone(s.Labels)
 	s.OldLabels = slices.Clone(s.OldLabels)

@@ -132,6 +132,12 @@ func refusedApply(c groupConfig, err error) diag.Diagnostic {
 		return diag.NewErrorDiagnostic(staleStateSummary, staleState(c.Name, superseded.Machines)+
 			" Nothing was built. To take them in:\n\n"+reimportCommands(c.Name))
 	}
+	if refused, ok := errors.AsType[*group.AdoptionError](err); ok {
+		return cannotAdopt(c.Name, refused)
+	}
+	if failed, ok := errors.AsType[*provision.AdoptionFailed](err); ok {
+		return adoptionFailed(c.Name, failed)
+	}
 	if errors.Is(err, provision.ErrNameRepeated) {
 		return diag.NewAttributeErrorDiagnostic(path.Root("name"), "Two groups have one name", fmt.Sprintf(
 			"Another resource in this configuration is also named %q, so nothing was built for this one. "+
@@ -183,6 +189,9 @@ func refreshWarnings(d group.Desired, fresh provision.Refreshed) (diags diag.Dia
 			"These are marked %q, but not with this group's ID, so they are left alone:\n\n%s\n\n"+
 				"Another workspace may use the name. If none does, remove them by hand.",
 			fresh.State.Name, describe(fresh.Namesakes)))
+	}
+	if len(fresh.HalfAdopted) > 0 {
+		diags.Append(halfAdoptedWarning(fresh.State.Name, fresh.HalfAdopted))
 	}
 	if fresh.Incomplete != nil {
 		diags.Append(incompleteWarning(d, fresh))

@@ -70,6 +70,7 @@ func readConfig(ctx context.Context, m groupModel, conn connection, diags *diag.
 	c.KeysUnknown = m.Size.IsUnknown() || m.Members.IsUnknown() || (c.Sized && m.Name.IsUnknown())
 
 	c.readPolicy(ctx, diags)
+	c.readAdopt(ctx, diags)
 	c.readService(ctx, diags)
 	c.readShared(ctx, conn, diags)
 	c.readBelongings(ctx, conn, diags)

@@ -46,6 +46,7 @@ type groupModel struct {
 	Pinned          textSet        `tfsdk:"pinned"`
 	MaxDestroy      types.Int64    `tfsdk:"max_destroy"`
 	TaintIDs        textSet        `tfsdk:"taint_ids"`
+	Adopt           types.Map      `tfsdk:"adopt"`
 	Timeouts        timeouts.Value `tfsdk:"timeouts"`
 	Clouds          cloudBlocks    `tfsdk:"-"`
 
@@ -157,6 +158,7 @@ func (m groupModel) publicState(machines tftypes.Value) group.State {
 	s := group.State{
 		Name: m.Name.ValueString(), ID: m.ID.ValueString(), Account: m.Account.ValueString(),
 		Members: readMachines(machines), Labels: textsOf(m.Labels), Placeholders: m.Placeholders.ValueBool(),
+		AppliedAdopt: m.adoptEntries(),
 	}
 	for _, id := range knownTexts(m.Retiring.Elements()) {
 		s.Retiring = append(s.Retiring, group.Retiree{Machine: group.Record{ID: id}})

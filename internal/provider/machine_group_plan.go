@@ -154,6 +154,9 @@ func refusedPlan(name string, err error) diag.Diagnostic {
 	if _, ok := errors.AsType[*group.ExistingError](err); ok {
 		return errorAt(dataVolumePath, invalidVolumeSummary, "existing cannot be honoured: "+err.Error()+".")
 	}
+	if refused, ok := errors.AsType[*group.AdoptionError](err); ok {
+		return cannotAdopt(name, refused)
+	}
 	if tooMany, ok := errors.AsType[*group.TooManyDestroyed](err); ok {
 		return diag.NewAttributeErrorDiagnostic(path.Root("max_destroy"), "Too many machines would be destroyed",
 			fmt.Sprintf("max_destroy is %d, and this change to %q would destroy %s:\n\n%s\n\n"+

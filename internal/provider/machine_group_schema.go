@@ -144,6 +144,10 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 				"triggers, `taint_ids` and repairs. An edit that exceeds it is refused, and excess repairs wait. "+
 				"Rolls, evacuations and destroying the whole group are not limited. Defaults to no limit."+
 				harmless, 0, most),
+			"adopt": mapArg("IDs of machines that exist, by key. Each is marked and joins as it is, with no reboot, "+
+				"and counts as built from the present spec. If one cannot, none does, and nothing else is changed. "+
+				"Whatever manages them now must let go without destroying them. Remove the entries once they "+
+				"have been applied; that changes no machine.", types.StringType, most),
 			"remove_first": setArg("Keys that go first when `size` shrinks." + harmless),
 			"pinned": setArg("Keys that are never shrunk away, rolled, moved or evacuated and, while their machine " +
 				"exists, never rebuilt but by a trigger or `taint_ids`." + harmless),

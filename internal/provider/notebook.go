@@ -56,6 +56,13 @@ func (n *notebook) wasRefreshed(groupID string) bool {
 	return n.refreshed[groupID]
 }
 
+// isInState reports whether Terraform has shown that some resource holds the group.
+func (n *notebook) isInState(groupID string) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.refreshed[groupID] || n.fates[groupID] != unplanned
+}
+
 // noteWritten records a configuration as the user wrote it. Terraform validates that just
 // before each plan, and only then applies ignore_changes.
 func (n *notebook) noteWritten(name string, config tftypes.Value) {

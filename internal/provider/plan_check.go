@@ -56,6 +56,7 @@ func (c planCheck) checkChange(ctx context.Context) {
 	c.diags.Append(c.config.model.placeholderWarnings()...)
 	c.warnOfBelongings()
 	c.warnOfUnmatchedTaintIDs()
+	c.warnOfUncheckedAdoptions(ctx)
 }
 
 // warnOfUnmatchedTaintIDs looks only at the IDs that are new, since one whose machine has
@@ -113,6 +114,12 @@ func (c planCheck) checkAgainstCloud(ctx context.Context) {
 	if c.diags.HasError() {
 		return
 	}
+	if answers.refusal == nil {
+		answers = c.checkAdoptions(ctx, answers)
+	}
+	if c.diags.HasError() {
+		return
+	}
 	if len(answers.namesakes) > 0 {
 		c.diags.Append(taintWarning(c.config.Name, answers.namesakes))
 	}
@@ -124,6 +131,9 @@ func (c planCheck) checkAgainstCloud(ctx context.Context) {
 		c.forecast(answers)
 		c.checkBalancers(ctx, answers.inventory)
 		return
+	}
+	if len(c.plan.Keys(group.Adopt)) > 0 {
+		c.diags.Append(uncheckedAdoptionWarning(c.config.Name))
 	}
 	refusal := specDiagnostic(c.config, c.plan.Keys(), answers.refusedSpec, answers.refusal)
 	if slices.Contains(c.state.SpecHashes, answers.refusedSpec.Hash) {
@@ -174,11 +184,11 @@ func (c planCheck) sample() placeholder.Values {
 	return placeholder.Longest(c.config.Name, c.plan.Keys(), c.state.Snapshot.Zones.Names())
 }
 
-// toCheck leaves out the specs that this apply does not launch, if an earlier one accepted
+// toCheck leaves out the specs that this apply neither launches nor adopts for, if an earlier one accepted
 // them or they are unconfirmed.
 func (c planCheck) toCheck(specs []group.MemberSpec) []group.MemberSpec {
 	launched := map[string]bool{}
-	for _, key := range c.plan.Launches() {
+	for _, key := range slices.Concat(c.plan.Launches(), c.plan.Keys(group.Adopt)) {
 		launched[c.config.SpecOf(key).Hash] = true
 	}
 	unconfirmed := map[string]bool{}
@@ -313,6 +323,9 @@ func (c planCheck) standingWarnings() (diags diag.Diagnostics) {
 		diags.Append(ignoredSinceImportWarning(c.state, c.config.Ignored))
 	} else if len(c.plan.Unconfirmed) > 0 {
 		diags.Append(unconfirmedWarning(c.state, c.plan.Unconfirmed))
+	}
+	if applied := c.state.AppliedEntries(c.config.Desired); len(applied) > 0 {
+		diags.Append(appliedEntriesWarning(applied))
 	}
 	if len(c.plan.Stuck) > 0 {
 		diags.Append(stuckWarning(c.state, c.plan))

@@ -43,6 +43,8 @@ type privateState struct {
 	Volumes   map[string][]group.Volume      `json:"volumes,omitempty"`
 	Addresses map[string][]group.KeptAddress `json:"addresses,omitempty"`
 	Hosts     map[string]group.KeptHost      `json:"hosts,omitempty"`
+
+	Adoptees map[string]string `json:"adoptees,omitempty"`
 }
 
 // privateEntry is what the attributes lack of one member or retiree.
@@ -117,6 +119,8 @@ func encodePrivate(s group.State) ([]byte, error) {
 		Volumes:   s.Volumes,
 		Addresses: s.Addresses,
 		Hosts:     s.Hosts,
+
+		Adoptees: s.Adoptees,
 	}
 	for key, member := range s.Members {
 		entry := newEntry(member.Machine)
@@ -171,6 +175,7 @@ func decodePrivate(data []byte, public group.State, now time.Time) (group.State,
 	s.Volumes = private.Volumes
 	s.Addresses = private.Addresses
 	s.Hosts = private.Hosts
+	s.Adoptees = private.Adoptees
 	for key, member := range s.Members {
 		s.Put(completeMember(member, private.Members[key], now))
 		s.RecallVolumes(key)

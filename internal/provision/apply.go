@@ -46,6 +46,12 @@ func (p *Provisioner) apply(
 	if err != nil {
 		return prior, Report{}, err
 	}
+	start, err = p.adopt(ctx, d, start)
+	if err != nil {
+		return prior, Report{}, err
+	}
+	// Each refresh warns of any that this leaves marked.
+	_ = p.disown(ctx, start.state.ID, start.state.HalfAdopted(start.listing))
 	r, ctx := p.newRun(ctx, d, plan, start)
 
 	r.state.AskLabels(d.Labels)
@@ -73,7 +79,8 @@ type opening struct {
 	listing group.Listing
 	// belongings has been taken into the state.
 	belongings belongingsRead
-	survey     survey // zero if the run launches nothing
+	survey     survey // zero if the run neither launches nor adopts
+	candidates []group.Candidate
 }
 
 // preflight finds what would make the whole apply pointless, before anything is destroyed.
@@ -87,7 +94,7 @@ func (p *Provisioner) preflight(
 		return opening{}, err
 	}
 	start := opening{state: prior.Clone()}
-	launches := plan.Launches()
+	newcomers := slices.Concat(plan.Launches(), plan.Keys(group.Adopt))
 
 	// A survey that is made while a subnet, say, is missing leaves its zone out.
 	var surveyIsStale bool
@@ -100,11 +107,11 @@ func (p *Provisioner) preflight(
 		start.belongings, err = p.listBelongings(readCtx, prior.BelongingsQuery(d, cloud.NotAsked))
 		return err
 	})
-	if len(launches) > 0 {
+	if len(newcomers) > 0 {
 		sample := placeholder.Longest(d.Name, plan.Keys(), prior.Snapshot.Zones.Names())
 		reads.Go(func() (err error) {
 			surveyIsStale, err = awaitReferences(readCtx, func() error {
-				_, err := p.Check(readCtx, d.DistinctSpecs(launches), sample)
+				_, err := p.Check(readCtx, d.DistinctSpecs(newcomers), sample)
 				return err
 			})
 			return err
@@ -118,7 +125,7 @@ func (p *Provisioner) preflight(
 		})
 		return err
 	})
-	if len(plan.Awaits()) > 0 {
+	if len(newcomers)+len(plan.Awaits()) > 0 {
 		reads.Go(func() (err error) {
 			start.survey, err = p.surveyForLaunches(readCtx, d, plan)
 			return err
@@ -134,21 +141,31 @@ func (p *Provisioner) preflight(
 	start.state.AskBalancers(balancers)
 	start.state.ObserveBelongings(d, plan.Keys(), start.belongings.BelongingsList)
 
+	start.candidates, err = p.vet(ctx, op, d, plan, start)
+	if err != nil {
+		return opening{}, err
+	}
+	return start, start.check(op, d, plan)
+}
+
+// check says why the apply must not begin, or returns nil.
+func (start opening) check(op operation, d group.Desired, plan group.Plan) error {
 	if op == creating {
-		if err := checkNameIsFree(d.Name, start.listing); err != nil {
-			return opening{}, err
+		if others := group.NotAmong(start.listing.Namesakes(d.Name, ""), start.candidates); len(others) > 0 {
+			return &NameInUse{others}
+		}
+		if start.listing.Incomplete != nil {
+			return start.listing.Incomplete
 		}
 	}
-	if len(launches) > 0 {
-		if successors := start.listing.Successors(start.state); len(successors) > 0 {
-			return opening{}, &Superseded{successors}
-		}
-		scheduler := schedule.New(d.ForScheduling(start.state), start.survey.inventory)
-		if err := scheduler.CheckMinZones(plan.Keys()); err != nil {
-			return opening{}, err
-		}
+	if len(plan.Launches()) == 0 {
+		return nil
 	}
-	return start, nil
+	if successors := group.NotAmong(start.listing.Successors(start.state), start.candidates); len(successors) > 0 {
+		return &Superseded{successors}
+	}
+	s := start.state.WithCandidates(d, start.candidates)
+	return schedule.New(d.ForScheduling(s), start.survey.inventory).CheckMinZones(plan.Keys())
 }
 
 // findCommands looks for the programs that the plan cannot do without.
@@ -169,13 +186,6 @@ func (p *Provisioner) findCommands(d group.Desired, s group.State, plan group.Pl
 	return nil
 }
 
-func checkNameIsFree(name string, listing group.Listing) error {
-	if others := listing.Namesakes(name, ""); len(others) > 0 {
-		return &NameInUse{others}
-	}
-	return listing.Incomplete
-}
-
 // conclude returns the state to store, and completes the report.
 func (r *run) conclude(prior group.State) group.State {
 	r.reportRemovals()
@@ -191,7 +201,7 @@ func (r *run) conclude(prior group.State) group.State {
 	r.passOnStrikes(&s)
 
 	inventory := r.survey.inventory.Freed(r.freedSinceSurvey()).Reserving(r.broker.isLaunched)
-	if len(r.plan.Awaits()) > 0 {
+	if len(r.plan.Awaits())+len(r.plan.Keys(group.Adopt)) > 0 {
 		s.TakeSnapshot(r.desired, inventory)
 	}
 	s.Conclude(r.desired, r.plan, prior)

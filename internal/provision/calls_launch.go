@@ -30,13 +30,7 @@ func (r *run) newOrder(p place, peers string) order {
 	o := order{
 		launch: l,
 		request: cloud.Request{
-			Marks: cloud.Marks{
-				Group:   r.state.Name,
-				GroupID: r.state.ID,
-				Key:     l.key(),
-				Spec:    l.spec.Hash,
-				Trigger: l.spec.Trigger,
-			},
+			Marks:      r.state.MarksOf(r.desired, l.key()),
 			Spec:       l.spec.Spec,
 			Labels:     r.state.Labels,
 			Zone:       p.spot.Zone,

@@ -41,6 +41,7 @@ func (p *Provisioner) Destroy(
 		return prior, err
 	}
 	start.state.ObserveBelongings(d, nil, start.belongings.BelongingsList)
+	stillMarked := p.disown(ctx, start.state.ID, start.state.HalfAdopted(start.listing))
 	r, ctx := p.newRun(ctx, d, group.Plan{}, start)
 	r.state.Condemn(deleteVolumeIDs)
 
@@ -67,6 +68,7 @@ func (p *Provisioner) Destroy(
 			}
 		}
 	}
+	sortOut(stillMarked, "the marks of an adoption, to be removed by hand, on ")
 	sortOut(r.mendTargets(ctx), "their targets, to be removed by hand, in ")
 	if readErr == nil && len(r.unremoved()) == 0 {
 		sortOut(r.letGoOfAll(ctx), "to be removed by hand, ")

@@ -118,7 +118,7 @@ func (r *run) attachVolumes(ctx context.Context, machine group.Record, slots []g
 // equipKeptMachines gives the machines that stay the volumes which they lack.
 func (r *run) equipKeptMachines(ctx context.Context) {
 	var jobs []equipment
-	for _, key := range r.plan.Keys(group.Keep) {
+	for _, key := range r.plan.Keys(group.Keep, group.Adopt) {
 		if r.plan.Steps[key].Equip {
 			jobs = append(jobs, r.equipmentOf(key, r.state.Members[key].Machine))
 		}

@@ -28,6 +28,8 @@ type Refreshed struct {
 	Namesakes []cloud.Machine
 	// Successors has those of them that seem to have replaced the group.
 	Successors []cloud.Machine
+	// HalfAdopted bear the marks of an adoption that did not finish, and are not the group's.
+	HalfAdopted []cloud.Machine
 	// Incomplete says why part of the cloud could not be read. Unreadable has the
 	// group's machines there, which the state keeps as they were.
 	Incomplete error
@@ -87,6 +89,7 @@ func (p *Provisioner) Refresh(ctx context.Context, d group.Desired, s group.Stat
 	out.Unregistered, out.TargetsErr = p.refreshTargets(ctx, &out.State, listing)
 	out.Namesakes = listing.Namesakes(s.Name, s.ID)
 	out.Successors = listing.Successors(s)
+	out.HalfAdopted = out.State.HalfAdopted(listing)
 	out.Incomplete = listing.Incomplete
 	out.Unreadable = listing.Unreadable(s)
 	return out, nil
@@ -119,6 +122,7 @@ func (p *Provisioner) Import(ctx context.Context, name, id string) (group.State,
 		return s, err
 	}
 
+	s.AcceptAdoptees(listing)
 	s = group.Observe(s, listing)
 	s.ObserveBelongings(group.Desired{}, s.Keys(), belongings.BelongingsList)
 	s.ImportAddresses()

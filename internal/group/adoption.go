@@ -1,0 +1,128 @@
+package group
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/placement"
+)
+
+// Marks alone never make an adopted machine the group's: a saved state must say so too. Otherwise an
+// adoption that was killed, and then thought better of, would leave a machine for a shrink to destroy.
+
+// AdoptionError says, by key, why machines cannot be adopted. Each reason is a clause.
+type AdoptionError struct{ Reasons map[string][]string }
+
+func (e *AdoptionError) Error() string {
+	var lines []string
+	for _, key := range placement.SortedKeys(e.Reasons) {
+		lines = append(lines, key+": "+strings.Join(e.Reasons[key], "; "))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// refuseAdoption returns nil if there is no reason.
+func refuseAdoption(reasons map[string][]string) error {
+	maps.DeleteFunc(reasons, func(_ string, found []string) bool { return len(found) == 0 })
+	if len(reasons) == 0 {
+		return nil
+	}
+	return &AdoptionError{Reasons: reasons}
+}
+
+// AppliedEntries lists the keys whose entry in adopt has done its work. Such an entry never acts
+// again, whatever has become of its machine.
+func (s State) AppliedEntries(d Desired) []string {
+	return cloud.Keep(placement.SortedKeys(d.Adopt), func(key string) bool { return s.hasApplied(d, key) })
+}
+
+func (s State) hasApplied(d Desired, key string) bool {
+	id := d.Adopt[key]
+	return strings.EqualFold(id, s.AppliedAdopt[key]) || strings.EqualFold(id, s.Members[key].Machine.ID)
+}
+
+func (p *planner) adopts(key string) bool {
+	return p.desired.Adopt[key] != "" && !p.state.hasApplied(p.desired, key)
+}
+
+// checkAdoptions refuses the entries that the state alone rules out.
+func (p *planner) checkAdoptions(keys []string) error {
+	isKey := cloud.SetOf(keys)
+	isRecorded := cloud.SetOf(p.state.MachineIDs())
+	reasons := map[string][]string{}
+	for _, key := range cloud.Keep(placement.SortedKeys(p.desired.Adopt), p.adopts) {
+		member := p.state.Members[key]
+		var why string
+		switch {
+		case !isKey[key]:
+			why = "the group has no such key; correct it, raise size or add the member. The keys are: " +
+				cloud.Choices(keys)
+		case member.HasMachine():
+			why = fmt.Sprintf("the key has the machine %s already; give %s a key that has none, or remove the entry",
+				member.Machine.Describe(), p.desired.Adopt[key])
+		case isRecorded[p.desired.Adopt[key]]:
+			why = p.desired.Adopt[key] + " is a machine of this group already, and keeps its key"
+		case p.unconfirmed[key]:
+			why = "the configuration matches no machine since the group was imported; settle that first"
+		default:
+			continue
+		}
+		reasons[key] = []string{why}
+	}
+	return refuseAdoption(reasons)
+}
+
+// TakeAdopted makes a machine that has just been marked its key's.
+func (s *State) TakeAdopted(m cloud.Machine, at time.Time) {
+	s.noteAdoptee(m)
+	member := s.Members[m.Marks.Key].Taint("").given(m, at)
+	member.PlannedZone = m.Zone
+	member.Strikes = nil
+	s.Put(member)
+}
+
+// AcceptAdoptees lets the adopted machines that bear the group's marks count as its own. It is for an import.
+func (s *State) AcceptAdoptees(l Listing) {
+	for _, m := range s.HalfAdopted(l) {
+		s.noteAdoptee(m)
+	}
+}
+
+// recallAdoptees notes the recorded machines that were adopted, in case private state has been lost.
+func (s *State) recallAdoptees(l Listing) {
+	for _, record := range s.Machines() {
+		if m, _ := l.Lookup(*s, record); m.Adopted {
+			s.noteAdoptee(m)
+		}
+	}
+}
+
+func (s *State) noteAdoptee(m cloud.Machine) {
+	if s.Adoptees == nil {
+		s.Adoptees = map[string]string{}
+	}
+	s.Adoptees[m.ID] = m.Marks.Key
+}
+
+// forgetAdoptees forgets those that have left the group with their keys.
+func (s *State) forgetAdoptees() {
+	isRecorded := cloud.SetOf(s.MachineIDs())
+	maps.DeleteFunc(s.Adoptees, func(id, key string) bool { return !s.Has(key) && !isRecorded[id] })
+}
+
+func (s State) hasAdopted(id string) bool {
+	_, found := s.Adoptees[id]
+	return found
+}
+
+// HalfAdopted lists the machines that an adoption has marked for the group, and no state has taken in.
+func (s State) HalfAdopted(l Listing) []cloud.Machine {
+	isRecorded := cloud.SetOf(s.MachineIDs())
+	return cloud.Keep(l.Machines, func(m cloud.Machine) bool {
+		isLeaving := m.State == cloud.Gone || m.State == cloud.Dying
+		return m.Adopted && s.Owns(m) && !isLeaving && !s.hasAdopted(m.ID) && !isRecorded[m.ID]
+	})
+}
