@@ -165,16 +165,10 @@ func (p Plan) Stranded(d Desired, s State) []string {
 func (p Plan) Forecast(d Desired, s State, inventory schedule.Inventory) *schedule.Forecast {
 	built := p.Keys(Build, Rebuild)
 	zoneByKey := s.ZoneByKey()
-	var freed []placement.Spot
 	for _, key := range slices.Concat(p.Remove, built) {
 		delete(zoneByKey, key)
-		if member := s.Members[key]; member.HasMachine() {
-			freed = append(freed, member.Machine.Spot())
-		}
 	}
-	for _, retiree := range s.Retiring {
-		freed = append(freed, retiree.Machine.Spot())
-	}
+	freed := s.spotsFreed(slices.Concat(p.Remove, built), s.Retiring)
 	forecast := schedule.New(d.ForScheduling(s.WithTiesUndone(d)), inventory.Freed(freed)).Forecast(zoneByKey)
 	forecast.Add(p.Requests(d, s, built))
 	return forecast

@@ -131,6 +131,18 @@ func shortageWarning(name string, unplaced map[string]schedule.Reasons, buildsNo
 		machines(len(unplaced)), name, byZoneReasons(unplaced), outcome))
 }
 
+func contentionWarning(short map[string]map[string]schedule.Reasons) diag.Diagnostic {
+	var detail strings.Builder
+	detail.WriteString("Some groups of this plan need the same hosts, and there are too few for all of them.\n\n")
+	for _, name := range placement.SortedKeys(short) {
+		fmt.Fprintf(&detail, "If the others come first, %s of %q cannot be placed:\n\n%s\n\n",
+			machines(len(short[name])), name, byZoneReasons(short[name]))
+	}
+	detail.WriteString("The apply builds as many as fit, and leaves the rest tainted. Add hosts or ease the " +
+		"constraints. To choose which group goes short, make it depend on the others.")
+	return diag.NewWarningDiagnostic("The groups together want more hosts than there are", detail.String())
+}
+
 func evacuationShortageWarning(name string, unplaced map[string]schedule.Reasons) diag.Diagnostic {
 	return diag.NewAttributeWarningDiagnostic(path.Root("evacuate"), "The evacuation will run out of room", fmt.Sprintf(
 		"As the cloud is now, %s of %q would find no place outside the evacuated zones:\n\n%s\n\n"+

@@ -28,6 +28,10 @@ func (g *machineGroup) ModifyPlan(
 	diags := &resp.Diagnostics
 	m := readGroupModel(ctx, req.Config.Raw, diags)
 	defer nameWarnings(diags, m.Name)
+	if g.provisioner != nil {
+		planned := g.provisioner.Expect(m.Name.ValueString())
+		defer planned()
+	}
 	g.restoreIgnoredTexts(ctx, &m, diags)
 	c := planCheck{
 		connection: g.connection,

@@ -298,6 +298,11 @@ func (c planCheck) forecast(answers cloudAnswers) {
 		c.refuseUnlessUnedited(refusedApply(c.config, err))
 		return
 	}
+	want := c.plan.Want(c.config.Desired, answers.withBelongings, answers.inventory)
+	want.Own = append(want.Own, freed...)
+	if short := c.provisioner.Contend(want, answers.inventory); len(short) > 0 {
+		c.diags.Append(contentionWarning(short))
+	}
 	if len(forecast.Unplaced) > 0 {
 		buildsNothing := c.change == created && len(forecast.Unplaced) == len(c.plan.Steps)
 		c.diags.Append(shortageWarning(c.config.Name, forecast.Unplaced, buildsNothing))

@@ -38,6 +38,9 @@ const (
 func (p *Provisioner) apply(
 	ctx context.Context, op operation, d group.Desired, prior group.State,
 ) (group.State, Report, error) {
+	hasSpoken := p.Expect(d.Name)
+	defer hasSpoken()
+	defer p.broker.wants.withdraw(d.Name)
 	plan, err := group.Decide(d, prior)
 	if err != nil {
 		return prior, Report{}, err
@@ -52,6 +55,7 @@ func (p *Provisioner) apply(
 	}
 	// Each refresh warns of any that this leaves marked.
 	_ = p.disown(ctx, start.state.ID, start.state.HalfAdopted(start.listing))
+	p.awaitOtherGroups(ctx, d, plan, start, hasSpoken)
 	r, ctx := p.newRun(ctx, d, plan, start)
 
 	r.state.AskLabels(d.Labels)
@@ -62,8 +66,10 @@ func (p *Provisioner) apply(
 	r.startRemovals(ctx)
 	r.startRepairs(ctx)
 	r.evacuate(ctx)
+	r.evacueesToCome = nil
 	r.rebuild(ctx)
 	r.awaitLaunches(ctx)
+	p.broker.wants.withdraw(d.Name)
 	r.equipKeptMachines(ctx)
 	r.growVolumes(ctx)
 	r.roll(ctx)

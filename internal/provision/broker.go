@@ -20,10 +20,12 @@ type broker struct {
 	// choosing is held by a group from asking which hosts are taken until it has claimed
 	// or held its own. The solver runs under it, and not under mu.
 	choosing sync.Mutex
+	wants    *wantList
 
 	mu sync.Mutex
 	// clock counts the launches that have been answered.
 	clock    tick
+	names    map[string]string    // by group ID
 	claims   map[string]claim     // by host
 	holds    map[string][]string  // hosts, by group
 	launched map[string]string    // zones by machine ID, since reads can lag
@@ -45,6 +47,8 @@ const unanswered tick = math.MaxInt
 func newBroker() *broker {
 	return &broker{
 		censusTurn: make(chan struct{}, 1),
+		wants:      newWantList(),
+		names:      map[string]string{},
 		claims:     map[string]claim{},
 		holds:      map[string][]string{},
 		launched:   map[string]string{},
@@ -80,15 +84,22 @@ func (b *broker) now() tick {
 	return b.clock
 }
 
-// takenHosts returns the hosts that a group must not choose, although its survey, begun
-// at the given tick, may show them as free.
-func (b *broker) takenHosts(group string, surveyed tick) map[string]bool {
+// introduce tells the name of a group, for messages.
+func (b *broker) introduce(group, name string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	taken := map[string]bool{}
+	b.names[group] = name
+}
+
+// takenHosts returns the hosts that a group must not choose, although its survey, begun
+// at the given tick, may show them as free. It maps each to the name of the group that has it.
+func (b *broker) takenHosts(group string, surveyed tick) map[string]string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	taken := map[string]string{}
 	for host, c := range b.claims {
 		if c.answered > surveyed {
-			taken[host] = true
+			taken[host] = b.names[c.group]
 		}
 	}
 	for holder, hosts := range b.holds {
@@ -96,7 +107,7 @@ func (b *broker) takenHosts(group string, surveyed tick) map[string]bool {
 			continue
 		}
 		for _, host := range hosts {
-			taken[host] = true
+			taken[host] = b.names[holder]
 		}
 	}
 	return taken

@@ -158,6 +158,7 @@ func (r *run) replanLaunches(ctx context.Context) {
 	r.broker.hold(r.state.ID, r.hostsToHold())
 	if r.survey.inventory.ListsHosts {
 		r.surveyState = stale
+		r.broker.wants.put(r.want())
 	}
 }
 

@@ -23,7 +23,7 @@ type place struct {
 type search struct {
 	// zoneByKey has the machines that stay, and those that have been given a spot.
 	zoneByKey map[string]string
-	taken     map[string]bool // hosts
+	taken     map[string]string // group names, by host
 
 	// ready has the spots that are free now, and awaited those that a removal is to free.
 	ready, awaited map[string]placement.Spot
@@ -33,7 +33,7 @@ type search struct {
 // choosePlaces returns the launches to send now, and tells the others what they wait for.
 // The caller holds broker.choosing.
 func (r *run) choosePlaces(ctx context.Context, launches []*launch) []place {
-	s := r.searchPlaces(launches)
+	s := r.searchAmongGroups(ctx, launches)
 	toSend := cloud.SetOf(r.nextWave(s))
 
 	var places []place
@@ -71,9 +71,10 @@ func (r *run) nextWave(s *search) []string {
 
 // searchPlaces places first the keys whose machine was taken down to be replaced, since
 // a host was reserved for each. A launch waits for a removal that is on time if its room
-// is the best place, and for one that is late only if there is no other.
-func (r *run) searchPlaces(launches []*launch) *search {
-	s := r.newSearch()
+// is the best place, and for one that is late only if there is no other. The hosts in
+// leftToOthers are not used.
+func (r *run) searchPlaces(launches []*launch, leftToOthers map[string]string) *search {
+	s := r.newSearch(leftToOthers)
 	expected, doubtful := r.pendingRemovals()
 	pending := slices.Concat(expected, doubtful)
 
@@ -93,7 +94,7 @@ func (r *run) searchPlaces(launches []*launch) *search {
 
 	// The awaited room may never come, so what is launched now must keep max_skew without it.
 	if r.desired.MaxSkew > 0 && len(s.awaited) > 0 {
-		certain := r.newSearch()
+		certain := r.newSearch(leftToOthers)
 		isReady := func(l *launch) bool { return s.ready[l.key()].Zone != "" }
 		r.solve(certain, cloud.Keep(launches, isReady), nil, keepSpread)
 		s.ready = certain.ready
@@ -102,10 +103,15 @@ func (r *run) searchPlaces(launches []*launch) *search {
 	return s
 }
 
-func (r *run) newSearch() *search {
+// placed counts the launches that have a spot, free or awaited.
+func (s *search) placed() int { return len(s.ready) + len(s.awaited) }
+
+func (r *run) newSearch(leftToOthers map[string]string) *search {
+	taken := r.takenHosts()
+	maps.Copy(taken, leftToOthers)
 	return &search{
 		zoneByKey: r.zoneByKey(),
-		taken:     r.takenHosts(),
+		taken:     taken,
 		ready:     map[string]placement.Spot{},
 		awaited:   map[string]placement.Spot{},
 		reasons:   map[string]schedule.Reasons{},
@@ -146,7 +152,7 @@ func (r *run) solve(s *search, launches []*launch, removals []*removal, c confin
 			continue
 		}
 		s.zoneByKey[l.key()] = spot.Zone
-		s.taken[spot.Host] = true
+		s.taken[spot.Host] = r.state.Name
 		_, zoneIsFull := r.exclusionsOf(l).Closed[spot.Zone]
 		if zoneIsFull || vacatingHosts[spot.Host] {
 			s.awaited[l.key()] = spot
@@ -158,18 +164,18 @@ func (r *run) solve(s *search, launches []*launch, removals []*removal, c confin
 }
 
 // takenHosts has the hosts that the inventory may show as free, and that are not.
-func (r *run) takenHosts() map[string]bool {
+func (r *run) takenHosts() map[string]string {
 	taken := r.broker.takenHosts(r.state.ID, r.survey.tick)
 	for _, rep := range r.batch {
 		if rep.holdsReservation() {
-			taken[rep.reserved.Host] = true
+			taken[rep.reserved.Host] = r.state.Name
 		}
 	}
 	return taken
 }
 
 // inventoryAfter returns the inventory as it will be when the given removals have ended.
-func (r *run) inventoryAfter(removals []*removal, taken map[string]bool) schedule.Inventory {
+func (r *run) inventoryAfter(removals []*removal, taken map[string]string) schedule.Inventory {
 	stillOurs := map[string]bool{}
 	for _, rm := range r.removals {
 		if rm.phase != gone {
@@ -180,13 +186,18 @@ func (r *run) inventoryAfter(removals []*removal, taken map[string]bool) schedul
 		Freed(r.freedSinceSurvey()).
 		Reserving(func(host string) bool { return stillOurs[host] }).
 		Vacating(spotsOf(removals)).
-		Reserving(func(host string) bool { return taken[host] || r.history.IsTaken(host) })
+		HeldBy(taken, schedule.BeingAllocated).
+		Reserving(r.history.IsTaken)
 }
 
 func (r *run) scheduler(inventory schedule.Inventory) *schedule.Scheduler {
+	return schedule.New(r.forScheduling(), inventory)
+}
+
+func (r *run) forScheduling() schedule.Group {
 	g := r.desired.ForScheduling(r.state)
 	g.FailedHosts = r.history.FailedHosts()
-	return schedule.New(g, inventory)
+	return g
 }
 
 // zones returns the cloud's zones as last seen.

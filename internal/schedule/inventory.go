@@ -129,6 +129,7 @@ func (inv Inventory) Snapshot(failedHosts []string) Inventory {
 	classes := map[string]HostClass{}
 	for _, class := range inv.Hosts {
 		class.Name = ""
+		class.Group = ""
 		if !slices.Contains(failedHosts, class.ID) {
 			class.ID = ""
 		}
@@ -172,6 +173,7 @@ func (inv Inventory) withFree(spots []placement.Spot, vacating bool) Inventory {
 			inv.Hosts = append(inv.Hosts, HostClass{Host: host, Count: 1, unsurveyed: true})
 		}
 		inv.Hosts[i].Busy = ""
+		inv.Hosts[i].Group = ""
 		inv.Hosts[i].vacating = vacating
 	}
 	return inv
@@ -182,7 +184,28 @@ func (inv Inventory) Reserving(reserved func(hostID string) bool) Inventory {
 	inv.Hosts = slices.Clone(inv.Hosts)
 	for i, class := range inv.Hosts {
 		if class.Busy == "" && reserved(class.ID) {
-			inv.Hosts[i].Busy = "being allocated"
+			inv.Hosts[i].Busy = string(BeingAllocated)
+		}
+	}
+	return inv
+}
+
+// Hold says why a host that the cloud shows as free is not. It completes "the host is ...".
+type Hold string
+
+// The holds.
+const (
+	BeingAllocated Hold = "being allocated"
+	Needed         Hold = "needed"
+)
+
+// HeldBy is Reserving for hosts that are mapped to the name of their group, which a shortage then gives.
+func (inv Inventory) HeldBy(groupOn map[string]string, hold Hold) Inventory {
+	inv.Hosts = slices.Clone(inv.Hosts)
+	for i, class := range inv.Hosts {
+		if name, isHeld := groupOn[class.ID]; isHeld && class.Busy == "" {
+			inv.Hosts[i].Busy = string(hold)
+			inv.Hosts[i].Group = name
 		}
 	}
 	return inv

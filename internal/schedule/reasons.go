@@ -90,13 +90,18 @@ func (s *Scheduler) Explain(key string, found []placement.Reason) Reasons {
 	return append(allowed, ruledOut...)
 }
 
-// otherHosts continues a zone's reason with what its other free hosts lack, if it has any.
+// otherHosts continues the reason of a zone that has free hosts which fit, with what its other free
+// hosts lack, and who holds any more that fit.
 func (s *Scheduler) otherHosts(demand Demand, zone string) string {
-	misses := s.fit(demand).nearMisses[zone]
-	if misses == "" {
+	f := s.fit(demand)
+	if f.freeIn[zone] == 0 {
 		return ""
 	}
-	return ", and no other " + s.inventory.freeStatus() + " machine " + misses
+	text := s.inventory.heldByOthers(s.group.Name, zone, s.inventory.needs(demand))
+	if misses := f.nearMisses[zone]; misses != "" {
+		text = ", and no other " + s.inventory.freeStatus() + " machine " + misses + text
+	}
+	return text
 }
 
 // Obstacles says what keeps the request out of each of the zones, and lists those

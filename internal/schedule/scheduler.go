@@ -114,7 +114,7 @@ func (s *Scheduler) fit(demand Demand) fit {
 	}
 	for _, zone := range s.inventory.Zones {
 		if s.inventory.ListsHosts && f.freeIn[zone.Name] == 0 {
-			f.shortage[zone.Name] = s.inventory.shortage(zone.Name, needs)
+			f.shortage[zone.Name] = s.inventory.shortage(s.group.Name, zone.Name, needs)
 		} else {
 			f.nearMisses[zone.Name] = s.inventory.nearMisses(zone.Name, needs)
 		}

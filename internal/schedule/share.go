@@ -1,6 +1,8 @@
 package schedule
 
 import (
+	"maps"
+
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/placement"
 )
@@ -17,15 +19,15 @@ type Want struct {
 	ImageLimits map[string]cloud.ImageLimit
 }
 
-// Scheduler returns the group's scheduler, under an inventory that any group has taken.
-func (w Want) Scheduler(inventory Inventory) *Scheduler {
+// scheduler returns the group's scheduler, under an inventory that any group has taken.
+func (w Want) scheduler(inventory Inventory) *Scheduler {
 	inventory.ImageLimits = w.ImageLimits
 	return New(w.Group, inventory.Freed(w.Own))
 }
 
 // party heeds none of the requests' wishes, which never cost a machine its place.
 func (w Want) party(inventory Inventory) placement.Party {
-	s := w.Scheduler(inventory)
+	s := w.scheduler(inventory)
 	party := placement.Party{Problem: s.problem, Existing: s.placed(w.Staying)}
 	for _, request := range w.Requests {
 		class := s.classOf(request.Key, request.Closed, hostSet{})
@@ -50,18 +52,32 @@ func Share(inventory Inventory, wants []Want) map[string]string {
 	return groupOn
 }
 
-// Shortfall explains, by key, the machines of the want that would find a host if it were alone,
-// and find none among those that Share leaves it.
-func (w Want) Shortfall(inventory Inventory, groupOn map[string]string) map[string]Reasons {
-	alone := w.Scheduler(inventory).Place(w.Staying, w.Requests, nil)
-	s := w.Scheduler(inventory.HeldBy(groupOn, w.Group.Name, Wanted))
-	together := s.Place(w.Staying, w.Requests, nil)
-	if len(together.Unplaced) <= len(alone.Unplaced) {
-		return nil
+// Shortfalls explains, by group and key, the unplaced machines of each want that Share leaves
+// with more of those than it has alone.
+func Shortfalls(inventory Inventory, wants []Want) map[string]map[string]Reasons {
+	groupOn := Share(inventory, wants)
+	hostsOf := map[string]int{}
+	for _, name := range groupOn {
+		hostsOf[name]++
 	}
-	short := map[string]Reasons{}
-	for key, found := range together.Unplaced {
-		short[key] = s.Explain(key, found)
+	short := map[string]map[string]Reasons{}
+	for _, w := range wants {
+		name := w.Group.Name
+		if hostsOf[name] == len(w.Requests) {
+			continue
+		}
+		ofOthers := maps.Clone(groupOn)
+		maps.DeleteFunc(ofOthers, func(_, other string) bool { return other == name })
+		together := w.forecast(inventory.HeldBy(ofOthers, Needed))
+		if len(together.Unplaced) > len(w.forecast(inventory).Unplaced) {
+			short[name] = together.Unplaced
+		}
 	}
 	return short
+}
+
+func (w Want) forecast(inventory Inventory) *Forecast {
+	f := w.scheduler(inventory).Forecast(w.Staying)
+	f.Add(w.Requests)
+	return f
 }

@@ -15,17 +15,33 @@ const mostNearMisses = 3
 
 func (inv Inventory) freeStatus() string { return cmp.Or(inv.FreeStatus, "free") }
 
-// shortage says why no free host of the zone meets the needs.
-func (inv Inventory) shortage(zone string, needs []cloud.Need) string {
+// shortage says why no free host of the zone meets the needs of the group of that name.
+func (inv Inventory) shortage(name, zone string, needs []cloud.Need) string {
 	text := "no machine is " + inv.freeStatus()
 	if misses := inv.nearMisses(zone, needs); misses != "" {
 		text = "no " + inv.freeStatus() + " machine " + misses
 	}
+	return text + inv.busyHosts(name, func(class HostClass) bool { return class.Zone == zone && class.Meets(needs) })
+}
+
+// heldByOthers continues a reason with the hosts of the zone that meet the needs, and that other groups hold.
+func (inv Inventory) heldByOthers(name, zone string, needs []cloud.Need) string {
+	return inv.busyHosts(name, func(class HostClass) bool {
+		return class.isOfOtherGroup(name) && class.Zone == zone && class.Meets(needs)
+	})
+}
+
+func (c HostClass) isOfOtherGroup(name string) bool { return c.Group != "" && c.Group != name }
+
+// busyHosts continues a reason by counting the hosts that fit, by their status and any other group that holds them.
+func (inv Inventory) busyHosts(name string, fits func(HostClass) bool) (text string) {
 	busy := map[string]int{}
-	for _, class := range inv.Hosts {
-		if class.Zone == zone && class.Meets(needs) {
-			busy[class.Busy] += class.Count
+	for _, class := range cloud.Keep(inv.Hosts, fits) {
+		status := class.Busy
+		if class.isOfOtherGroup(name) {
+			status += " for the group " + class.Group
 		}
+		busy[status] += class.Count
 	}
 	for _, status := range placement.SortedKeys(busy) {
 		if busy[status] == 1 {
