@@ -1,4 +1,4 @@
-# A Juju bundle, as Juju would take it. Terraform reads only the series and the machines.
+# A Juju bundle, as Juju would take it. The provider builds its machines, and deploys no charm.
 series: jammy
 
 machines:

@@ -8,14 +8,9 @@ provider "zoned" {
   maas {} # reads MAAS_API_URL and MAAS_API_KEY
 }
 
-locals {
-  bundle = yamldecode(file("${path.module}/bundle.yaml"))
-}
-
 resource "zoned_machine_group" "compute" {
   name    = "compute"
-  members = local.bundle.machines
-  image   = local.bundle.series
+  members = provider::zoned::bundle(file("${path.module}/bundle.yaml"))
 
   lifecycle {
     postcondition {

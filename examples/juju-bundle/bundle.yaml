@@ -7,7 +7,12 @@ applications:
   grafana:
     charm: grafana
     num_units: 1
-    to: ["3"]
+    to: ["lxd:0"]
+  shop:
+    charm: shop
+    num_units: 2
+    base: ubuntu@24.04
+    constraints: cores=2
 machines:
   "0":
     constraints: tags=compute cores=4 mem=8G
@@ -15,5 +20,3 @@ machines:
     constraints: tags=compute cores=4 mem=8G
   "2":
     constraints: tags=compute cores=4 mem=8G
-  "3":
-    base: ubuntu@24.04

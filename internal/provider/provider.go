@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/function"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -23,7 +24,7 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/provision"
 )
 
-var _ provider.Provider = (*zonedProvider)(nil)
+var _ provider.ProviderWithFunctions = (*zonedProvider)(nil)
 
 type zonedProvider struct {
 	version string
@@ -76,6 +77,10 @@ func (p *zonedProvider) Resources(context.Context) []func() resource.Resource {
 
 func (p *zonedProvider) DataSources(context.Context) []func() datasource.DataSource {
 	return []func() datasource.DataSource{func() datasource.DataSource { return &zonesSource{} }}
+}
+
+func (p *zonedProvider) Functions(context.Context) []func() function.Function {
+	return []func() function.Function{func() function.Function { return bundleFunction{} }}
 }
 
 // Configure tries the credentials, so that a wrong one gives a single diagnostic,

@@ -1,17 +1,111 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/zoned/terraform-provider-zoned/internal/testing/clitest"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
 
 func testBundleExample(t *testing.T, folder string) {
 	r := example(t, simtest.MAAS, folder+"/*.tf", folder+"/*.yaml")
 	r.Apply().WantExit(0).WantNo("Warning:")
-	equal(t, "the spread", r.saved().Spread(), "2/1/1")
-	equal(t, "the images", r.imagesByKey(), map[string]string{"0": "jammy", "1": "jammy", "2": "jammy", "3": "noble"})
+	equal(t, "the images", r.imagesByKey(),
+		map[string]string{"0": "jammy", "1": "jammy", "2": "jammy", "shop/0": "noble", "shop/1": "noble"})
+	r.wantApart("0", "1", "2")
+	r.wantApart("shop/0", "shop/1")
+
+	r.Write("bundle.yaml", readFile(t, examplesDir, folder, "bundle.yaml")+"---\napplications: {shop: {num_units: 3}}\n")
+	r.Apply().WantExit(0).WantNo("Warning:")
+	r.wantSettled("2/2/2", 6)
+}
+
+func testBundleFunctionExample(t *testing.T, folder string) {
+	r := example(t, simtest.MAAS, "provider/*.tf", folder+"/*.tf", "juju-bundle/bundle.yaml")
+	r.Apply().WantExit(0).WantNo("Warning:")
+	r.wantSettled("2/2/2", 6)
+}
+
+func TestEachPairOfABundleGetsTwoZones(t *testing.T) {
+	r := roomy(t, simtest.AWS)
+	// The machines are alike, so only their applications can keep the pairs apart.
+	r.Write("bundle.yaml", `machines: {0: , 1: , 2: , 3: , 4: , 5: }
+applications:
+  db: {num_units: 2, to: [0, 3]}
+  queue: {num_units: 2, to: [1, lxd:4]}
+  proxy: {num_units: 2, to: [2, 5]}
+  dashboard: {num_units: 1, to: [lxd:db/0]}
+  agent: {num_units: 6, to: [0, 1, 2, 3, 4, 5]}
+`)
+	r.declare(`members = provider::zoned::bundle(file("bundle.yaml"))`).Apply().WantExit(0).WantNo("Warning:")
+	r.wantSettled("2/2/2", 6)
+	for _, pair := range []string{"0 3", "1 4", "2 5"} {
+		r.wantApart(strings.Fields(pair)...)
+	}
+}
+
+func TestBundleFunctionBlamesTheRightArgument(t *testing.T) {
+	t.Parallel()
+	w := newWorkspace(t, nil)
+	w.Write("bundle.yaml", "applications: {db: {num_units: 1, options: {password: hunter2}}}")
+	w.Configure(`
+output "text" { value = provider::zoned::bundle("bundle: kubernetes", "series: noble") }
+output "overlay" {
+  value = provider::zoned::bundle(
+    file("bundle.yaml"),
+    null,
+    "applications: {db: {to: [7]}}",
+    "series: noble",
+  )
+}`).Run("plan").WantExit(1).WantNo("hunter2").Want(
+		`"text" parameter: at line 1, in the bundle: this is a Kubernetes bundle`,
+		`"overlays" parameter: at line 1, in overlay 2: the application db is placed on "7"`,
+		fmt.Sprintf(`on main.tf line %d, in output "overlay"`, strings.Count(clitest.Requirements, "\n")+7))
+}
+
+// handWrittenRecipe is how configurations read a bundle without the function.
+const handWrittenRecipe = `
+locals {
+  documents = split("\n---", file("${path.module}/bundle.yaml"))
+  bundle    = yamldecode([for text in local.documents : text if strcontains(text, "machines:")][0])
+}
+
+resource "zoned_machine_group" "web" {
+  name  = "web"
+  image = try(local.bundle["default-base"], local.bundle.series, null)
+  members = {
+    for key, machine in local.bundle.machines :
+    key => { for name, value in merge(machine, {}) : name => value if name != "annotations" }
+  }
+}`
+
+func TestSwitchingToTheBundleFunctionOutdatesNothing(t *testing.T) {
+	r := roomy(t, simtest.MAAS)
+	const function = `
+resource "zoned_machine_group" "web" {
+  name    = "web"
+  members = provider::zoned::bundle(file("bundle.yaml"))
+  rolling_update {}
+}`
+	r.Write("bundle.yaml", `default-base: ubuntu@22.04
+applications:
+  mysql: {charm: mysql, num_units: 3, to: [0, 1, 2], constraints: mem=1G, bindings: {"": internal}}
+machines:
+  "0": {constraints: tags=compute cores=4 mem=8G}
+  "1": {constraints: tags=compute cores=4 mem=8G}
+  "2": {constraints: tags=compute cores=4 mem=8G}
+  "3": {base: ubuntu@24.04}
+  "4":
+  "5": {constraints: image-id=focal}
+  named: {image: focal}
+`)
+	r.Configure(r.provider() + handWrittenRecipe).Apply().WantExit(0).WantNo("Warning:")
+	equal(t, "the images", r.imagesByKey(), map[string]string{
+		"0": "jammy", "1": "jammy", "2": "jammy", "3": "noble", "4": "jammy", "5": "focal", "named": "focal",
+	})
+	r.wantOnlyReads(func() { r.Configure(r.provider() + function).Apply().WantExit(0).WantNo("Warning:") })
 
 	// The same machines, as other people and tools write them.
 	for name, bundle := range map[string]string{
@@ -24,6 +118,9 @@ machines:
     <<: *compute
   3:
     series: noble
+  4: {}
+  5: {constraints: image-id=ubuntu@20.04}
+  named: {series: focal}
 `, "\n", "\r\n"),
 		"exported": `default-base: ubuntu@22.04/stable
 machines:
@@ -39,6 +136,9 @@ machines:
   "3":
     series: noble
     base: ubuntu@24.04/stable
+  "4": {}
+  "5": {base: ubuntu@20.04/stable}
+  named: {base: ubuntu@20.04/stable}
 --- # overlay.yaml
 applications:
   mysql:
@@ -47,12 +147,10 @@ applications:
 	} {
 		t.Log("applying the bundle", name)
 		r.Write("bundle.yaml", bundle)
-		r.wantOnlyReads(func() { r.Apply().WantExit(0).WantNo("Warning:") })
+		for _, config := range []string{handWrittenRecipe, function} {
+			r.wantOnlyReads(func() { r.Configure(r.provider() + config).Apply().WantExit(0).WantNo("Warning:") })
+		}
 	}
-
-	r.Write("bundle.yaml", readFile(t, examplesDir, folder, "bundle.yaml")+"  4:\n  5: {}\n")
-	r.Apply().WantExit(0).WantNo("Warning:")
-	r.wantSettled("2/2/2", 6)
 }
 
 func TestBundleMachinesFitMembersAsTheyAre(t *testing.T) {
@@ -69,4 +167,14 @@ func (r *rig) imagesByKey() map[string]string {
 		images[m.Meta["zoned-key"]] = m.Image
 	}
 	return images
+}
+
+func (r *rig) wantApart(keys ...string) {
+	r.t.Helper()
+	g := r.saved()
+	zones := map[string]bool{}
+	for _, key := range keys {
+		zones[g.Machines[key].Zone] = true
+	}
+	equal(r.t, fmt.Sprint("the number of zones of ", keys), len(zones), len(keys))
 }
