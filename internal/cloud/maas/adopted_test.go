@@ -224,3 +224,25 @@ func TestSurveySaysWhichGroupHoldsABusyHost(t *testing.T) {
 		}
 	})
 }
+
+func TestEventsSinceAnAdoptionTellWhoseTheMarksAre(t *testing.T) {
+	removal := event{ID: 9, Type: eventReleasing, Description: releaseComment(cloud.Marks{Group: "web"}, "")}
+	for name, tt := range map[string]struct {
+		mark   string
+		events []event
+		want   origin
+	}{
+		"nothing since":       {"7", []event{{ID: 7, Type: eventAllocating}}, thisAllocation},
+		"powered on again":    {"7", []event{{ID: 8, Type: eventDeploying}, {ID: 7}}, thisAllocation},
+		"commissioned":        {"7", []event{{ID: 8, Type: eventCommissioning}, {ID: 7}}, earlierAllocation},
+		"our removal":         {"7", []event{removal}, thisAllocation},
+		"allocated after it":  {"7", []event{{ID: 10, Type: eventAllocating}, removal}, earlierAllocation},
+		"a release by hand":   {"7", []event{{ID: 9, Type: eventReleasing}}, unknownOrigin},
+		"a mark that is text": {"yes", []event{{ID: 7}}, unknownOrigin},
+	} {
+		n := node{Annotations: annotations{markAdopted: tt.mark}}
+		if got := n.originByEvents(tt.events); got != tt.want {
+			t.Errorf("%s: origin %d, want %d", name, got, tt.want)
+		}
+	}
+}
