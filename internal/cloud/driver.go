@@ -87,9 +87,10 @@ type Driver interface {
 // Query selects the machines of a group.
 type Query struct {
 	Group string
-	// IDs are those of the machines that the caller knows. Where only a search of the whole account finds
-	// adopted machines, a query with no IDs has that search, and any other may find only those among its IDs.
-	IDs []string
+	IDs   []string
+	// Thorough asks for adopted machines that are not among IDs, even where only a slow search of the whole
+	// account finds them. A query with no IDs is always thorough, and a poll never.
+	Thorough bool
 	// Zones has the zone last known for each of IDs, so that a driver can tell
 	// which of them lie in a part of the cloud that it cannot read. It may be nil.
 	Zones map[string]string

@@ -189,7 +189,7 @@ func TestAdoptedMachineWhoseEventsDoNotReachBackIsKeptAndNotReleased(t *testing.
 	})
 }
 
-func TestOnlyAQueryWithoutIDsListsAllTheUsersMachines(t *testing.T) {
+func TestOnlyAThoroughQueryListsAllTheUsersMachines(t *testing.T) {
 	simulate(t, func(r *rig) {
 		r.adopted()
 		r.running("h3")
@@ -200,10 +200,12 @@ func TestOnlyAQueryWithoutIDsListsAllTheUsersMachines(t *testing.T) {
 				r.Errorf("sent %s", call.Text)
 			}
 		}
-		if got := r.list(); len(got) != 2 {
-			r.Errorf("the group has %+v", got)
+		for _, query := range []cloud.Query{{Group: "web"}, {Group: "web", IDs: []string{"h3"}, Thorough: true}} {
+			if got, err := r.List(r.Context(), query); err != nil || len(got) != 2 {
+				r.Errorf("List(%+v) = %+v, %v", query, got, err)
+			}
+			r.wantCalls("machines", "machines")
 		}
-		r.wantCalls("machines", "machines")
 	})
 }
 

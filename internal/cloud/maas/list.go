@@ -76,7 +76,7 @@ func (d *Driver) listGroup(ctx context.Context, user string, query cloud.Query) 
 		}
 	}
 
-	if len(query.IDs) == 0 {
+	if query.Thorough || len(query.IDs) == 0 {
 		err = d.addAnnotated(ctx, user, query, found)
 	} else {
 		err = d.addWithoutAgentName(ctx, user, query, found)
@@ -96,7 +96,7 @@ func (d *Driver) listGroup(ctx context.Context, user string, query cloud.Query) 
 }
 
 // addAnnotated searches all the user's nodes, since no filter selects those that were adopted under another
-// tool's agent name. That is slow, so it is only for a caller that knows no machine, as in an import.
+// tool's agent name. That is slow, so it is only for a thorough query.
 func (d *Driver) addAnnotated(ctx context.Context, user string, query cloud.Query, found nodesByID) error {
 	owned, err := d.listNodes(ctx, url.Values{"owner": {user}})
 	if err != nil {
