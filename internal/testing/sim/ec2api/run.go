@@ -149,7 +149,7 @@ func (c *call) add(o order, index int) *instance {
 	in := c.track(m)
 	in.untaggedReads = c.quirks.UntaggedReads
 	in.groups = c.launchGroups(o)
-	in.keepsRoot = c.params.rootSetting("DeleteOnTermination", strconv.FormatBool(!o.image.keepsDisks)) == "false"
+	in.keepsRoot = c.rootSetting("DeleteOnTermination", strconv.FormatBool(!o.image.keepsDisks)) == "false"
 	in.launch = Launch{
 		InstanceType: o.instanceType.name,
 		ImageID:      o.image.id,
