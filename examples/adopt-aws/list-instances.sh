@@ -1,3 +1,3 @@
 #!/bin/sh
-ids=$(echo '{ for i, m in aws_instance.web : format("web-%d", i) => m.id }' | terraform console) &&
-  echo "adopt = $ids" | tee adopt.auto.tfvars
+ids=$(echo '{ for i, m in aws_instance.web : format("web-%d", i) => m.id }' | terraform console | grep '" = "i-') &&
+  printf 'adopt = {\n%s\n}\n' "$ids" | tee adopt.auto.tfvars

@@ -156,6 +156,20 @@ func TestAppraiseSettings(t *testing.T) {
 	})
 }
 
+func TestAppraiseAgainstALaunchTemplate(t *testing.T) {
+	simulate(t, func(r *rig) {
+		r.front.AddTemplate("base", ec2api.Template{
+			ImageID: ec2api.AMI("noble"), InstanceType: "t3.small", SecurityGroup: ec2api.SecurityGroupID,
+		})
+		like := ec2api.Foreign{Params: texts{"InstanceType": "t3.small", "SecurityGroupId.1": ec2api.SecurityGroupID}}
+		spec := specOf(wants{}, templateNamed("base", ""))
+		got := r.appraise(asWeb(spec, r.front.AddForeignWith(ec2api.Account, "z1", "noble", like), r.addForeign(like)))
+		wantOnly(r.T, "caveats", got[0].Caveats, "")
+		wantOnly(r.T, "caveats", got[1].Caveats, "a rebuild changes its image")
+		wantOnly(r.T, "refusals", got[1].Refusals, "")
+	})
+}
+
 // The simulator shows none of these.
 func TestAppraiseWhatARebuildLacks(t *testing.T) {
 	withIP := func(owner string) []types.InstanceNetworkInterface {

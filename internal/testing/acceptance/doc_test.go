@@ -12,4 +12,5 @@
 // test of a roll under load, which runs on a simulator of its own.
 //
 // So is ZONED_ACC_ETCD, the path of etcd, which adds the tests of examples/etcd.
+// On moto, ZONED_ACC_AWS_PROVIDER is the path of terraform-provider-aws, for those of examples/adopt-aws.
 package acceptance

@@ -30,10 +30,11 @@ func TestMotoAdoptsTwelveInstancesAsTheGuideSays(t *testing.T) {
 
 	must(t, os.Remove(filepath.Join(r.Dir, "adopt.auto.tfvars")))
 	r.dropAWSProvider()
-	r.WantEmptyPlan()
+	equal(t, "the keys that removing adopt changed", r.converge(12).Changed(adopted), nil)
 	r.loseState()
 	r.run("import", address, "web").WantExit(0)
 	equal(t, "the keys that the import changed", r.converge(12).Changed(adopted), nil)
+	r.WantEmptyPlan()
 	equal(t, "the instances", r.running(), original)
 	equal(t, "what was done to them", r.log.take(), []string{"CreateTags"})
 
@@ -67,11 +68,15 @@ func TestMotoAdoptedAndLaunchedInstancesLeaveAsTheGuideSays(t *testing.T) {
 	out, err := r.aws.RunInstances(t.Context(), &ec2.RunInstancesInput{
 		ImageId: &target.image, InstanceType: types.InstanceTypeT3Micro, SubnetId: &r.subnets[0],
 		MinCount: aws.Int32(2), MaxCount: aws.Int32(2),
+		TagSpecifications: []types.TagSpecification{
+			{ResourceType: types.ResourceTypeInstance, Tags: []types.Tag{{Key: aws.String("team"), Value: aws.String("shop")}}},
+		},
 	})
 	must(t, err)
 	adopt := fmt.Sprintf("adopt = { web-0 = %q, web-1 = %q }", *out.Instances[1].InstanceId, *out.Instances[0].InstanceId)
 	machines := r.declare("size = 3", adopt, `user_data = "#cloud-config"`).converge(3).IDs()
 	equal(t, "the instances", r.running(), machines)
+	equal(t, "the tag that one came with", r.machines()[*out.Instances[0].InstanceId].labels["team"], "shop")
 	r.log.take()
 
 	r.runScript("leaving/list-machines.sh")

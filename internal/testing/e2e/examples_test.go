@@ -45,8 +45,8 @@ func TestExamples(t *testing.T) {
 }
 
 func TestEveryExampleIsAppliedAndChecksItsHealth(t *testing.T) {
-	// The provider example is applied with each fragment, etcd by make testacc, and the others by make demo.
-	appliedElsewhere := []string{"provider", "etcd", "demo", "zone-outage"}
+	// The provider example is applied with each fragment, etcd and adopt-aws by make testacc, and the others by make demo.
+	appliedElsewhere := []string{"provider", "etcd", "demo", "zone-outage", "adopt-aws", "adopt-aws/before", "adopt-aws/leaving"}
 	err := fs.WalkDir(os.DirFS(examplesDir), ".", func(name string, _ fs.DirEntry, err error) error {
 		if err != nil || path.Ext(name) != ".tf" {
 			return err
