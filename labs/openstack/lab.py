@@ -13,6 +13,7 @@ DIR = pathlib.Path(os.environ["LAB_DIR"])
 ZONES = ["az1", "az2", "az3"]
 USERS = {"alice": 500, "bob": 500, "tiny": 2}  # each has a project of the same name; quota of servers, and of volumes
 SPARE_USERS = [f"spare{n}" for n in range(1, 7)]  # the same, with stock quotas, for tests that run side by side
+MOVER = "mover"  # a spare user whose quota has room for a fleet and its replacement
 FLAVORS = {"tiny": (1, 256, 1), "small": (1, 1024, 10), "medium": (2, 4096, 20),
            "large": (8, 16384, 80), "huge": (256, 16384, 80)}  # vCPUs, MiB, GiB
 HOST_VCPUS = 128
@@ -258,6 +259,12 @@ def seed_storage():
         call("cinder", "PUT", "/os-quota-sets/" + project, {"quota_set": {"volumes": volumes, "gigabytes": -1}})
 
 
+def seed_mover():
+    grant("member", [MOVER])
+    project = ensure("keystone", "/projects", "name", name=MOVER)
+    call("nova", "PUT", "/os-quota-sets/" + project, {"quota_set": {"instances": 30, "cores": 30}})
+
+
 def free_storage():
     """GiB by zone, as Cinder's scheduler has last heard from each backend."""
     pools = call("cinder", "GET", "/scheduler-stats/get_pools?detail=true")["pools"]
@@ -330,9 +337,10 @@ def zone(state, name, number=None):
 
 
 def env(user):
+    users = [*USERS, *SPARE_USERS, MOVER, "admin"]
     clouds = {name: {"region_name": "RegionOne", "identity_api_version": 3, "auth": {
         "auth_url": ROOT["keystone"], "username": name, "password": "lab", "project_name": name,
-        "user_domain_name": "Default", "project_domain_name": "Default"}} for name in [*USERS, *SPARE_USERS, "admin"]}
+        "user_domain_name": "Default", "project_domain_name": "Default"}} for name in users}
     if user not in clouds:
         sys.exit("lab: the users are " + ", ".join(clouds))
     import yaml

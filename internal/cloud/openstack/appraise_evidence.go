@@ -52,9 +52,9 @@ func (d *Driver) gatherEvidence(ctx context.Context, servers []server) (evidence
 	return e, err
 }
 
-// unlessDenied is for a read that a group which adopts nothing does not need.
+// unlessDenied is for a read that an appraisal can do without, and that access rules may not allow.
 func unlessDenied(err error) error {
-	if refusalOf(err).status == http.StatusForbidden {
+	if cloud.KindOf(err) == cloud.Denied {
 		return nil
 	}
 	return err

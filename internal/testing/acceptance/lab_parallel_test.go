@@ -13,6 +13,7 @@ const (
 	floatingIPsUser = "spare4"
 	poolsUser       = "spare5"
 	belongingsUser  = "spare6"
+	adoptingUser    = "mover"
 )
 
 // environmentOf logs in as one of the lab's users, to the project of the same name.

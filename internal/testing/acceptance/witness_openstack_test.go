@@ -101,6 +101,8 @@ type novaServer struct {
 	ID, Status     string
 	Zone           string `json:"OS-EXT-AZ:availability_zone"`
 	Metadata       map[string]string
+	Name           string
+	Tags           []string
 	Addresses      map[string][]struct{ Addr string }
 	KeyName        string                  `json:"key_name"`
 	ConfigDrive    string                  `json:"config_drive"`
@@ -119,7 +121,7 @@ func (w openStackWitness) servers(ctx context.Context, pattern string) (found []
 }
 
 func (w openStackWitness) machines(ctx context.Context, group string) (map[string]sighting, error) {
-	found, err := w.servers(ctx, group)
+	found, err := w.servers(ctx, "") // An adopted server keeps its own name.
 	seen := map[string]sighting{}
 	for _, s := range found {
 		if s.Metadata["zoned:group"] != group {
