@@ -56,7 +56,7 @@ func TestWaysOfWriting(t *testing.T) {
 		"services and scale":  "{series: jammy, machines: {0: ~}, services: {a: {scale: '2', to: 0}}}",
 		"nulls": "{series: jammy, default-base: , machines: {0: {constraints: , series: '', annotations: }}, " +
 			"applications: {b: , a: {num_units: 2, scale: , to: [0], constraints: , bindings: , storage: }}}",
-		"anchors": "machine: &m {series: jammy}\nbase: &one {num_units: 1, to: [0]}\ntwo: &two {num_units: 2}\n" +
+		"anchors": "service: &m {series: jammy}\nmachine: {}\nbase: &one {num_units: 1, to: [0]}\ntwo: &two {num_units: 2}\n" +
 			"machines: {0: *m}\napplications: {a: {<<: [*two, *one, *m]}}",
 		"a key over a merge": "x: &x {num_units: 9, to: [0]}\nseries: jammy\nmachines: {<<: {0: }}\n" +
 			"applications: {a: {<<: *x, num_units: 2}}",

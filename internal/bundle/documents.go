@@ -99,6 +99,11 @@ var (
 	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
 )
 
+const (
+	noBreakSpace        = "\u00a0"
+	noBreakSpaceProblem = "this line has a no-break space, as text from a web page may; use plain spaces"
+)
+
 // explainSyntax rewords the parser's error. The line is 0 if the parser gave none.
 func explainSyntax(err error, lines []string) (line int, problem string) {
 	// This is the parser's only message that quotes the text, and it may be a password that starts with "*".
@@ -110,12 +115,29 @@ func explainSyntax(err error, lines []string) (line int, problem string) {
 	line, _ = strconv.Atoi(match[1])
 	// The parser names the line where the broken value starts, or the one before.
 	for i := max(line-1, 0); i < min(line+1, len(lines)); i++ {
-		if strings.Contains(indentation(lines[i]), "\t") {
-			return i + 1, "a tab indents this line, which YAML does not allow; indent with spaces"
+		if problem := commonSlip(lines[i]); problem != "" {
+			return i + 1, problem
 		}
+	}
+	// After a no-break space in place of a plain one, the parser may fail far below.
+	if i := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, ":"+noBreakSpace) }); i >= 0 {
+		return i + 1, noBreakSpaceProblem
 	}
 	if line == 0 {
 		return 0, "the text is not valid YAML: " + match[2]
 	}
 	return line, "the text is not valid YAML, here or below: " + match[2]
+}
+
+func commonSlip(line string) string {
+	switch {
+	case strings.Contains(indentation(line), "\t"):
+		return "a tab indents this line, which YAML does not allow; indent with spaces"
+	case strings.HasPrefix(line, "```"):
+		return "this line is a Markdown fence, which is not YAML; remove it"
+	case strings.Contains(line, noBreakSpace):
+		return noBreakSpaceProblem
+	default:
+		return ""
+	}
 }

@@ -42,6 +42,10 @@ func (v value) mappingAt(depth int, what string) (mapping, error) {
 		if err := key.spend(); err != nil {
 			return nil, err
 		}
+		// An entry that is indented with these would otherwise pass for an unknown key of the map around it.
+		if strings.Contains(key.node.Value, noBreakSpace) {
+			return nil, key.refuse(noBreakSpaceProblem)
+		}
 		if key.node.ShortTag() != "!!merge" {
 			own.add(entry{key: key, value: v.child(pair[1])})
 			continue
@@ -118,7 +122,7 @@ func (m mapping) get(name string) (value, error) {
 }
 
 // pick returns the values of those names that the map has. It refuses a key that looks like a
-// misspelling of one, which Juju would pass over. A key that holds an anchor may have any name.
+// misspelling of a missing one, which Juju would pass over. A key that holds an anchor may have any name.
 func (m mapping) pick(names ...string) (map[string]value, error) {
 	picked := map[string]value{}
 	meant := map[string]string{}
@@ -129,12 +133,13 @@ func (m mapping) pick(names ...string) (map[string]value, error) {
 		}
 		if v.isGiven() {
 			picked[name] = v
+		} else {
+			meant[looseSpelling(name)] = name
 		}
-		meant[looseSpelling(name)] = name
 	}
 	for _, written := range sortedKeys(m) {
 		name, isNear := meant[looseSpelling(written)]
-		if e := m[written]; isNear && written != name && e.value.node.Anchor == "" {
+		if e := m[written]; isNear && e.value.node.Anchor == "" {
 			return nil, e.key.refuse("%q is not a key of a bundle; write %q", written, name)
 		}
 	}

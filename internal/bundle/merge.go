@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"strings"
 )
@@ -168,9 +169,10 @@ func (m *mapping) overlay(v value, what string) error {
 	if err != nil {
 		return err
 	}
-	if !v.isNull() {
-		entries.fillFrom(*m)
+	if v.isNull() || *m == nil {
+		*m = entries
+	} else {
+		maps.Copy(*m, entries)
 	}
-	*m = entries
 	return nil
 }
