@@ -50,6 +50,20 @@ func (s limitingServer) ValidateDataResourceConfig(
 	return s.ProviderServer.ValidateDataResourceConfig(ctx, req)
 }
 
+// CallFunction mends a null argument from OpenTofu, which sends it with no encoding at all. The framework
+// would report that as a bug in the provider.
+func (s limitingServer) CallFunction(
+	ctx context.Context, req *tfprotov6.CallFunctionRequest,
+) (*tfprotov6.CallFunctionResponse, error) {
+	const msgpackNull = 0xc0
+	for _, argument := range req.Arguments {
+		if argument != nil && len(argument.MsgPack) == 0 && len(argument.JSON) == 0 {
+			argument.MsgPack = []byte{msgpackNull}
+		}
+	}
+	return s.ProviderServer.CallFunction(ctx, req)
+}
+
 // schemaPart is a schema, or a block or an attribute of one.
 type schemaPart = tftypes.AttributePathStepper
 
