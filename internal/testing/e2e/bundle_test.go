@@ -22,6 +22,34 @@ func testBundleExample(t *testing.T, folder string) {
 	r.wantSettled("2/2/2", 6)
 }
 
+func testRunningModelExample(t *testing.T, folder string) {
+	r := example(t, simtest.MAAS, folder+"/*.tf")
+	first, second, idle := r.AddForeign("z1", "jammy"), r.AddForeign("z2", "jammy"), r.AddForeign("z3", "jammy")
+	r.Write("exported.yaml", `default-base: ubuntu@22.04/stable
+applications:
+  mysql: {charm: mysql, num_units: 2, to: ["4", "lxd:7"], constraints: arch=amd64}
+machines:
+  "4": {constraints: arch=amd64}
+  "7": {}
+`)
+	r.Write("status.json", fmt.Sprintf(`{"machines": {
+  "4": {"instance-id": %q},
+  "7": {"instance-id": %q, "containers": {"7/lxd/0": {"instance-id": "juju-0a1b2c-7-lxd-0"}}},
+  "9": {"instance-id": %q}
+}}`, first, second, idle))
+	r.Apply().WantExit(0)
+	g := r.MustGroup("web")
+	equal(t, "the running keys", g.Keys("running"), []string{"4", "7"})
+	equal(t, "their machines", []string{g.Machines["4"].ID, g.Machines["7"].ID}, []string{first, second})
+	equal(t, "the launches", r.launches(), 3)
+
+	_, rest, _ := strings.Cut(readFile(t, clitest.Root(), "templates", "guides", "juju-bundles.md.tmpl"), "\nremoved {")
+	body, _, _ := strings.Cut(rest, "```")
+	r.wantOnlyReads(func() { r.Configure(r.provider() + "removed {" + body).Apply().WantExit(0) })
+	_, isKept := r.Group("web")
+	equal(t, "the group is in the state", isKept, false)
+}
+
 func testBundleFunctionExample(t *testing.T, folder string) {
 	r := example(t, simtest.MAAS, "provider/*.tf", folder+"/*.tf", "juju-bundle/bundle.yaml")
 	r.Apply().WantExit(0).WantNo("Warning:")

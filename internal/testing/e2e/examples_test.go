@@ -27,6 +27,7 @@ var exampleTests = map[string]func(t *testing.T, folder string){
 	"data-sources/zoned_zones":      testDataSourceExample,
 	"retry-one-machine":             testTriggerRebuildsExactlyOneMachine,
 	"juju-bundle":                   testBundleExample,
+	"juju-bundle/adopt":             testRunningModelExample,
 	"functions/bundle":              testBundleFunctionExample,
 	"zone-assignments":              testAssignmentsExample,
 	"large-group":                   testLargeGroupExample,
