@@ -9,8 +9,9 @@ import "slices"
 //  2. spreads like machines evenly, by the least sum of n²/weight over kinds and zones;
 //  3. spreads the whole group evenly, by the same measure;
 //  4. uses the fewest failed hosts;
-//  5. follows the tie order: load, then hash;
-//  6. uses the smallest hosts, then the lowest IDs.
+//  5. uses the least special hosts, by the sum of their Specialness;
+//  6. follows the tie order: load, then hash;
+//  7. uses the smallest hosts, then the lowest IDs.
 //
 // Within a class, keys in natural order get zones in the order that the zones fill,
 // and the highest keys are the ones left unplaced. So with one class and no MaxSkew,
@@ -22,8 +23,11 @@ import "slices"
 // large group over many zones; even then no machine is left unplaced that could
 // simply be added.
 //
-// Classes of one kind should fit the same hosts. In a zone where they do not, each
-// still gets only hosts that fit it, but they are spread as if of different kinds.
+// Classes of one kind may fit different hosts. That changes nothing above unless other
+// kinds may use the same zones, which takes another search with a fixed amount of work.
+// Should it run out, as many machines are placed as without it, but less evenly than they
+// might be. Aims 4 to 6 get only a small part of that work, and aim 7 then decides only
+// among the hosts of the zones chosen.
 func Assign(p Problem, existing []Placed, machines []Machine) Result {
 	return assign(p, existing, machines, searchBudget)
 }

@@ -11,16 +11,22 @@ import (
 
 func TestAssignMatchesBruteForce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := samples(tiny).Draw(t, "sample")
+		s := smallSamples().Draw(t, "sample")
 		r := Assign(s.Problem, s.Existing, s.Machines)
 		checkSound(t, s, r)
 		j := newJudge(s)
 		got := j.assignment(r.Spots)
+		mayContest := s.mayContest()
 		s.eachWay(func(spots map[string]Spot) {
 			if len(spots) < len(r.Spots) || s.skewed(spots) {
 				return
 			}
-			if score := j.assignment(spots); slices.Compare(score, got) < 0 {
+			score := j.assignment(spots)
+			if mayContest && !maps.EqualFunc(spots, r.Spots, func(a, b Spot) bool { return a.Zone == b.Zone }) {
+				last := len(score) - 1
+				score[last] = got[last] // the size of hosts need not decide between zones
+			}
+			if slices.Compare(score, got) < 0 {
 				t.Fatalf("%v scores %v, but %v scores %v", r.Spots, got, spots, score)
 			}
 		})

@@ -68,12 +68,15 @@ func TestAssignPrefersHosts(t *testing.T) {
 	order := tieOrder("seed", "a", "b")
 	first, second := order[0], order[1]
 	tests := map[string]struct{ wanted, other Host }{
-		"that are smaller":                     {Host{"y", first, 1, false}, Host{"x", first, 2, false}},
-		"with lower IDs":                       {Host{"x", first, 1, false}, Host{"y", first, 1, false}},
-		"that have not failed to smaller ones": {Host{"y", first, 2, false}, Host{"x", first, 1, true}},
-		"that have not failed to tie order":    {Host{"y", second, 1, false}, Host{"x", first, 1, true}},
-		"in tie order to smaller ones":         {Host{"y", first, 2, false}, Host{"x", second, 1, false}},
-		"that have failed to unlisted zones":   {Host{"y", first, 2, true}, Host{"x", "gone", 1, false}},
+		"that are smaller":                     {Host{"y", first, 1, false, 0}, Host{"x", first, 2, false, 0}},
+		"with lower IDs":                       {Host{"x", first, 1, false, 0}, Host{"y", first, 1, false, 0}},
+		"that have not failed to smaller ones": {Host{"y", first, 2, false, 0}, Host{"x", first, 1, true, 0}},
+		"that have not failed to tie order":    {Host{"y", second, 1, false, 0}, Host{"x", first, 1, true, 0}},
+		"in tie order to smaller ones":         {Host{"y", first, 2, false, 0}, Host{"x", second, 1, false, 0}},
+		"that have failed to unlisted zones":   {Host{"y", first, 2, true, 0}, Host{"x", "gone", 1, false, 0}},
+		"that are plain to smaller ones":       {Host{"y", first, 2, false, 0}, Host{"x", first, 1, false, 1}},
+		"that are plain to tie order":          {Host{"y", second, 1, false, 1}, Host{"x", first, 1, false, 2}},
+		"that have not failed to plain ones":   {Host{"y", first, 1, false, 5}, Host{"x", first, 1, true, 0}},
 	}
 	for name, tt := range tests {
 		t.Run(name, func(t *testing.T) {
@@ -318,5 +321,14 @@ func TestAssignExplainsEachZone(t *testing.T) {
 				t.Errorf("got %q; want %q", got, tt.want)
 			}
 		})
+	}
+}
+
+func TestAssignAllowsAMaxSkewAboveTheSizeOfTheGroup(t *testing.T) {
+	p := weighted(map[string]float64{"light": 1, "heavy": 2}).withSkew(2)
+	class := newClass(p, "web").full("heavy")
+	class.Zones["light"] = Access{}
+	if r := Assign(p, nil, like("web", 1, class)); len(r.Unplaced) > 0 {
+		t.Errorf("got %v; want a spot in the light zone", r)
 	}
 }

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -9,9 +10,11 @@ import (
 
 const benchMachines = 1000
 
-// A fleet describes a benchmark's problem, over three zones.
+// A fleet describes a benchmark's problem.
 type fleet struct {
 	hosts, kinds, maxSkew int
+	zones                 int // 3 if 0
+	spreadGroups          int // if set, the kinds are classes, and are dealt out to so many kinds
 	weighted              bool
 	pins                  bool // half the kinds are pinned to the first zone
 	full                  bool // the last zone is closed, but counts
@@ -24,13 +27,22 @@ func (f fleet) sample() sample {
 	if f.weighted {
 		s.Problem = weighted(map[string]float64{"a": 1, "b": 2.5, "c": 0.333})
 	}
+	if f.zones > 0 {
+		s.Zones = nil
+		for z := range f.zones {
+			s.Zones = append(s.Zones, Zone{Name: fmt.Sprint("z", z)})
+		}
+	}
 	s.ListsHosts, s.MaxSkew = f.hosts > 0, f.maxSkew
 	for i := range f.hosts {
-		s.Hosts = append(s.Hosts, Host{fmt.Sprintf("host-%d", i), s.Zones[random.IntN(3)].Name, random.Int64N(64), random.IntN(50) == 0})
+		s.Hosts = append(s.Hosts, Host{
+			ID: fmt.Sprintf("host-%d", i), Zone: s.Zones[random.IntN(len(s.Zones))].Name,
+			Size: random.Int64N(64), Failed: random.IntN(50) == 0,
+		})
 	}
 	classes := make([]*Class, f.kinds)
 	for i := range classes {
-		c := newClass(s.Problem, fmt.Sprint(i))
+		c := newClass(s.Problem, fmt.Sprint(i%cmp.Or(f.spreadGroups, f.kinds)))
 		if f.pins && i%2 == 0 {
 			c = newClass(s.Problem, c.Kind, "a")
 		}
@@ -59,6 +71,14 @@ func BenchmarkAssign(b *testing.B) {
 		{"10000 hosts/10 kinds, skew, pins", fleet{hosts: 10_000, kinds: 10, maxSkew: 1, pins: true}},
 		{"10000 hosts/1000 kinds", fleet{hosts: 10_000, kinds: 1000}},
 		{"10000 hosts/1000 kinds, weights", fleet{hosts: 10_000, kinds: 1000, weighted: true}},
+		{"10000 hosts/1000 kinds, 100 zones", fleet{hosts: 10_000, kinds: 1000, zones: 100}},
+		{"10000 hosts/1000 classes in 1 kind", fleet{hosts: 10_000, kinds: 1000, spreadGroups: 1}},
+		{"10000 hosts/1000 classes in 333 kinds", fleet{hosts: 10_000, kinds: 1000, spreadGroups: 333}},
+		{"10000 hosts/1000 classes in 1 kind, 100 zones", fleet{hosts: 10_000, kinds: 1000, spreadGroups: 1, zones: 100}},
+		{"10000 hosts/1000 classes in 10 kinds, 100 zones", fleet{hosts: 10_000, kinds: 1000, spreadGroups: 10, zones: 100}},
+		{"10000 hosts/1000 classes in 333 kinds, 100 zones", fleet{hosts: 10_000, kinds: 1000, spreadGroups: 333, zones: 100}},
+		{"900 hosts/100 classes in 10 kinds", fleet{hosts: 900, kinds: 100, spreadGroups: 10}},
+		{"900 hosts/100 classes in 10 kinds, skew", fleet{hosts: 900, kinds: 100, spreadGroups: 10, maxSkew: 1}},
 		{"900 hosts/10 kinds", fleet{hosts: 900, kinds: 10}},
 		{"900 hosts/10 kinds, skew", fleet{hosts: 900, kinds: 10, maxSkew: 1}},
 	} {

@@ -1,5 +1,7 @@
 package placement
 
+import "slices"
+
 // The aims of placement, most important first. No gain in one makes up for a
 // loss in an earlier one.
 const (
@@ -8,8 +10,10 @@ const (
 	aimEvenKinds            // n²/weight among like machines
 	aimEvenGroup            // n²/weight over the group
 	aimFewMoves             // machines moved
+	aimAgreement            // how far a pooled solution strays from its guide; 0 in any other
 	aimSoundHosts           // failed hosts used
 	aimMoveOrder            // how early in the caller's list the machines that stay come
+	aimPlainHosts           // the hosts' specialness
 	aimLoad                 // the zones' loads
 	aimHash                 // the zones' ranks by hash
 	aimSmallHosts           // the hosts' ranks by size and ID
@@ -51,6 +55,9 @@ func (c *cost) compare(other *cost) int {
 }
 
 func (c *cost) less(other *cost) bool { return c.compare(other) < 0 }
+
+// lessBefore is less, but heeds only the aims that come before the given one.
+func (c *cost) lessBefore(aim int, other *cost) bool { return slices.Compare(c[:aim], other[:aim]) < 0 }
 
 func oneIf(condition bool) int64 {
 	if condition {

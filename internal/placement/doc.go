@@ -17,8 +17,10 @@
 //     stays or arrives in another. A new one either arrives in a zone or is unplaced.
 //   - A bucket is the machines of one kind in one zone. Spreading like machines means
 //     keeping the buckets of a kind even.
+//   - A lane is the machines of a bucket that fit the same hosts. Most buckets have one.
+//     A bucket is contested if it has several, and its zone has other buckets.
 //   - A machine set is machines that the solver need not tell apart: they may go to the
-//     same buckets, the same zones count toward their MaxSkew, and if they are movable
+//     same lanes, the same zones count toward their MaxSkew, and if they are movable
 //     they start in the same bucket.
 //   - A zone's level is how full it is for its weight. Each machine raises the level by
 //     the zone's step, which is 1/weight scaled to a whole number.
@@ -43,6 +45,10 @@
 // another move vacates. If a solution breaks one, a search (search.go) solves the
 // model again under narrower limits, such as "at most 4 machines in this zone", and
 // keeps the cheapest solution that breaks neither.
+//
+// Nor can a flow charge for a contested bucket as a whole, and still know which lane each
+// machine came by. Another search (search_lanes.go) reconciles a flow that does the one
+// with a flow that does the other.
 //
 // Last, each machine in turn gets the best spot that the solution has left for its
 // set (spots.go). For a new machine that gets none, each zone gives a reason (reasons.go).

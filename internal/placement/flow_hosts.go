@@ -24,7 +24,7 @@ type zoneHosts struct {
 }
 
 // A bucketHosts tracks the hosts that one bucket holds, at a node between the bucket's
-// and the zone's.
+// and the zone's. A lane that is kept apart has one of its own.
 type bucketHosts struct {
 	node *node
 	zone *zoneHosts
@@ -34,6 +34,13 @@ type bucketHosts struct {
 
 func newZoneHosts(n *node, hosts []host) *zoneHosts {
 	return &zoneHosts{node: n, hosts: hosts, taken: newHostSet(len(hosts))}
+}
+
+// newBucketHosts adds a node that holds no host yet.
+func (net *network) newBucketHosts(zone *zoneHosts, fits hostSet) *bucketHosts {
+	hosts := &bucketHosts{node: net.newNode(), zone: zone, fits: fits}
+	hosts.node.bucketHosts = hosts
+	return hosts
 }
 
 // reachByFreeHost reaches the zone, if it has a free host that fits taker.

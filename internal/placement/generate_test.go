@@ -49,6 +49,29 @@ func samples(b bounds) *rapid.Generator[sample] {
 	})
 }
 
+// smallSamples are for brute force. Half are crowded, since few of the others need the search for lanes.
+func smallSamples() *rapid.Generator[sample] { return rapid.OneOf(samples(tiny), crowdedSamples()) }
+
+// crowdedSamples have two kinds with few hosts to spare, and each machine fits hosts of its own.
+func crowdedSamples() *rapid.Generator[sample] {
+	return rapid.Custom(func(t *rapid.T) sample {
+		s := sample{Problem: drawProblem(t, tiny)}
+		s.ListsHosts, s.Hosts = true, nil
+		for i := range tiny.hosts {
+			zone := s.Zones[i%len(s.Zones)].Name
+			s.Hosts = append(s.Hosts, Host{fmt.Sprint("h", i), zone, int64(upTo(t, 2)), rarely(t), upTo(t, 1)})
+		}
+		for i := range upTo(t, 2) {
+			s.Existing = append(s.Existing, Placed{fmt.Sprint("old-", i), pick(t, kinds[:2]), pick(t, s.Zones).Name})
+		}
+		for i := range tiny.machines + upTo(t, 1) {
+			fits := slices.DeleteFunc(indexes(tiny.hosts), func(int) bool { return flip(t) })
+			s.Machines = append(s.Machines, Machine{fmt.Sprint("new-", i), newClass(s.Problem, kinds[i%2]).fitting(fits...)})
+		}
+		return s
+	})
+}
+
 func drawProblem(t *rapid.T, b bounds) Problem {
 	p := Problem{Seed: fmt.Sprint(upTo(t, 9)), MaxSkew: upTo(t, 2), ListsHosts: flip(t)}
 	weighted, loaded := flip(t), flip(t)
@@ -64,7 +87,10 @@ func drawProblem(t *rapid.T, b bounds) Problem {
 	}
 	if p.ListsHosts {
 		for i := range b.hosts - upTo(t, b.hosts) {
-			p.Hosts = append(p.Hosts, Host{fmt.Sprintf("h%d", i), pick(t, p.Zones).Name, int64(upTo(t, 2)), rarely(t)})
+			p.Hosts = append(p.Hosts, Host{
+				ID: fmt.Sprintf("h%d", i), Zone: pick(t, p.Zones).Name,
+				Size: int64(upTo(t, 2)), Failed: rarely(t), Specialness: upTo(t, 2),
+			})
 		}
 	}
 	return p
@@ -75,9 +101,11 @@ func drawClasses(t *rapid.T, p Problem, n int) []*Class {
 	for _, kind := range kinds {
 		fits[kind] = slices.DeleteFunc(indexes(len(p.Hosts)), func(int) bool { return rarely(t) })
 	}
+	// Few kinds make it likely that classes share one.
+	someKinds, mixed := kinds[:1+upTo(t, len(kinds)-1)], !rarely(t)
 	classes := make([]*Class, n)
 	for i := range classes {
-		kind := pick(t, kinds)
+		kind := pick(t, someKinds)
 		c := newClass(p, kind)
 		switch upTo(t, 3) {
 		case 1:
@@ -91,6 +119,9 @@ func drawClasses(t *rapid.T, p Problem, n int) []*Class {
 			c.full(pick(t, p.Zones).Name)
 		}
 		classes[i] = c.fitting(fits[kind]...)
+		if mixed {
+			c.fitting(slices.DeleteFunc(indexes(len(p.Hosts)), func(int) bool { return upTo(t, 2) == 2 })...)
+		}
 	}
 	return classes
 }

@@ -22,6 +22,15 @@ func (s hostSet) size() int {
 	return n
 }
 
+// union returns a new set.
+func (s hostSet) union(other hostSet) hostSet {
+	both := make(hostSet, len(s))
+	for i, word := range s {
+		both[i] = word | other[i]
+	}
+	return both
+}
+
 // firstNotIn returns the lowest index that is in s but not in other.
 func (s hostSet) firstNotIn(other hostSet) (h int, ok bool) {
 	for i, word := range s {

@@ -17,6 +17,10 @@ type limits struct {
 
 	// For vacated hosts, by bucket. They bound the solution's staying and reusing.
 	minStaying, maxReusing []int
+
+	// For contested buckets. At least so many machines arrive, and are sure to get hosts that
+	// fit them; and at most so many arrive, where there is an entry.
+	committed, maxArriving map[setInZone]int
 }
 
 // widestLimits shuts out nothing. A zone's maximum is the most that could arrive or
@@ -27,6 +31,8 @@ func (m *model) widestLimits() limits {
 		maxInZone:   make([]int, len(m.zones)),
 		forbidden:   map[setInZone]bool{},
 		maxLowLevel: map[int]int64{},
+		committed:   map[setInZone]int{},
+		maxArriving: map[setInZone]int{},
 		minStaying:  make([]int, len(m.buckets)),
 	}
 	mayArrive := make([]int, len(m.buckets))
@@ -58,5 +64,7 @@ func (l limits) clone() limits {
 		maxLowLevel: maps.Clone(l.maxLowLevel),
 		minStaying:  slices.Clone(l.minStaying),
 		maxReusing:  slices.Clone(l.maxReusing),
+		committed:   maps.Clone(l.committed),
+		maxArriving: maps.Clone(l.maxArriving),
 	}
 }

@@ -1,5 +1,7 @@
 package placement
 
+import "cmp"
+
 // none stands for a missing index.
 const none = -1
 
@@ -7,11 +9,12 @@ const none = -1
 // problems give equal models.
 //
 // Its parts refer to each other by index. Throughout the package z is the index of a
-// zone, b of a bucket, s of a machine set, and h of a host within its zone.
+// zone, b of a bucket, ln of a lane, s of a machine set, and h of a host within its zone.
 type model struct {
 	listsHosts bool
 	zones      []zone
 	buckets    []bucket
+	lanes      []lane
 	sets       []machineSet
 	setOf      []int // by machine
 }
@@ -24,13 +27,40 @@ type bucket struct {
 	zone    int
 	fixed   int     // how many fixed machines are here
 	movable int     // how many movable machines start here
-	fits    hostSet // empty unless hosts are listed
+	lanes   []int   // none if no machine may arrive
+	fits    hostSet // the hosts that fit any of its lanes
+	mix     mix
 }
+
+// A mix says whether the machines that may arrive in a bucket fit the same hosts, and so
+// how the flow can charge for the bucket's unevenness.
+type mix int
+
+const (
+	// uniform is a bucket of at most one lane. The charge is made on the way to the hosts.
+	uniform mix = iota
+	// mixedAlone is a bucket of several lanes, and the only one of its zone. All that passes
+	// through the zone is the bucket's, so the charge is made there.
+	mixedAlone
+	// contested is a bucket of several lanes in a zone that has other buckets. No flow can
+	// both charge for it and keep its lanes apart; see laneSearch.
+	contested
+)
+
+// A lane is those machines arriving in one bucket that fit the same hosts, and so may swap them freely.
+type lane struct {
+	bucket int
+	fits   hostSet // empty unless hosts are listed
+}
+
+// laneOf returns the lane of set s in zone z, which must have one.
+func (m *model) laneOf(s, z int) *lane { return &m.lanes[m.sets[s].laneIn[z]] }
 
 // A machineSet is machines that are interchangeable, whatever *Class they came with.
 type machineSet struct {
 	machines  []int // ascending
 	bucketIn  []int // by zone: the bucket that they may arrive in, or none
+	laneIn    []int // by zone: their lane in that bucket, or none
 	skewZones []int // the zones that count toward MaxSkew
 	start     int   // the bucket that they are in now; none for new machines
 }
@@ -54,3 +84,7 @@ func (set *machineSet) pinnedTo() int {
 
 // A setInZone stands for the machines of one set that arrive in one zone.
 type setInZone struct{ set, zone int }
+
+func (at setInZone) compare(other setInZone) int {
+	return cmp.Or(cmp.Compare(at.set, other.set), cmp.Compare(at.zone, other.zone))
+}

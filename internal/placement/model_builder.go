@@ -11,18 +11,16 @@ type modelBuilder struct {
 	*model
 	hostIndexes []hostIndex // by position in Problem.Hosts
 	fixedIn     map[kindInZone]int
-	bucketFor   map[bucketKey]int
-	lastBucket  map[kindInZone]int // the one added last, whichever hosts it fits
+	bucketFor   map[kindInZone]int
+	laneFor     map[laneKey]int // but for the first of each bucket, which most often is the only one
 	setFor      map[string]int
 }
 
 type kindInZone struct{ kind, zone string }
 
-// A bucketKey keeps apart classes of one kind that fit different hosts of a zone,
-// since the machines of one bucket may swap hosts freely.
-type bucketKey struct {
-	kindInZone
-	fits string
+type laneKey struct {
+	bucket int
+	fits   string
 }
 
 // newModel numbers machines in the order given. startZones has the zone of each if
@@ -30,8 +28,6 @@ type bucketKey struct {
 func newModel(p Problem, fixed []Placed, machines []Machine, startZones []string) *model {
 	mb := newModelBuilder(p, fixed, startZones)
 
-	// The buckets that machines may arrive in are added first, so that a movable machine
-	// is counted in the same bucket as the like machines that arrive beside it.
 	templates := map[*Class]machineSet{}
 	for _, machine := range machines {
 		if _, ok := templates[machine.Class]; !ok {
@@ -60,6 +56,7 @@ func newModel(p Problem, fixed []Placed, machines []Machine, startZones []string
 		mb.setOf[i] = s
 		mb.sets[s].machines = append(mb.sets[s].machines, i)
 	}
+	mb.setMixes()
 	return mb.model
 }
 
@@ -69,11 +66,11 @@ func newModelBuilder(p Problem, fixed []Placed, startZones []string) *modelBuild
 		movableIn[name]++
 	}
 	mb := &modelBuilder{
-		model:      &model{listsHosts: p.ListsHosts, zones: newZones(p, fixed, movableIn)},
-		fixedIn:    map[kindInZone]int{},
-		bucketFor:  map[bucketKey]int{},
-		lastBucket: map[kindInZone]int{},
-		setFor:     map[string]int{},
+		model:     &model{listsHosts: p.ListsHosts, zones: newZones(p, fixed, movableIn)},
+		fixedIn:   map[kindInZone]int{},
+		bucketFor: map[kindInZone]int{},
+		laneFor:   map[laneKey]int{},
+		setFor:    map[string]int{},
 	}
 	if p.ListsHosts {
 		mb.hostIndexes = addHostsToZones(mb.zones, p.Hosts)
@@ -84,9 +81,10 @@ func newModelBuilder(p Problem, fixed []Placed, startZones []string) *modelBuild
 	return mb
 }
 
-// setTemplate returns a machine set with only what the class decides: bucketIn and skewZones.
+// setTemplate returns a machine set with only what the class decides: bucketIn, laneIn and skewZones.
 func (mb *modelBuilder) setTemplate(class *Class) machineSet {
 	set := machineSet{bucketIn: slices.Repeat([]int{none}, len(mb.zones))}
+	set.laneIn = slices.Clone(set.bucketIn)
 	for z, fits := range mb.fitsByZone(class) {
 		if !mb.zones[z].listed {
 			continue
@@ -98,7 +96,8 @@ func (mb *modelBuilder) setTemplate(class *Class) machineSet {
 		open := access.Closed == ""
 		hasRoom := !mb.listsHosts || fits.size() > 0
 		if open && hasRoom {
-			set.bucketIn[z] = mb.findOrAddBucket(class.Kind, z, fits)
+			set.bucketIn[z] = mb.findOrAddBucket(class.Kind, z)
+			set.laneIn[z] = mb.findOrAddLane(set.bucketIn[z], fits)
 		}
 	}
 	return set
@@ -122,28 +121,69 @@ func (mb *modelBuilder) fitsByZone(class *Class) []hostSet {
 	return fits
 }
 
-func (mb *modelBuilder) findOrAddBucket(kind string, z int, fits hostSet) int {
+func (mb *modelBuilder) findOrAddBucket(kind string, z int) int {
 	where := kindInZone{kind: kind, zone: mb.zones[z].name}
-	key := bucketKey{kindInZone: where, fits: fits.key()}
-	if b, ok := mb.bucketFor[key]; ok {
+	if b, ok := mb.bucketFor[where]; ok {
 		return b
 	}
 	b := len(mb.buckets)
-	mb.buckets = append(mb.buckets, bucket{zone: z, fixed: mb.fixedIn[where], fits: fits})
-	mb.bucketFor[key] = b
-	mb.lastBucket[where] = b
+	mb.buckets = append(mb.buckets, bucket{zone: z, fixed: mb.fixedIn[where]})
+	mb.bucketFor[where] = b
 	return b
 }
 
-// startBucket returns the bucket of a movable machine. If no machine of the kind may
-// arrive in its zone, that is a new bucket which no host fits.
-func (mb *modelBuilder) startBucket(kind, zoneName string) int {
-	if b, ok := mb.lastBucket[kindInZone{kind: kind, zone: zoneName}]; ok {
-		return b
+func (mb *modelBuilder) findOrAddLane(b int, fits hostSet) int {
+	bucket := &mb.buckets[b]
+	if len(bucket.lanes) == 0 {
+		bucket.fits = fits
+		return mb.addLane(b, fits)
 	}
+	if first := bucket.lanes[0]; slices.Equal(mb.lanes[first].fits, fits) {
+		return first
+	}
+	key := laneKey{bucket: b, fits: fits.key()}
+	if _, ok := mb.laneFor[key]; !ok {
+		bucket.fits = bucket.fits.union(fits)
+		mb.laneFor[key] = mb.addLane(b, fits)
+	}
+	return mb.laneFor[key]
+}
+
+func (mb *modelBuilder) addLane(b int, fits hostSet) int {
+	ln := len(mb.lanes)
+	mb.lanes = append(mb.lanes, lane{bucket: b, fits: fits})
+	mb.buckets[b].lanes = append(mb.buckets[b].lanes, ln)
+	return ln
+}
+
+// startBucket returns the bucket of a movable machine. If no machine of the kind may
+// arrive in its zone, no host fits that bucket.
+func (mb *modelBuilder) startBucket(kind, zoneName string) int {
 	z, _ := findZone(mb.zones, zoneName)
-	noHosts := newHostSet(len(mb.zones[z].hosts))
-	return mb.findOrAddBucket(kind, z, noHosts)
+	b := mb.findOrAddBucket(kind, z)
+	if len(mb.buckets[b].lanes) == 0 {
+		mb.buckets[b].fits = newHostSet(len(mb.zones[z].hosts))
+	}
+	return b
+}
+
+// setMixes needs every bucket and lane to have been added.
+func (mb *modelBuilder) setMixes() {
+	bucketsIn := make([]int, len(mb.zones))
+	for _, bucket := range mb.buckets {
+		bucketsIn[bucket.zone]++
+	}
+	for b := range mb.buckets {
+		bucket := &mb.buckets[b]
+		switch {
+		case len(bucket.lanes) <= 1:
+			bucket.mix = uniform
+		case bucketsIn[bucket.zone] == 1:
+			bucket.mix = mixedAlone
+		default:
+			bucket.mix = contested
+		}
+	}
 }
 
 // findOrAddSet returns the set of the machines that match template and begin in bucket start.
@@ -154,8 +194,10 @@ func (mb *modelBuilder) findOrAddSet(template machineSet, start int) int {
 		// A machine cannot arrive in the zone that it is already in.
 		set.bucketIn = slices.Clone(set.bucketIn)
 		set.bucketIn[mb.buckets[start].zone] = none
+		set.laneIn = slices.Clone(set.laneIn)
+		set.laneIn[mb.buckets[start].zone] = none
 	}
-	key := fmt.Sprint(set.bucketIn, set.skewZones, set.start)
+	key := fmt.Sprint(set.laneIn, set.skewZones, set.start)
 	if s, ok := mb.setFor[key]; ok {
 		return s
 	}

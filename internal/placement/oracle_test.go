@@ -134,16 +134,17 @@ func newJudge(s sample) judge {
 	})}
 }
 
-func (j judge) hostScore(spots map[string]Spot) (failed, size int) {
+func (j judge) hostScore(spots map[string]Spot) (failed, special, size int) {
 	for _, spot := range spots {
 		if rank := slices.IndexFunc(j.hostOrder, func(h Host) bool { return h.ID == spot.Host }); rank >= 0 {
 			size += rank
+			special += j.hostOrder[rank].Specialness
 			if j.hostOrder[rank].Failed {
 				failed++
 			}
 		}
 	}
-	return failed, size
+	return failed, special, size
 }
 
 // tieScore takes how many machines each zone gained.
@@ -160,9 +161,20 @@ func (j judge) tieScore(gained counts) (load, hash int) {
 
 func (j judge) assignment(spots map[string]Spot) []int {
 	amongLike, overall := j.unevenness(j.group(spots))
-	failed, size := j.hostScore(spots)
+	failed, special, size := j.hostScore(spots)
 	load, hash := j.tieScore(spread(Result{Spots: spots}, ""))
-	return []int{-len(spots), amongLike, overall, failed, load, hash, size}
+	return []int{-len(spots), amongLike, overall, failed, special, load, hash, size}
+}
+
+// mayContest reports whether the machines are of several kinds, of which one has classes that fit different hosts.
+func (s sample) mayContest() bool {
+	fits, mixed := map[string][]int{}, false
+	for _, machine := range s.Machines {
+		earlier, seen := fits[machine.Class.Kind]
+		mixed = mixed || (seen && !slices.Equal(earlier, machine.Class.Hosts))
+		fits[machine.Class.Kind] = machine.Class.Hosts
+	}
+	return mixed && len(fits) > 1
 }
 
 // moves leaves out the tie order, which has no meaning for a zone that is gone.
@@ -176,6 +188,6 @@ func (j judge) moves(movable []Movable, moves map[string]Spot) []int {
 		}
 	}
 	amongLike, overall := j.unevenness(j.group(final))
-	failed, _ := j.hostScore(moves)
-	return []int{amongLike, overall, len(moves), failed, lateness}
+	failed, special, _ := j.hostScore(moves)
+	return []int{amongLike, overall, len(moves), failed, lateness, special}
 }

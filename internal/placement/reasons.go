@@ -18,12 +18,12 @@ func (sr *skewRules) reasons(sol *solution, s int, class *Class) []Reason {
 }
 
 func (sr *skewRules) reason(sol *solution, s, z int, access Access) string {
-	b := sr.sets[s].bucketIn[z]
-	if b == none {
+	ln := sr.sets[s].laneIn[z]
+	if ln == none {
 		return cmp.Or(access.Closed, access.Shortage, "no free host fits")
 	}
-	if _, ok := sr.freeHost(sol, b); !ok {
-		return hostsTakenReason(sr.buckets[b].fits.size())
+	if _, ok := sr.freeHost(sol, ln); !ok {
+		return hostsTakenReason(sr.lanes[ln].fits.size())
 	}
 	return sr.maxSkewReason(sol, s, z)
 }

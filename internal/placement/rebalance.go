@@ -20,12 +20,12 @@ type Move struct {
 //
 // A move needs a free host, and the hosts that moves vacate do not count as free.
 // A machine may always stay, even in a zone that is closed or that p does not list,
-// which weighs 1. Among equal choices, machines earlier in movable move, and the
-// tie order picks their targets.
+// which weighs 1. Among equal choices, machines earlier in movable move, to the
+// least special hosts and then by the tie order. Neither is ever a reason to move.
 //
-// When hosts are listed and like machines must both enter and leave one zone, the
-// moves come from a search with a fixed amount of work. Should that run out, they
-// are valid but may not be the best.
+// When hosts are listed and like machines must both enter and leave one zone, or fit
+// different hosts beside other kinds, the moves come from a search with a fixed amount
+// of work. Should that run out, they are valid but may not be the best.
 func Rebalance(p Problem, fixed []Placed, movable []Movable) []Move {
 	machines := make([]Machine, len(movable))
 	startZones := make([]string, len(movable))

@@ -90,7 +90,7 @@ func targets(moves []Move) map[string]Spot {
 
 func TestRebalanceMatchesBruteForce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := samples(tiny).Draw(t, "sample")
+		s := smallSamples().Draw(t, "sample")
 		movable := drawStartZones(t, s)
 		moves := Rebalance(s.Problem, s.Existing, movable)
 		if err := s.misfit(targets(moves)); err != nil || len(targets(moves)) != len(moves) {

@@ -11,9 +11,12 @@ type splitter func(l limits, sol *solution) []limits
 // around a second. It is not a deadline because results must be repeatable.
 const searchBudget = 5_000_000
 
+// A solver returns the cheapest solution within the limits, or nil, and the work that it took.
+type solver func(limits) (*solution, int)
+
 // A search is a branch and bound for the cheapest valid solution.
 type search struct {
-	model  *model
+	solve  solver
 	split  splitter
 	budget int // the work that it may still do
 	best   *solution
@@ -28,29 +31,19 @@ type branch struct {
 // cheapestValid returns the best solution that split accepts. If the budget runs out
 // it returns the best so far, which may be nil.
 func (m *model) cheapestValid(split splitter, budget int) *solution {
-	run := search{model: m, split: split, budget: budget}
+	if slices.ContainsFunc(m.buckets, func(b bucket) bool { return b.mix == contested }) {
+		return m.searchLanes(split, budget)
+	}
+	run := search{solve: m.solve, split: split, budget: budget}
 	run.explore([]limits{m.widestLimits()})
 	return run.best
 }
 
 // explore looks within each of choices for a valid solution that beats the best so far.
 func (run *search) explore(choices []limits) {
-	var branches []branch
-	for _, l := range choices {
-		if run.budget <= 0 {
-			break
-		}
-		sol, work := run.model.solve(l)
-		run.budget -= work
-		if sol != nil {
-			branches = append(branches, branch{limits: l, solution: sol})
-		}
-	}
-	slices.SortStableFunc(branches, func(a, b branch) int { return a.solution.cost.compare(&b.solution.cost) })
-	for _, next := range branches {
+	for _, next := range run.branches(choices) {
 		// Narrower limits never make a solution cheaper, and later branches cost no less.
-		mayImprove := run.best == nil || next.solution.cost.less(&run.best.cost)
-		if !mayImprove {
+		if !run.beatsBest(next.solution) {
 			return
 		}
 		narrower := run.split(next.limits, next.solution)
@@ -60,4 +53,25 @@ func (run *search) explore(choices []limits) {
 			run.explore(narrower)
 		}
 	}
+}
+
+func (run *search) beatsBest(sol *solution) bool {
+	return run.best == nil || sol.cost.less(&run.best.cost)
+}
+
+// branches solves as many of choices as the budget allows, and returns those that have a solution, cheapest first.
+func (run *search) branches(choices []limits) []branch {
+	var branches []branch
+	for _, l := range choices {
+		if run.budget <= 0 {
+			break
+		}
+		sol, work := run.solve(l)
+		run.budget -= work
+		if sol != nil {
+			branches = append(branches, branch{limits: l, solution: sol})
+		}
+	}
+	slices.SortStableFunc(branches, func(a, b branch) int { return a.solution.cost.compare(&b.solution.cost) })
+	return branches
 }

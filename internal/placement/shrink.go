@@ -11,6 +11,7 @@ import (
 // tier, machines with no zone go first; then it takes from the fullest zone,
 // counting the candidates of all tiers that are not yet removed. The highest key breaks ties.
 // Of p it uses only the weights; a zone that p does not list weighs 1.
+// It takes the machines to be of one kind.
 func Shrink(p Problem, tiers [][]Placed, n int) []string {
 	counts := map[string]int{}
 	for _, machine := range slices.Concat(tiers...) {

@@ -60,12 +60,12 @@ func (sr *skewRules) maxGapAmong(zones []int) int64 {
 	for _, z := range zones {
 		largest = max(largest, sr.zones[z].step)
 	}
-	// A MaxSkew above the group's size allows nothing more, and could overflow.
-	groupSize := sr.machineCount()
+	// A gap above the highest level that any zone could reach allows nothing more, and could overflow.
+	var highestLevel int64
 	for _, zone := range sr.zones {
-		groupSize += zone.fixed
+		highestLevel = max(highestLevel, zone.step.level(zone.fixed+sr.machineCount()))
 	}
-	return largest.level(min(sr.maxSkew, groupSize))
+	return largest.level(min(sr.maxSkew, largest.machinesToReach(highestLevel)))
 }
 
 // bestSolution returns the cheapest solution that keeps to MaxSkew. If the search gives
@@ -178,8 +178,8 @@ func (sr *skewRules) addOneOfEachSet(sol *solution, t tally) int {
 		if sol.unplaced[s] == 0 {
 			continue
 		}
-		spot := t.cheapestSpot(s, func(z, b int) (int, bool) {
-			h, hasRoom := sr.freeHost(sol, b)
+		spot := t.cheapestSpot(s, func(z, ln int) (int, bool) {
+			h, hasRoom := sr.freeHost(sol, ln)
 			return h, hasRoom && sr.setSkewedByAdding(sol, s, z) == none
 		})
 		if spot.exists() {

@@ -8,20 +8,22 @@ package placement
 //	unplaced:  set → sink
 //
 // The arcs out of a bucket and a zone charge for unevenness. If hosts are not listed,
-// an arriving machine passes through none.
+// an arriving machine passes through none. A bucket of several lanes is drawn otherwise; see
+// solve_lanes.go.
 type modelNetwork struct {
 	*model
 	*network
 	limits limits
+	lanesOfNetwork
 
 	zoneNodes []*node
 
 	// By bucket.
-	bucketNodes   []*node
+	bucketNodes   []*node        // nil if its lanes are kept apart
 	stayNodes     []*node        // nil if no movable machine starts there
 	bucketStaying []*arc         // from the stay node; nil if there is none
-	bucketHosts   []*bucketHosts // nil unless hosts are listed
-	reusing       []*arc         // to the zone, past the free hosts; nil unless hosts are listed
+	bucketHosts   []*bucketHosts // nil unless hosts are listed and the bucket has a node
+	reusing       []*arc         // to the zone, past the free hosts; nil where bucketHosts is
 
 	// By machine set.
 	setNodes   []*node
@@ -31,9 +33,12 @@ type modelNetwork struct {
 }
 
 // solve returns the cheapest solution within the limits, or nil if there is none,
-// and the work that it took.
-func (m *model) solve(l limits) (sol *solution, work int) {
-	net := &modelNetwork{model: m, network: newNetwork(), limits: l}
+// and the work that it took. The lanes of contested buckets are pooled.
+func (m *model) solve(l limits) (sol *solution, work int) { return m.solveWith(guide{}, l) }
+
+// solveWith is solve, but treats contested buckets as g says.
+func (m *model) solveWith(g guide, l limits) (sol *solution, work int) {
+	net := &modelNetwork{model: m, network: newNetwork(), limits: l, lanesOfNetwork: m.newLanesOfNetwork(g, l)}
 	for z := range m.zones {
 		net.addZone(z)
 	}
@@ -43,8 +48,12 @@ func (m *model) solve(l limits) (sol *solution, work int) {
 	for s := range m.sets {
 		net.addSet(s)
 	}
-	var total cost
+	total, sent := net.sendCommitted()
 	for _, s := range m.setOf {
+		if sent[s] > 0 {
+			sent[s]--
+			continue
+		}
 		added := net.send(net.setNodes[s])
 		total.add(&added)
 	}
@@ -53,8 +62,17 @@ func (m *model) solve(l limits) (sol *solution, work int) {
 		return nil, net.work
 	}
 	sol.cost = total
-	sol.cost[aimLimits] = 0 // so that solutions made under different limits compare
+	sol.cost[aimLimits] = 0                           // so that solutions made under different limits compare
+	sol.cost[aimEvenKinds] = m.unevennessOfKinds(sol) // which contested buckets are not charged exactly
 	return sol, net.work
+}
+
+func (m *model) unevennessOfKinds(sol *solution) int64 {
+	var sum int64
+	for b, n := range m.bucketCounts(sol) {
+		sum += m.zones[m.buckets[b].zone].step.level(n * n)
+	}
+	return sum
 }
 
 func costsNothing(int) cost { return cost{} }
@@ -75,6 +93,9 @@ func (net *modelNetwork) addZone(z int) {
 		count := zone.fixed + added
 		price := zone.costOfNext(count)
 		price[aimLimits] = oneIf(count >= minimum)
+		if b := net.aloneIn[z]; b != none {
+			price[aimEvenKinds] = zone.step.costOfNext(net.buckets[b].fixed + added)
+		}
 		return price
 	})
 	net.zoneNodes = append(net.zoneNodes, zoneNode)
@@ -82,29 +103,34 @@ func (net *modelNetwork) addZone(z int) {
 
 func (net *modelNetwork) addBucket(b int) {
 	bucket := &net.buckets[b]
-	bucketNode := net.newNode()
 	zoneNode := net.zoneNodes[bucket.zone]
 
-	next := zoneNode
+	var bucketNode *node
 	var hosts *bucketHosts
 	var reusing *arc
-	if net.listsHosts {
-		next = net.newNode()
-		hosts = &bucketHosts{node: next, zone: zoneNode.zoneHosts, fits: bucket.fits}
-		next.bucketHosts = hosts
-		reusing = connect(next, zoneNode, net.limits.maxReusing[b], costsNothing)
+	afterStaying := zoneNode
+	if !net.keepsLanesApart(b) {
+		bucketNode = net.newNode()
+		afterStaying = bucketNode
+		next := zoneNode
+		if net.listsHosts {
+			hosts = net.newBucketHosts(zoneNode.zoneHosts, bucket.fits)
+			next = hosts.node
+			reusing = connect(next, zoneNode, net.limits.maxReusing[b], costsNothing)
+		}
+		step := net.zones[bucket.zone].step
+		before := bucket.fixed + net.committedTo[b]
+		connect(bucketNode, next, net.machineCount(), func(added int) cost {
+			return cost{aimEvenKinds: step.costOfNext(before + added)}
+		})
 	}
-	step := net.zones[bucket.zone].step
-	connect(bucketNode, next, net.machineCount(), func(added int) cost {
-		return cost{aimEvenKinds: step.costOfNext(bucket.fixed + added)}
-	})
 
 	var stayNode *node
 	var staying *arc
 	if bucket.movable > 0 {
 		stayNode = net.newNode()
 		minimum := net.limits.minStaying[b]
-		staying = connect(stayNode, bucketNode, bucket.movable, func(n int) cost {
+		staying = connect(stayNode, afterStaying, bucket.movable, func(n int) cost {
 			return cost{aimLimits: oneIf(n >= minimum)}
 		})
 	}
@@ -130,15 +156,17 @@ func (net *modelNetwork) addSet(s int) {
 	var staying *arc
 	if set.isMovable() {
 		costOfArrival = costOfMove
-		staying = connect(setNode, net.stayNodes[set.start], size, func(n int) cost {
-			return cost{aimMoveOrder: earliness(n)}
-		})
+		costOfStaying := func(n int) cost { return cost{aimMoveOrder: earliness(n)} }
+		at := setInZone{set: s, zone: net.buckets[set.start].zone}
+		staying = connect(setNode, net.stayNodes[set.start], size, net.guided(at, set.start, costOfStaying))
 	}
 
 	arriving := make([]*arc, len(net.zones))
 	for z, b := range set.bucketIn {
-		if b != none && !net.limits.forbidden[setInZone{set: s, zone: z}] {
-			arriving[z] = connect(setNode, net.bucketNodes[b], size, costOfArrival)
+		at := setInZone{set: s, zone: z}
+		if b != none && !net.limits.forbidden[at] {
+			to, capacity := net.entrance(at)
+			arriving[z] = connect(setNode, to, capacity, net.guided(at, b, costOfArrival))
 		}
 	}
 
@@ -171,11 +199,21 @@ func (net *modelNetwork) readSolution() *solution {
 	for b, hosts := range net.bucketHosts {
 		sol.staying[b] = flowOn(net.bucketStaying[b])
 		sol.reusing[b] = flowOn(net.reusing[b])
-		if hosts != nil {
-			sol.hosts[b] = hosts.held
-			sol.taken[net.buckets[b].zone] = hosts.zone.taken
+		bucket := &net.buckets[b]
+		switch {
+		case hosts == nil:
+		case bucket.mix == contested:
+			sol.pooledHosts[b] = hosts.held
+		case len(bucket.lanes) > 0:
+			sol.hosts[bucket.lanes[0]] = hosts.held
 		}
 	}
+	for z, zoneNode := range net.zoneNodes {
+		if zoneNode.zoneHosts != nil {
+			sol.taken[z] = zoneNode.zoneHosts.taken
+		}
+	}
+	net.readLanes(sol)
 	return sol
 }
 
@@ -204,5 +242,5 @@ func (net *modelNetwork) meetsLimits(sol *solution) bool {
 			return false
 		}
 	}
-	return true
+	return net.keepsCommitments()
 }

@@ -31,21 +31,23 @@ func (m *model) chooseSpots(sol *solution) []spotIndex {
 	arrived := m.emptySolution().arrivals
 	spots := make([]spotIndex, m.machineCount())
 	for i, s := range m.setOf {
-		spot := t.cheapestSpot(s, func(z, b int) (int, bool) {
+		spot := t.cheapestSpot(s, func(z, ln int) (int, bool) {
 			hasRoom := arrived[s][z] < sol.arrivals[s][z]
-			if len(hostsLeft[b]) == 0 {
+			if len(hostsLeft[ln]) == 0 {
 				return none, hasRoom
 			}
-			return hostsLeft[b][0], hasRoom
+			return hostsLeft[ln][0], hasRoom
 		})
 		spots[i] = spot
 		if !spot.exists() {
 			continue
 		}
 		t.add(spot.bucket, 1)
-		arrived[s][m.buckets[spot.bucket].zone]++
+		z := m.buckets[spot.bucket].zone
+		arrived[s][z]++
 		if spot.host != none {
-			hostsLeft[spot.bucket] = hostsLeft[spot.bucket][1:]
+			ln := m.sets[s].laneIn[z]
+			hostsLeft[ln] = hostsLeft[ln][1:]
 		}
 	}
 	return spots

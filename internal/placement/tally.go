@@ -52,15 +52,15 @@ func (t tally) unevennessAdded(from, to int) cost {
 }
 
 // cheapestSpot returns the best spot for one more machine of set s, which may not exist.
-// roomIn says whether bucket b of zone z can take the machine, and on which host.
-func (t tally) cheapestSpot(s int, roomIn func(z, b int) (h int, ok bool)) spotIndex {
+// roomIn says whether lane ln of zone z can take the machine, and on which host.
+func (t tally) cheapestSpot(s int, roomIn func(z, ln int) (h int, ok bool)) spotIndex {
 	best := spotIndex{bucket: none, host: none}
 	var bestCost cost
 	for z, b := range t.sets[s].bucketIn {
 		if b == none {
 			continue
 		}
-		h, ok := roomIn(z, b)
+		h, ok := roomIn(z, t.sets[s].laneIn[z])
 		if !ok {
 			continue
 		}

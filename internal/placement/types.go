@@ -32,12 +32,14 @@ type Host struct {
 	Zone   string
 	Size   int64 // smaller hosts are used first
 	Failed bool  // it has failed a boot, so others are used first
+	// Specialness, from 0 up, is how likely other groups are to need this very host. It outweighs the tie order.
+	Specialness int
 }
 
 // Class describes interchangeable machines. They should all point to the same Class.
 type Class struct {
 	// Kind is equal for like machines, which are spread evenly among themselves.
-	// Classes of one kind differ in the zones that they may use.
+	// Classes of one kind may differ in the zones and the hosts that they can use.
 	Kind string
 	// Zones has an entry for each of the problem's zones.
 	Zones map[string]Access

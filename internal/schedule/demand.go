@@ -20,6 +20,8 @@ type Demand struct {
 	// SpreadKey is equal for like machines, which are spread among themselves. It does not
 	// follow from the Shape, nor the Shape from it.
 	SpreadKey string
+	// SpreadGroup is the name that the SpreadKey comes from, if it comes from one.
+	SpreadGroup string
 }
 
 // NewDemand describes a machine built from spec, whose constraints may hold zones.
@@ -41,6 +43,7 @@ func (d Demand) InSpreadGroup(name string) Demand {
 	if name != "" {
 		// No constraint has this key, so no name gives the key of machines that have no spread group.
 		d.SpreadKey = "spread_group=" + name
+		d.SpreadGroup = name
 	}
 	return d
 }

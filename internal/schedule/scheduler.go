@@ -55,22 +55,24 @@ func New(group Group, inventory Inventory) *Scheduler {
 		}
 		s.problem.Zones = append(s.problem.Zones, zone)
 	}
+	specialness := inventory.specialness()
 	for i, class := range inventory.Hosts {
 		s.firstHost = append(s.firstHost, len(s.problem.Hosts))
 		for n := range class.free() {
 			s.problem.Hosts = append(s.problem.Hosts, placement.Host{
-				ID:     cmp.Or(class.ID, strconv.Itoa(i)+"#"+strconv.Itoa(n)),
-				Zone:   class.Zone,
-				Size:   class.size(),
-				Failed: slices.Contains(group.FailedHosts, class.ID),
+				ID:          cmp.Or(class.ID, strconv.Itoa(i)+"#"+strconv.Itoa(n)),
+				Zone:        class.Zone,
+				Size:        class.size(),
+				Failed:      slices.Contains(group.FailedHosts, class.ID),
+				Specialness: specialness[i],
 			})
 		}
 	}
 	return s
 }
 
-// size orders the hosts of a zone, since the solver uses the smallest first. A core
-// weighs as much as a GiB, and a host that is not free yet outweighs any that is.
+// size orders the equally special hosts of a zone, since the solver uses the smallest first.
+// A core weighs as much as a GiB, and a host that is not free yet outweighs any that is.
 func (c HostClass) size() int64 {
 	const vacatingWeight = 1 << 32
 	size := c.Cores*1024 + c.MemMiB
@@ -228,7 +230,8 @@ func (s *Scheduler) placed(zoneByKey map[string]string) []placement.Placed {
 }
 
 // Shrink picks n keys to remove. It uses up each tier before the next. Within a
-// tier, keys with no zone go first, and then those of the fullest zone.
+// tier, keys with no zone go first, and then those of the fullest zone. The keys
+// must have one SpreadKey, as those of a sized group do.
 func (s *Scheduler) Shrink(tiers [][]string, zoneByKey map[string]string, n int) []string {
 	candidates := make([][]placement.Placed, len(tiers))
 	for i, keys := range tiers {

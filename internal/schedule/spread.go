@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
+	"strconv"
 
 	"github.com/zoned/terraform-provider-zoned/internal/placement"
 )
@@ -89,11 +91,13 @@ func (s *Scheduler) Wave(staying map[string]string, spots map[string]placement.S
 func (s *Scheduler) Unevenness(zoneByKey map[string]string, closed func(key string) map[string]string) Reasons {
 	counts := s.spreadOf(zoneByKey)
 	whyShort := map[string]string{}
+	groupsShortIn := map[string][]string{}
 	for _, key := range placement.SortedKeys(zoneByKey) {
 		demand := s.group.DemandOf(key)
 		for zone, access := range s.class(demand, closed(key), hostSet{}).Zones {
 			if access.Counts && s.gain(counts.like[demand.SpreadKey], zoneByKey[key], zone) > 0 {
 				whyShort[zone] = cmp.Or(whyShort[zone], access.Closed, access.Shortage)
+				groupsShortIn[zone] = append(groupsShortIn[zone], demand.SpreadGroup)
 			}
 		}
 	}
@@ -104,7 +108,7 @@ func (s *Scheduler) Unevenness(zoneByKey map[string]string, closed func(key stri
 	var reasons Reasons
 	for _, zone := range s.inventory.Zones.Names() {
 		why, isShort := whyShort[zone]
-		text := fmt.Sprintf("has %d", counts.all[zone])
+		text := fmt.Sprintf("has %d", counts.all[zone]) + tooFewOf(groupsShortIn[zone])
 		if why != "" {
 			text += "; " + why
 		}
@@ -113,4 +117,25 @@ func (s *Scheduler) Unevenness(zoneByKey map[string]string, closed func(key stri
 		}
 	}
 	return reasons
+}
+
+// mostSpreadGroupsNamed is how many a zone's line names.
+const mostSpreadGroupsNamed = 3
+
+// tooFewOf names the spread groups that a zone is short of, since its total may look even.
+// The names may repeat, and are empty for machines that have no spread group.
+func tooFewOf(spreadGroups []string) string {
+	var names []string
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(spreadGroups))) {
+		if name != "" {
+			names = append(names, strconv.Quote(name))
+		}
+	}
+	if unnamed := len(names) - mostSpreadGroupsNamed; unnamed > 0 {
+		names = append(names[:mostSpreadGroupsNamed], fmt.Sprintf("%d more", unnamed))
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return ", with too few of spread_group " + joinList(names, " and ")
 }

@@ -87,6 +87,10 @@ func fill(group Group, demand Demand, inventory Inventory, existing map[string]s
 	}
 
 	limited := New(group, inventory.allFreeBut(usedIn, demand))
+	// Were special hosts spared, a new tag on one of them could change a key's zone.
+	for i := range limited.problem.Hosts {
+		limited.problem.Hosts[i].Specialness = 0
+	}
 	filled := filling{problem: limited.problem, existing: limited.placed(staying)}
 	filled.onHosts = zonesInOrder(limited.Place(staying, requests, nil))
 	for i, zone := range filled.onHosts {
