@@ -35,7 +35,9 @@ resource "zoned_machine_group" "web" {
     subnet_ids = var.subnet_ids
   }
 
-  rolling_update {}
+  rolling_update {
+    batch_size = 4
+  }
 
   lifecycle {
     postcondition {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,38 +13,116 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 )
 
+// A thirteenth instance, which has a data disk, moves into a group of its own beside the example's. It
+// shares this test because each command that starts the AWS provider takes many seconds.
 func TestMotoAdoptsTwelveInstancesAsTheGuideSays(t *testing.T) {
 	r := newMoveRig(t)
+	r.Write("db.tf", dbAsInstance)
 	r.follow("before/main.tf")
-	r.run("apply", "-auto-approve", "-parallelism=12").WantExit(0)
+	r.run("apply", "-auto-approve", "-parallelism=13").WantExit(0)
 	original := r.running()
-	equal(t, "the number of instances", len(original), 12)
+	equal(t, "the number of instances", len(original), 13)
+	dbID, disk := r.onlyDataDisk()
+	equal(t, "whether the disk goes with its instance", *disk.DeleteOnTermination, true)
 	r.log.take()
 
 	r.runScript("list-instances.sh")
+	r.Write("db.tf", dbRemoved+fmt.Sprintf(dbAsGroup, fmt.Sprintf("{ db-0 = %q }", dbID), *disk.VolumeId))
 	r.follow("main.tf")
 	adopted := r.converge(12)
-	equal(t, "the group's machines", adopted.IDs(), original)
+	equal(t, "the groups' machines", r.machinesOfBoth(), original)
 	equal(t, "the spread", adopted.Spread(adoptionZones...), "4/4/4")
 	equal(t, "the zone of the second instance's key", adopted.Machines["web-1"].Zone, adoptionZones[1])
+	equal(t, "the adopted volume", r.MustGroup("db").Machines["db-0"].Volumes["data"], *disk.VolumeId)
 	r.WantEmptyPlan()
 
 	must(t, os.Remove(filepath.Join(r.Dir, "adopt.auto.tfvars")))
+	r.Write("db.tf", fmt.Sprintf(dbAsGroup, "null", *disk.VolumeId))
 	r.dropAWSProvider()
 	equal(t, "the keys that removing adopt changed", r.converge(12).Changed(adopted), nil)
-	r.loseState()
+
+	r.run("state", "rm", address).WantExit(0)
 	r.run("import", address, "web").WantExit(0)
 	equal(t, "the keys that the import changed", r.converge(12).Changed(adopted), nil)
-	r.WantEmptyPlan()
 	equal(t, "the instances", r.running(), original)
-	equal(t, "what was done to them", r.log.take(), []string{"CreateTags"})
+	equal(t, "what was done to them", r.log.take(), []string{"CreateTags", "ModifyInstanceAttribute"})
 
 	r.useImage(laterImage)
 	rolled := r.converge(12)
 	equal(t, "the number of keys that the roll changed", len(rolled.Changed(adopted)), 12)
-	equal(t, "the instances after the roll", r.running(), rolled.IDs())
+	equal(t, "the instances after the roll", r.running(), r.machinesOfBoth())
 	equal(t, "the spread after the roll", rolled.Spread(adoptionZones...), "4/4/4")
-	r.destroy()
+	holder, kept := r.onlyDataDisk()
+	equal(t, "whether the disk has a new instance", holder != dbID, true)
+	equal(t, "the disk after the roll", *kept.VolumeId, *disk.VolumeId)
+
+	r.run("destroy", "-auto-approve").WantExit(0)
+	held, err := r.aws.holdings(t.Context())
+	must(t, err)
+	equal(t, "what the account holds", held, []string{*disk.VolumeId})
+}
+
+const dbAsInstance = `
+resource "aws_instance" "db" {
+  ami           = var.ami
+  instance_type = "t3.micro"
+  subnet_id     = var.subnet_ids[0]
+
+  ebs_block_device {
+    device_name = "/dev/sdf"
+    volume_size = 10
+  }
+}
+`
+
+const dbRemoved = `
+removed {
+  from = aws_instance.db
+  lifecycle { destroy = false }
+}
+`
+
+const dbAsGroup = `
+resource "zoned_machine_group" "db" {
+  name  = "db"
+  size  = 1
+  image = var.ami
+  adopt = %s
+
+  data_volume {
+    name     = "data"
+    size     = 10
+    device   = "/dev/sdf"
+    existing = { db-0 = %q }
+  }
+
+  rolling_update {}
+}
+`
+
+func (r *moveRig) machinesOfBoth() []string {
+	r.t.Helper()
+	ids := slices.Concat(r.MustGroup("web").IDs(), r.MustGroup("db").IDs())
+	slices.Sort(ids)
+	return ids
+}
+
+// onlyDataDisk returns the account's one disk at /dev/sdf, and its instance.
+func (r *moveRig) onlyDataDisk() (holder string, disk *types.EbsInstanceBlockDevice) {
+	r.t.Helper()
+	instances, err := r.aws.instances(r.t.Context(), nil)
+	must(r.t, err)
+	var holders []string
+	for _, in := range instances {
+		for _, mapping := range in.BlockDeviceMappings {
+			if aws.ToString(mapping.DeviceName) == "/dev/sdf" {
+				holders = append(holders, *in.InstanceId)
+				disk = mapping.Ebs
+			}
+		}
+	}
+	equal(r.t, "the number of data disks", len(holders), 1)
+	return holders[0], disk
 }
 
 // dropAWSProvider tidies the example as the guide's last step does.
@@ -89,67 +168,4 @@ func TestMotoAdoptedAndLaunchedInstancesLeaveAsTheGuideSays(t *testing.T) {
 	for _, in := range instances {
 		equal(t, "the tags of "+*in.InstanceId, tagMap(in.Tags), map[string]string{"role": "web"})
 	}
-}
-
-const instanceWithDisk = `
-terraform {
-  required_providers { aws = { source = "hashicorp/aws" } }
-}
-
-resource "aws_instance" "web" {
-  ami           = %q
-  instance_type = "t3.micro"
-  subnet_id     = %q
-
-  ebs_block_device {
-    device_name = "/dev/sdf"
-    volume_size = 10
-  }
-}
-`
-
-func TestMotoAdoptedDiskSurvivesARoll(t *testing.T) {
-	r := newMoveRig(t)
-	r.initWith(fmt.Sprintf(instanceWithDisk, target.image, r.subnets[0]))
-	r.apply().WantExit(0)
-	id := r.running()[0]
-	disk := r.diskAt(id, "/dev/sdf")
-	equal(t, "whether the disk goes with the instance", *disk.DeleteOnTermination, true)
-	r.log.take()
-
-	// A removed block would only start the AWS provider again.
-	r.loseState()
-	lines := []string{"size = 1", "rolling_update {}", fmt.Sprintf(`data_volume {
-    name     = "data"
-    size     = 10
-    device   = "/dev/sdf"
-    existing = { web-0 = %q }
-  }`, *disk.VolumeId)}
-	r.declare(append(lines, fmt.Sprintf("adopt = { web-0 = %q }", id))...).run("init").WantExit(0)
-	adopted := r.converge(1).Machines["web-0"]
-	equal(t, "the machine and its volume", []string{adopted.ID, adopted.Volumes["data"]}, []string{id, *disk.VolumeId})
-	equal(t, "what was done to them", r.log.take(), []string{"CreateTags", "ModifyInstanceAttribute"})
-
-	r.image = laterImage
-	successor := r.declare(lines...).converge(1).Machines["web-0"]
-	equal(t, "whether the roll replaced it", successor.ID != id, true)
-	equal(t, "the successor's disk", *r.diskAt(successor.ID, "/dev/sdf").VolumeId, *disk.VolumeId)
-
-	r.run("destroy", "-auto-approve").WantExit(0)
-	held, err := r.aws.holdings(t.Context())
-	must(t, err)
-	equal(t, "what the account holds", held, []string{*disk.VolumeId})
-}
-
-func (r *moveRig) diskAt(id, device string) *types.EbsInstanceBlockDevice {
-	r.t.Helper()
-	instances, err := r.aws.instances(r.t.Context(), filter("instance-id", id))
-	must(r.t, err)
-	for _, mapping := range instances[0].BlockDeviceMappings {
-		if aws.ToString(mapping.DeviceName) == device {
-			return mapping.Ebs
-		}
-	}
-	r.t.Fatalf("%s has no disk at %s", id, device)
-	return nil
 }
