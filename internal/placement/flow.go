@@ -22,6 +22,9 @@ type network struct {
 }
 
 type node struct {
+	reachedIn int // a round
+	settledIn int // a round
+
 	arcs []*arc // in both directions
 	// At most one is set. They stand in for the arcs that would pass through hosts.
 	bucketHosts *bucketHosts
@@ -31,8 +34,6 @@ type node struct {
 	distance        cost // from the round's source
 	reducedDistance cost // distance less potential
 	via             hop
-	reachedIn       int // a round
-	settledIn       int // a round
 	position        int // in the frontier
 }
 
@@ -88,6 +89,7 @@ func (a *arc) setFlow(flow int) {
 // send routes one more unit from source, which must have a path to the sink, and
 // returns what that adds to the cost of the flow.
 func (net *network) send(source *node) cost {
+	net.raiseSink()
 	net.findPath(source)
 	// The potentials are offset so that the nodes which were not settled can keep theirs.
 	for _, n := range net.settled {
@@ -107,6 +109,23 @@ func (net *network) send(source *node) cost {
 	}
 	net.work += len(net.settled)
 	return net.sink.distance
+}
+
+// raiseSink gives the sink the highest potential that its arcs allow. Those grow dearer with every unit,
+// and a round would otherwise settle each node that is nearer than the difference, which is most of them.
+func (net *network) raiseSink() {
+	isFirst := true
+	for _, a := range net.sink.arcs {
+		if a.flow == a.capacity {
+			continue
+		}
+		allowed := a.from.potential
+		allowed.add(&a.next)
+		if isFirst || allowed.less(&net.sink.potential) {
+			net.sink.potential = allowed
+			isFirst = false
+		}
+	}
 }
 
 // findPath runs one round. The path can then be read backward from the sink, through via.

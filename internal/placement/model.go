@@ -27,10 +27,14 @@ type bucket struct {
 	zone    int
 	fixed   int     // how many fixed machines are here
 	movable int     // how many movable machines start here
+	sets    int     // how many machine sets may arrive
 	lanes   []int   // none if no machine may arrive
 	fits    hostSet // the hosts that fit any of its lanes
 	mix     mix
 }
+
+// isPrivate reports whether all the machines that can end in the bucket are arrivals of one set.
+func (b *bucket) isPrivate() bool { return b.sets == 1 && b.movable == 0 && b.mix == uniform }
 
 // A mix says whether the machines that may arrive in a bucket fit the same hosts, and so
 // how the flow can charge for the bucket's unevenness.

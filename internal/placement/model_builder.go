@@ -204,5 +204,10 @@ func (mb *modelBuilder) findOrAddSet(template machineSet, start int) int {
 	s := len(mb.sets)
 	mb.sets = append(mb.sets, set)
 	mb.setFor[key] = s
+	for _, b := range set.bucketIn {
+		if b != none {
+			mb.buckets[b].sets++
+		}
+	}
 	return s
 }

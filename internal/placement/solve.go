@@ -9,7 +9,8 @@ package placement
 //
 // The arcs out of a bucket and a zone charge for unevenness. If hosts are not listed,
 // an arriving machine passes through none. A bucket of several lanes is drawn otherwise; see
-// solve_lanes.go.
+// solve_lanes.go. A private bucket needs no node, since the one arc into it can make
+// its charge. That halves the network where every machine is of its own kind.
 type modelNetwork struct {
 	*model
 	*network
@@ -19,7 +20,7 @@ type modelNetwork struct {
 	zoneNodes []*node
 
 	// By bucket.
-	bucketNodes   []*node        // nil if its lanes are kept apart
+	bucketNodes   []*node        // where its arrivals go; nil if its lanes are kept apart
 	stayNodes     []*node        // nil if no movable machine starts there
 	bucketStaying []*arc         // from the stay node; nil if there is none
 	bucketHosts   []*bucketHosts // nil unless hosts are listed and the bucket has a node
@@ -110,19 +111,18 @@ func (net *modelNetwork) addBucket(b int) {
 	var reusing *arc
 	afterStaying := zoneNode
 	if !net.keepsLanesApart(b) {
-		bucketNode = net.newNode()
-		afterStaying = bucketNode
-		next := zoneNode
+		bucketNode = zoneNode
 		if net.listsHosts {
 			hosts = net.newBucketHosts(zoneNode.zoneHosts, bucket.fits)
-			next = hosts.node
-			reusing = connect(next, zoneNode, net.limits.maxReusing[b], costsNothing)
+			bucketNode = hosts.node
+			reusing = connect(hosts.node, zoneNode, net.limits.maxReusing[b], costsNothing)
 		}
-		step := net.zones[bucket.zone].step
-		before := bucket.fixed + net.committedTo[b]
-		connect(bucketNode, next, net.machineCount(), func(added int) cost {
-			return cost{aimEvenKinds: step.costOfNext(before + added)}
-		})
+		if !bucket.isPrivate() {
+			next := bucketNode
+			bucketNode = net.newNode()
+			connect(bucketNode, next, net.machineCount(), net.withUnevenness(b, costsNothing))
+		}
+		afterStaying = bucketNode
 	}
 
 	var stayNode *node
@@ -140,6 +140,17 @@ func (net *modelNetwork) addBucket(b int) {
 	net.bucketStaying = append(net.bucketStaying, staying)
 	net.bucketHosts = append(net.bucketHosts, hosts)
 	net.reusing = append(net.reusing, reusing)
+}
+
+// withUnevenness adds to base the charge for each machine that passes through bucket b.
+func (net *modelNetwork) withUnevenness(b int, base price) price {
+	step := net.zones[net.buckets[b].zone].step
+	before := net.buckets[b].fixed + net.committedTo[b]
+	return func(added int) cost {
+		price := base(added)
+		price[aimEvenKinds] = step.costOfNext(before + added)
+		return price
+	}
 }
 
 func (net *modelNetwork) addSet(s int) {
@@ -164,10 +175,15 @@ func (net *modelNetwork) addSet(s int) {
 	arriving := make([]*arc, len(net.zones))
 	for z, b := range set.bucketIn {
 		at := setInZone{set: s, zone: z}
-		if b != none && !net.limits.forbidden[at] {
-			to, capacity := net.entrance(at)
-			arriving[z] = connect(setNode, to, capacity, net.guided(at, b, costOfArrival))
+		if b == none || net.limits.forbidden[at] {
+			continue
 		}
+		price := net.guided(at, b, costOfArrival)
+		if net.buckets[b].isPrivate() {
+			price = net.withUnevenness(b, price)
+		}
+		to, capacity := net.entrance(at)
+		arriving[z] = connect(setNode, to, capacity, price)
 	}
 
 	// All else being equal, a machine with a choice of zones yields to one without.
