@@ -2,10 +2,12 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/zoned/terraform-provider-zoned/internal/testing/clitest"
+	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
 
@@ -54,4 +56,28 @@ func TestANewSpreadGroupOutdatesNobodyAndRebalanceMovesTheFewest(t *testing.T) {
 	r.Configure(r.provider() + late + r.resource(paired, "rebalance = true")).Apply().WantExit(0)
 	equal(t, "the zones of the pair", zonesUsed(r.wantSettled("2/1/1", 5), "0", "3"), 2)
 	r.WantEmptyPlan()
+}
+
+func TestASpreadGroupOfUnlikeMembersIsSpreadAndSparesTheSpecialHost(t *testing.T) {
+	r := newRig(t, simtest.New(simtest.MAAS, "z1", "z2"))
+	r.AddHosts("z1", 1, "gpu")
+	r.AddHosts("z1", 2, "ssd")
+	r.AddHosts("z1", 1)
+	r.AddHosts("z2", 1, "gpu")
+	r.AddHosts("z2", 2)
+	r.declare(`members = {
+		a = { spread_group = "db" }
+		b = { spread_group = "db", constraints = "tags=ssd" }
+		c = { spread_group = "api" }
+		d = { spread_group = "api", constraints = "zones=z2" }
+	}`).Apply().WantExit(0).WantNo("Warning:")
+	g := r.wantSettled("2/2", 4)
+	equal(t, "the zones of each pair", []int{zonesUsed(g, "a", "b"), zonesUsed(g, "c", "d")}, []int{2, 2})
+	r.Do(func(w *sim.World) {
+		for _, host := range w.Hosts {
+			if slices.Contains(host.Tags, "gpu") && slices.Contains(g.IDs(), host.ID) {
+				t.Errorf("%s was taken", host.Name)
+			}
+		}
+	})
 }
