@@ -20,7 +20,7 @@ type sparedAttachment struct {
 	DeleteOnTermination bool   `json:"delete_on_termination"` // always false
 }
 
-// SpareVolume returns nil once a read has shown that deleting the server would not delete the volume.
+// SpareVolume implements cloud.Driver. It returns nil once a read has shown that the volume would outlive the server.
 func (d *Driver) SpareVolume(ctx context.Context, v cloud.Volume, machineID string) error {
 	isDoomed, err := d.isDoomed(ctx, v.ID, machineID)
 	if err != nil || !isDoomed {

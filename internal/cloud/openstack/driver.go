@@ -71,10 +71,7 @@ type Driver struct {
 	additiveBatches cloud.Memo[service, bool]
 }
 
-var (
-	_ cloud.Driver   = (*Driver)(nil)
-	_ cloud.Adoption = (*Driver)(nil)
-)
+var _ cloud.Driver = (*Driver)(nil)
 
 // New reads the configuration, its files and the environment. It sends no request.
 func New(config Config) (*Driver, error) {
