@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -45,8 +46,12 @@ func (s State) MarksOf(d Desired, key string) cloud.Marks {
 func (s State) CheckCandidates(d Desired, candidates []Candidate, zones schedule.Zones) error {
 	reasons := map[string][]string{}
 	keyOf := map[string]string{} // by machine ID
+	after := s.WithCandidates(d, candidates)
 	for _, c := range candidates {
 		objections := s.objections(d, c, zones)
+		if obstacle := cmp.Or(after.Obstacle(d, c.Key), after.HeldElsewhere(d, c.Key)); obstacle != "" {
+			objections = append(objections, obstacle)
+		}
 		if other := keyOf[c.Machine.ID]; other != "" {
 			objections = append(objections, "adopt names it for "+other+" too")
 		}
@@ -114,12 +119,6 @@ func (s State) objectionsOfBelongings(d Desired, c Candidate) []string {
 	if address := s.AddressOf(d, c.Key); address.Use == Used {
 		objections = append(objections, fmt.Sprintf("the key keeps the address %s, which only a new machine can "+
 			"be given; list it in taint_ids to do without it", address.ID))
-	}
-	withMachine := s.WithCandidates(d, []Candidate{c})
-	for _, obstacle := range []string{withMachine.Obstacle(d, c.Key), withMachine.HeldElsewhere(d, c.Key)} {
-		if obstacle != "" {
-			objections = append(objections, obstacle)
-		}
 	}
 	return objections
 }
