@@ -30,28 +30,32 @@ func (r rig) together(delays []time.Duration, call func(p *provision.Provisioner
 }
 
 func TestRandomGroupsThatFitTogetherAreAllBuiltInOneApply(t *testing.T) {
-	for seed := range *sharingTrials {
-		trial := simtest.NewSharingTrial(uint64(seed))
-		simulate(t, trial.Cloud, func(r rig) {
-			random := rand.New(rand.NewPCG(uint64(seed), 1))
-			var groups []group.Desired
-			var delays []time.Duration
-			for _, g := range trial.Groups {
-				d := group.Desired{Name: g.Name, ByKey: map[string]group.MemberSpec{}, MaxSkew: g.MaxSkew, MaxAttempts: 1}
-				for i, text := range g.Constraints {
-					d.ByKey[fmt.Sprint(i)] = r.want("jammy", text)
-				}
-				groups = append(groups, d)
-				delays = append(delays, time.Duration(random.IntN(500))*time.Millisecond)
-			}
-			r.together(delays, func(p *provision.Provisioner, i int) {
-				s, report, err := p.Create(r.Context(), groups[i])
-				if err != nil || !s.Healthy(nil) {
-					r.Errorf("seed %d, %+v: %s is short: %v %+v", seed, trial.Groups, s.Name, err, report.Unfinished)
-				}
-			})
+	for seed := range uint64(*sharingTrials) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			trial := simtest.NewSharingTrial(seed)
+			simulate(t, trial.Cloud, func(r rig) { r.buildTogether(trial.Groups, rand.New(rand.NewPCG(seed, 1))) })
 		})
 	}
+}
+
+// buildTogether starts the groups within half a second, in any order, and wants all their machines to run.
+func (r rig) buildTogether(groups []simtest.SharingGroup, random *rand.Rand) {
+	var desired []group.Desired
+	var delays []time.Duration
+	for _, g := range groups {
+		d := group.Desired{Name: g.Name, ByKey: map[string]group.MemberSpec{}, MaxSkew: g.MaxSkew, MaxAttempts: 1}
+		for i, text := range g.Constraints {
+			d.ByKey[fmt.Sprint(i)] = r.want("jammy", text)
+		}
+		desired = append(desired, d)
+		delays = append(delays, time.Duration(random.IntN(500))*time.Millisecond)
+	}
+	r.together(delays, func(p *provision.Provisioner, i int) {
+		s, report, err := p.Create(r.Context(), desired[i])
+		if err != nil || !s.Healthy(nil) {
+			r.Errorf("of %+v, %s is short: %v %+v", groups, s.Name, err, report.Unfinished)
+		}
+	})
 }
 
 func TestGroupsThatEvacuateTogetherLeaveEachOtherRoom(t *testing.T) {
