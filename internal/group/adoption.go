@@ -41,7 +41,7 @@ func (s State) AppliedEntries(d Desired) []string {
 
 func (s State) hasApplied(d Desired, key string) bool {
 	id := d.Adopt[key]
-	return strings.EqualFold(id, s.AppliedAdopt[key]) || strings.EqualFold(id, s.Members[key].Machine.ID)
+	return id == s.AppliedAdopt[key] || id == s.Members[key].Machine.ID
 }
 
 func (p *planner) adopts(key string) bool {

@@ -45,17 +45,12 @@ func (s State) MarksOf(d Desired, key string) cloud.Marks {
 // the cloud has now. Its ID is empty if the group is new.
 func (s State) CheckCandidates(d Desired, candidates []Candidate, zones schedule.Zones) error {
 	reasons := map[string][]string{}
-	keyOf := map[string]string{} // by machine ID
 	after := s.WithCandidates(d, candidates)
 	for _, c := range candidates {
 		objections := s.objections(d, c, zones)
 		if obstacle := cmp.Or(after.Obstacle(d, c.Key), after.HeldElsewhere(d, c.Key)); obstacle != "" {
 			objections = append(objections, obstacle)
 		}
-		if other := keyOf[c.Machine.ID]; other != "" {
-			objections = append(objections, "adopt names it for "+other+" too")
-		}
-		keyOf[c.Machine.ID] = c.Key
 		if len(objections) > 0 && c.Machine.State != cloud.Gone {
 			objections = slices.Insert(objections, 0, c.Describe()+" cannot join:")
 		}
@@ -81,6 +76,7 @@ func (s State) objections(d Desired, c Candidate, zones schedule.Zones) []string
 	spec := d.SpecOf(c.Key)
 	record := NewRecord(m, time.Time{})
 	isSettled := m.State == cloud.Running || m.State == cloud.Stopped
+	object(m.ID != d.Adopt[c.Key], "the plan promises the ID as it is written, so write it as %s", m.ID)
 	object(!isSettled, "it is %s, and only a machine that is running or stopped is adopted", m.State)
 	object(!spec.permitsZoneOf(record, zones), "its zone %s is not one that the key may use; add it to zones", m.Zone)
 	object(d.Evacuates(m.Zone, zones), "its zone is listed in evacuate; adopt it first, and evacuate in a later apply")

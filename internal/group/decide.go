@@ -66,7 +66,7 @@ func (p *planner) decideKey(key string) {
 	member := p.state.Members[key]
 	member.Key = key
 	if p.adopts(key) {
-		p.Steps[key] = Step{Action: Adopt}
+		p.Steps[key] = Step{Action: Adopt, Adoptee: p.desired.Adopt[key]}
 		return
 	}
 	evacuation := p.evacuationOf(member)

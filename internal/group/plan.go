@@ -13,7 +13,7 @@ import (
 // Action is what an apply does for one key.
 type Action string
 
-// The actions. After any but Keep, nothing of the machine is known until apply.
+// The actions. After any but Keep, little of the machine is known until apply.
 const (
 	Keep     Action = "keep"
 	Build    Action = "build"    // a new key, or a tainted one: what is left of it is removed
@@ -36,6 +36,8 @@ type Step struct {
 	Zone string
 	// Spare is the ID of a retiree that will serve as the new machine.
 	Spare string
+	// Adoptee is the ID of the machine that is adopted.
+	Adoptee string
 	// Outdated is whether a machine that is kept is outdated, unless OutdatedUnknown.
 	Outdated, OutdatedUnknown bool
 	// Equip says that a machine that is kept or adopted gets the volumes which it lacks.

@@ -22,12 +22,12 @@ const mostIDLength = 255
 
 var adoptPath = path.Root("adopt")
 
-// adoptEntries returns those that are known and not null.
+// adoptEntries returns those that are known and not null. Every cloud writes its IDs in lower case.
 func (m groupModel) adoptEntries() map[string]string {
 	ids := map[string]string{}
 	for key, id := range stringsOf(m.Adopt) {
 		if !id.IsUnknown() {
-			ids[key] = strings.TrimSpace(id.ValueString())
+			ids[key] = strings.ToLower(strings.TrimSpace(id.ValueString()))
 		}
 	}
 	return ids

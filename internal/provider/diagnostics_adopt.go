@@ -48,7 +48,7 @@ func adoptionFailed(name string, failed *provision.AdoptionFailed) diag.Diagnost
 
 // adoptionWarnings is for candidates that may all be adopted. The state has the volumes that the cloud has now.
 func adoptionWarnings(d group.Desired, s group.State, candidates []group.Candidate) (diags diag.Diagnostics) {
-	var lines []string
+	var lines, roots []string
 	caveats := map[string][]string{}
 	disks := map[string][]string{}
 	for _, c := range candidates {
@@ -61,13 +61,20 @@ func adoptionWarnings(d group.Desired, s group.State, candidates []group.Candida
 			caveats[c.Key] = c.Caveats
 		}
 		for _, disk := range s.UnkeptDisks(d, c) {
-			disks[c.Key] = append(disks[c.Key], describeDisk(disk, c.Machine))
+			if disk.IsRoot {
+				roots = append(roots, disk.ID)
+			} else {
+				disks[c.Key] = append(disks[c.Key], describeDisk(disk, c.Machine))
+			}
 		}
 	}
 
 	detail := fmt.Sprintf("These join %q as they are, and count as built from its present spec, although user data "+
 		"cannot be checked. From then on the group rebuilds and destroys them like any other:\n\n%s\n\n%s",
 		d.Name, bullets(wrapped(lines)), letGoAdvice)
+	if len(roots) > 0 {
+		detail += "\n\nA rebuild starts from the image, and loses what is on the root volume: " + keyList(roots) + "."
+	}
 	if d.KeepAddress {
 		detail += "\n\nEach key's address changes once, at its first rebuild, and is kept from then on."
 	}
@@ -88,10 +95,7 @@ func adoptionWarnings(d group.Desired, s group.State, candidates []group.Candida
 
 func describeDisk(disk cloud.Disk, m cloud.Machine) string {
 	text := disk.ID
-	switch {
-	case disk.IsRoot:
-		text += ", its root,"
-	case disk.Device != "":
+	if disk.Device != "" {
 		text += ", at " + disk.Device + ","
 	}
 	if slices.Contains(m.DoomedVolumes, disk.ID) {

@@ -62,10 +62,11 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 				"shrinking leaves the survivors their keys. "+
 				"Give this or `members`.", 0, most),
 			"members": mapArg("Machines by key, each with optional `constraints` and one of "+
-				"`image`, `series` and `base`, which override the group's. "+
-				"The `machines` of a Juju bundle fit as they are. "+
+				"`image`, `series` and `base`, which override the group's. Members with the same `spread_group`, "+
+				"of up to 256 bytes, are spread evenly among themselves, in place of those with equal constraints. "+
+				"The function `bundle` gives this from a Juju bundle. "+
 				"A key is up to 63 letters, digits, `.`, `_`, `-` and `/`. Removing a key destroys its machine; "+
-				"changing an entry outdates it.",
+				"changing anything in an entry but `spread_group` outdates it.",
 				types.MapType{ElemType: types.StringType}, most,
 				eachEntry{limit: entryLimit{most: mostSettings}}, mapvalidator.KeysAre(validKey())),
 			"constraints": textArg("Constraints in Juju's grammar, such as `tags=compute cores=4 mem=8G " +

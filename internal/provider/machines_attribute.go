@@ -202,6 +202,7 @@ func unknownFields(step group.Step) map[string]tftypes.Value {
 		attrs[name] = tftypes.NewValue(attrType, tftypes.UnknownValue)
 	}
 	known := map[string]string{
+		"id":           step.Adoptee,
 		"planned_zone": step.Zone,
 		"zone":         step.Shown.Zone,
 		"private_ip":   step.Shown.PrivateIP,

@@ -129,6 +129,8 @@ func TestAnAdoptionThatIsKilledAndGivenUpDestroysNothing(t *testing.T) {
 		before := r.sized("web", 1)
 		prior := r.established(before)
 		d := r.adopting(before, "z1", "z2")
+		want := r.conditions()
+		delete(want, r.Machines()[0].Serial)
 		wasCutOff := r.cutOffAt(n, func(ctx context.Context) { _, _, _ = r.process().Update(ctx, d, prior) })
 		if r.needsApply(before, prior) {
 			r.Error("the old configuration has a plan that is not empty")
@@ -136,10 +138,13 @@ func TestAnAdoptionThatIsKilledAndGivenUpDestroysNothing(t *testing.T) {
 		if _, err := r.process().Destroy(r.hour(), r.refresh(before, prior).State, nil); err != nil {
 			r.Fatal(err)
 		}
-		left := r.Machines()
-		if len(left) != 2 || left[0].Phase != sim.Running || left[1].Phase != sim.Running {
-			r.Errorf("the destroy left %+v; want both foreign machines running", left)
+		if r.Kind == simtest.OpenStack {
+			// No listing finds a server that has the metadata and no tag yet, so that stays.
+			for serial, left := range r.conditions() {
+				want[serial] = condition{phase: want[serial].phase, meta: left.meta}
+			}
 		}
+		r.wantConditions(want)
 		return wasCutOff
 	})
 }
@@ -257,16 +262,6 @@ func TestAnAdoptedMachineJoinsItsLoadBalancerAndNoCheckTaintsIt(t *testing.T) {
 	})
 }
 
-// giveDisk attaches a volume that the cloud would delete with the machine.
-func (r rig) giveDisk(machineID, volumeID string) {
-	r.Do(func(w *sim.World) {
-		m := w.Machine(machineID)
-		v := &sim.Volume{ID: volumeID, Zone: m.Zone, Owner: r.Owner, SizeGiB: 10, GoesWithHolder: true}
-		w.Volumes = append(w.Volumes, v)
-		w.AttachVolume(v, m)
-	})
-}
-
 func TestAnAdoptedMachinesDiskFollowsItsKey(t *testing.T) {
 	const disk = "vol-0123456789abcdef0"
 	for _, named := range []string{"at once", "in the apply that rolls"} {
@@ -274,7 +269,7 @@ func TestAnAdoptedMachinesDiskFollowsItsKey(t *testing.T) {
 			onClouds(t, elastic, 2, func(r rig) {
 				k := r.newKeeper(0)
 				k.d = r.adopting(k.d, "z2")
-				r.giveDisk(k.d.Adopt["web-0"], disk)
+				r.GiveDisk(k.d.Adopt["web-0"], disk)
 				k.d.Volumes[0].Existing = map[string]string{"web-0": disk}
 				volumes := k.d.Volumes
 				if named != "at once" {
@@ -299,7 +294,7 @@ func TestAMachineIsRefusedForAKeyWhoseDiskAnotherHas(t *testing.T) {
 	onClouds(t, elastic, 2, func(r rig) {
 		k := r.newKeeper(0)
 		k.d = r.adopting(k.d, "z1", "z1")
-		r.giveDisk(k.d.Adopt["web-1"], disk)
+		r.GiveDisk(k.d.Adopt["web-1"], disk)
 		k.d.Volumes[0].Existing = map[string]string{"web-0": disk}
 		_, _, err := k.process().Create(r.hour(), k.respec().d)
 		if err == nil || !strings.Contains(err.Error(), "is attached to "+k.d.Adopt["web-1"]) {

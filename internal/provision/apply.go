@@ -105,8 +105,12 @@ func (p *Provisioner) preflight(
 	// A survey that is made while a subnet, say, is missing leaves its zone out.
 	var surveyIsStale bool
 	reads, readCtx := errgroup.WithContext(ctx)
+	depth := usualSearch
+	if len(d.Adopt) > 0 {
+		depth = thoroughSearch
+	}
 	reads.Go(func() (err error) {
-		start.listing, err = p.open(readCtx, &start.state)
+		start.listing, err = p.open(readCtx, &start.state, depth)
 		return err
 	})
 	reads.Go(func() (err error) {

@@ -25,7 +25,7 @@ func (p *Provisioner) Destroy(
 ) (group.State, error) {
 	start := opening{state: prior.Clone()}
 	var err error
-	start.listing, err = p.open(ctx, &start.state)
+	start.listing, err = p.open(ctx, &start.state, thoroughSearch)
 	if err != nil {
 		return prior, err
 	}

@@ -55,7 +55,7 @@ func (p *Provisioner) Refresh(ctx context.Context, d group.Desired, s group.Stat
 	query := s.BelongingsQuery(d, cloud.NotAsked)
 	reads, readCtx := errgroup.WithContext(ctx)
 	reads.Go(func() (err error) {
-		listing, err = p.open(readCtx, &s)
+		listing, err = p.open(readCtx, &s, usualSearch)
 		return err
 	})
 	reads.Go(func() error {
@@ -105,7 +105,7 @@ func (p *Provisioner) Namesakes(ctx context.Context, name string) ([]cloud.Machi
 // empty, unless several groups bear the name.
 func (p *Provisioner) Import(ctx context.Context, name, id string) (group.State, error) {
 	s := group.State{Name: name, ID: id}
-	listing, err := p.open(ctx, &s)
+	listing, err := p.open(ctx, &s, thoroughSearch)
 	if err := cmp.Or(err, listing.Incomplete); err != nil {
 		return s, err
 	}
@@ -174,10 +174,19 @@ func (p *Provisioner) takeInventory(ctx context.Context, request cloud.SurveyReq
 	return schedule.NewInventory(request, survey), nil
 }
 
+// searchDepth says how hard a listing looks for machines that the state lacks.
+type searchDepth int
+
+const (
+	usualSearch searchDepth = iota
+	// thoroughSearch also finds every machine that is half adopted, which some clouds make costly.
+	thoroughSearch
+)
+
 // open lists the group, makes sure that the credentials are for its account, and
 // records the account in s. Finding the group's own machines proves that an
 // account under a new address is the same one, and an empty group has nothing to lose.
-func (p *Provisioner) open(ctx context.Context, s *group.State) (group.Listing, error) {
+func (p *Provisioner) open(ctx context.Context, s *group.State, depth searchDepth) (group.Listing, error) {
 	account, err := p.driver.Account(ctx)
 	if err != nil {
 		return group.Listing{}, err
@@ -186,10 +195,13 @@ func (p *Provisioner) open(ctx context.Context, s *group.State) (group.Listing, 
 	if err := cloud.Sleep(ctx, untilSettled); err != nil {
 		return group.Listing{}, err
 	}
-	listing, err := p.list(ctx, s.Name, s.Machines())
+	query := newQuery(s.Name, s.Machines())
+	query.Thorough = depth == thoroughSearch
+	read, err := p.read(ctx, query)
 	if err != nil {
 		return group.Listing{}, err
 	}
+	listing := group.NewListing(read)
 	accountDiffers := s.Account != "" && s.Account != account
 	isOurs := func(m cloud.Machine) bool { return m.Marks.GroupID == s.ID }
 	if accountDiffers && !s.HasNothingInTheCloud() && !slices.ContainsFunc(listing.Machines, isOurs) {

@@ -44,8 +44,8 @@ func (r *rig) wantMachines(ids ...string) {
 func TestAdoptedMachinesAreFullMembers(t *testing.T) {
 	onEveryCloud(t, func(r *rig) {
 		ids := r.addForeign("z1", "z2")
-		r.declare("size = 3", adopting(" "+ids[0]+" ", ids[1]), `labels = { team = "a" }`, postcondition)
-		r.Apply().WantExit(0).Want(adoptionWarning, "destroy = false")
+		r.declare("size = 3", adopting(" "+ids[0]+" ", strings.ToUpper(ids[1])), `labels = { team = "a" }`, postcondition)
+		r.Apply().WantExit(0).Want(adoptionWarning, "destroy = false", fmt.Sprintf("+ id = %q", ids[1]))
 		r.wantSettled("1/1/1", 3)
 		r.wantMachines(ids...)
 		r.Run("plan", "-detailed-exitcode").WantExit(0).Want("Entries of adopt can be removed")
@@ -106,4 +106,17 @@ func TestAFirstApplyThatIsKilledWhileItAdoptsIsRepeated(t *testing.T) {
 		r.wantSettled("1/1/1", 3)
 		r.wantMachines(ids...)
 	})
+}
+
+func TestAPlanNamesTheDisksThatARebuildWouldLose(t *testing.T) {
+	const kept, lost = "vol-0123456789abcdef0", "vol-0123456789abcdef1"
+	r := roomy(t, simtest.AWS)
+	ids := r.addForeign("z1")
+	r.GiveDisk(ids[0], kept)
+	r.GiveDisk(ids[0], lost)
+	volume := fmt.Sprintf("data_volume {\nname = \"data\"\nsize = 10\nexisting = { web-0 = %q }\n}", kept)
+	r.declare("size = 1", adopting(ids...), volume).Apply().WantExit(0).
+		Want("loses what is on the root volume: vol-", "A rebuild would lose these volumes", lost+", at /dev/").
+		WantNo(kept+", at /dev/", "is attached to", "empty")
+	r.WantEmptyPlan()
 }
