@@ -29,11 +29,12 @@ import "slices"
 // might be. Aims 4 to 6 get only a small part of that work, and aim 7 then decides only
 // among the hosts of the zones chosen.
 func Assign(p Problem, existing []Placed, machines []Machine) Result {
-	return assign(p, existing, machines, searchBudget)
+	result, _ := assign(p, existing, machines, searchBudget)
+	return result
 }
 
-// assign is Assign with a given budget for the search.
-func assign(p Problem, existing []Placed, machines []Machine, budget int) Result {
+// assign is Assign with a given budget for the search. It also returns the work that it took.
+func assign(p Problem, existing []Placed, machines []Machine, budget int) (Result, int) {
 	machines = slices.Clone(machines)
 	slices.SortFunc(machines, func(a, b Machine) int { return CompareKeys(a.Key, b.Key) })
 	m := newModel(p, existing, machines, nil)
@@ -53,5 +54,5 @@ func assign(p Problem, existing []Placed, machines []Machine, budget int) Result
 		}
 		result.Unplaced[machine.Key] = slices.Clone(reasons[machine.Class])
 	}
-	return result
+	return result, m.workDone
 }

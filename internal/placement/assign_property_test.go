@@ -36,7 +36,8 @@ func TestAssignMatchesBruteForce(t *testing.T) {
 func TestAssignIsSoundHoweverShortTheSearch(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := samples(medium).Draw(t, "sample")
-		checkSound(t, s, assign(s.Problem, s.Existing, s.Machines, pick(t, []int{0, 1, 2000, searchBudget})))
+		r, _ := assign(s.Problem, s.Existing, s.Machines, pick(t, []int{0, 1, 2000, searchBudget}))
+		checkSound(t, s, r)
 	})
 }
 

@@ -105,3 +105,24 @@ func BenchmarkRebalance(b *testing.B) {
 	}
 	b.ReportMetric(float64(len(moves)), "moves")
 }
+
+// BenchmarkShare divides the machines among ten groups.
+func BenchmarkShare(b *testing.B) {
+	for _, hosts := range []int{10_000, 1_000, 900} {
+		b.Run(fmt.Sprint(hosts, " hosts"), func(b *testing.B) {
+			s := fleet{hosts: hosts, kinds: 10}.sample()
+			parties := slices.Repeat([]Party{{Problem: s.Problem}}, 10)
+			for i, machine := range s.Machines {
+				parties[i%10].Machines = append(parties[i%10].Machines, machine)
+			}
+			placed := 0
+			for b.Loop() {
+				placed = 0
+				for _, result := range Share(parties) {
+					placed += len(result.Spots)
+				}
+			}
+			b.ReportMetric(float64(placed), "placed")
+		})
+	}
+}

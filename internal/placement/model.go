@@ -17,6 +17,8 @@ type model struct {
 	lanes      []lane
 	sets       []machineSet
 	setOf      []int // by machine
+	// workDone adds up the work of all its solves.
+	workDone int
 }
 
 // machineCount is the number of new or movable machines.

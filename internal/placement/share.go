@@ -51,7 +51,7 @@ func Share(parties []Party) []Result {
 // A sharing is one call of Share.
 type sharing struct {
 	parties []Party
-	// work counts what the solves have taken so far, roughly.
+	// work counts what the solves have taken so far, in the units of searchBudget.
 	work int
 }
 
@@ -124,10 +124,7 @@ func (s *sharing) inTurn(allotted [][]string) division {
 
 // solve places party i by itself, on the hosts that it may use.
 func (s *sharing) solve(i int, mayUse func(hostID string) bool) portion {
-	const overhead = 50
 	party := s.parties[i]
-	s.work += overhead + len(party.Machines)*len(party.Problem.Hosts)
-
 	narrowed := map[*Class]*Class{}
 	machines := slices.Clone(party.Machines)
 	for n, machine := range machines {
@@ -140,7 +137,11 @@ func (s *sharing) solve(i int, mayUse func(hostID string) bool) portion {
 		}
 		machines[n].Class = narrowed[machine.Class]
 	}
-	return party.portionOf(Assign(party.Problem, party.Existing, machines))
+	result, work := assign(party.Problem, party.Existing, machines, searchBudget)
+	// Making the model counts too, since a small one takes longer to make than to solve.
+	const workOfModel = 300
+	s.work += work + workOfModel + len(narrowed)*len(party.Problem.Hosts)
+	return party.portionOf(result)
 }
 
 func (party Party) portionOf(result Result) portion {

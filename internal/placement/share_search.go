@@ -11,8 +11,8 @@ import (
 // If the parties together want more of a lot than it has, then in any valid division one of them
 // gets less than it wants now. So the search tries each party in turn with one host fewer.
 
-// shareBudget bounds the work of the search to around a second. Like searchBudget, it is no deadline.
-const shareBudget = 1_000_000
+// shareBudget is lower than searchBudget, since every group of an apply may have to spend it in turn.
+const shareBudget = searchBudget / 4
 
 // A lotSearch is a branch and bound for the cheapest valid division.
 type lotSearch struct {

@@ -40,6 +40,7 @@ func (m *model) solve(l limits) (sol *solution, work int) { return m.solveWith(g
 // solveWith is solve, but treats contested buckets as g says.
 func (m *model) solveWith(g guide, l limits) (sol *solution, work int) {
 	net := &modelNetwork{model: m, network: newNetwork(), limits: l, lanesOfNetwork: m.newLanesOfNetwork(g, l)}
+	defer func() { m.workDone += net.work }()
 	for z := range m.zones {
 		net.addZone(z)
 	}
