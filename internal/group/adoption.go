@@ -13,6 +13,14 @@ import (
 // Marks alone never make an adopted machine the group's: a saved state must say so too. Otherwise an
 // adoption that was killed, and then thought better of, would leave a machine for a shrink to destroy.
 
+// Adoptee is what tells an adopted machine from a later adoption of its ID. It is stored in private state.
+type Adoptee struct {
+	Key    string `json:"key"`
+	Serial string `json:"serial,omitempty"`
+}
+
+func adopteeOf(m cloud.Machine) Adoptee { return Adoptee{Key: m.Marks.Key, Serial: m.Serial} }
+
 // AdoptionError says, by key, why machines cannot be adopted. Each reason is a clause.
 type AdoptionError struct{ Reasons map[string][]string }
 
@@ -102,15 +110,15 @@ func (s *State) recallAdoptees(l Listing) {
 
 func (s *State) noteAdoptee(m cloud.Machine) {
 	if s.Adoptees == nil {
-		s.Adoptees = map[string]string{}
+		s.Adoptees = map[string]Adoptee{}
 	}
-	s.Adoptees[m.ID] = m.Marks.Key
+	s.Adoptees[m.ID] = adopteeOf(m)
 }
 
 // forgetAdoptees forgets those that have left the group with their keys.
 func (s *State) forgetAdoptees() {
 	isRecorded := cloud.SetOf(s.MachineIDs())
-	maps.DeleteFunc(s.Adoptees, func(id, key string) bool { return !s.Has(key) && !isRecorded[id] })
+	maps.DeleteFunc(s.Adoptees, func(id string, a Adoptee) bool { return !s.Has(a.Key) && !isRecorded[id] })
 }
 
 func (s State) hasAdopted(id string) bool {
@@ -118,11 +126,16 @@ func (s State) hasAdopted(id string) bool {
 	return found
 }
 
+// isHalfAdopted reports whether an adoption that no state knows of has marked the machine.
+func (s State) isHalfAdopted(m cloud.Machine) bool {
+	return m.Adopted && (!s.hasAdopted(m.ID) || s.Adoptees[m.ID] != adopteeOf(m))
+}
+
 // HalfAdopted lists the machines that an adoption has marked for the group, and no state has taken in.
 func (s State) HalfAdopted(l Listing) []cloud.Machine {
 	isRecorded := cloud.SetOf(s.MachineIDs())
 	return cloud.Keep(l.Machines, func(m cloud.Machine) bool {
 		isLeaving := m.State == cloud.Gone || m.State == cloud.Dying
-		return m.Adopted && s.Owns(m) && !isLeaving && !s.hasAdopted(m.ID) && !isRecorded[m.ID]
+		return s.isHalfAdopted(m) && s.Owns(m) && !isLeaving && !isRecorded[m.ID]
 	})
 }

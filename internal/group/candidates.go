@@ -51,9 +51,6 @@ func (s State) CheckCandidates(d Desired, candidates []Candidate, zones schedule
 		if obstacle := cmp.Or(after.Obstacle(d, c.Key), after.HeldElsewhere(d, c.Key)); obstacle != "" {
 			objections = append(objections, obstacle)
 		}
-		if len(objections) > 0 && c.Machine.State != cloud.Gone {
-			objections = slices.Insert(objections, 0, c.Describe()+" cannot join:")
-		}
 		reasons[c.Key] = objections
 	}
 	return refuseAdoption(reasons)
@@ -86,13 +83,13 @@ func (s State) objections(d Desired, c Candidate, zones schedule.Zones) []string
 	return append(objections, s.objectionsOfBelongings(d, c)...)
 }
 
-// whyTaken says whose the machine is. It is empty if its marks do not stand in the way.
+// whyTaken says whose the machine is. It is empty if its marks do not stand in the way. Decide has
+// refused a machine that the state records.
 func (s State) whyTaken(d Desired, c Candidate) string {
 	marks := c.Machine.Marks
 	isOurs := s.ID != "" && marks.GroupID == s.ID
-	isHalfAdopted := isOurs && c.Machine.Adopted && !slices.Contains(s.MachineIDs(), c.Machine.ID)
 	switch {
-	case marks.Group == "", isHalfAdopted, s.ID == "" && c.WasMarkedBefore(d.Name):
+	case marks.Group == "", isOurs && c.Machine.Adopted, s.ID == "" && c.WasMarkedBefore(d.Name):
 		return ""
 	case isOurs:
 		return "it is this group's machine of " + marks.Key + " already"
@@ -135,10 +132,10 @@ func (s State) UnkeptDisks(d Desired, c Candidate) []cloud.Disk {
 	return cloud.Keep(c.Disks, func(disk cloud.Disk) bool { return !slices.Contains(kept, disk.ID) })
 }
 
-// ToSpare lists the volumes that existing names, and that the cloud would delete with a member's machine.
+// ToSpare lists the volumes that existing names, and that the cloud would delete with an adopted machine.
 func (s State) ToSpare(l Listing) []Volume {
 	return cloud.Keep(s.AllVolumes(), func(v Volume) bool {
 		m, _ := l.Lookup(s, s.Members[v.Key].Machine)
-		return v.Existing && v.Holder == m.ID && slices.Contains(m.DoomedVolumes, v.ID)
+		return m.Adopted && v.Existing && v.Holder == m.ID && slices.Contains(m.DoomedVolumes, v.ID)
 	})
 }

@@ -145,8 +145,7 @@ func (s State) Strays(machines []cloud.Machine) []cloud.Machine {
 	}
 	strays := cloud.Keep(machines, func(m cloud.Machine) bool {
 		isRecorded := slices.ContainsFunc(recorded[m.ID], func(record Record) bool { return record.Is(m) })
-		isOurs := s.Owns(m) && (!m.Adopted || s.hasAdopted(m.ID))
-		return m.State != cloud.Gone && isOurs && !isRecorded
+		return m.State != cloud.Gone && s.Owns(m) && !s.isHalfAdopted(m) && !isRecorded
 	})
 	slices.SortFunc(strays, func(a, b cloud.Machine) int {
 		bySoundness := slices.Index(soundestFirst, a.State) - slices.Index(soundestFirst, b.State)

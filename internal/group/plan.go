@@ -80,7 +80,7 @@ type Plan struct {
 	Hindered []Hindrance
 	// DeleteVolumes lists those that go with their keys. An apply deletes no other.
 	DeleteVolumes []Volume
-	// TendsBelongings says that volumes are to be grown, marked or deleted, or addresses released.
+	// TendsBelongings says that volumes are to be grown, marked, spared or deleted, or addresses released.
 	TendsBelongings bool
 }
 

@@ -26,9 +26,12 @@ type State struct {
 	// Hosts has, where the cloud lists them, the last host of each member whose machine has not run.
 	Hosts map[string]KeptHost
 
-	// AppliedAdopt is adopt as of the last apply. Adoptees maps the ID of each machine that
-	// has been adopted to its key, for as long as the group has either.
-	AppliedAdopt, Adoptees map[string]string
+	// AppliedAdopt is adopt as of the last apply.
+	AppliedAdopt map[string]string
+	// Adoptees has, by ID, each machine that was adopted, for as long as the group has it or its key.
+	Adoptees map[string]Adoptee
+	// SpareOwed says that the cloud would delete a volume that existing names with an adopted machine.
+	SpareOwed bool
 
 	// FailedHosts lists the hosts whose last boot failed, oldest first.
 	FailedHosts []string

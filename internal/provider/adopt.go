@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -73,6 +74,19 @@ func (c planCheck) warnOfUncheckedAdoptions(ctx context.Context) {
 	}
 }
 
+// refuseAdoptionFromReplacedGroup is for a new group, and needs nothing of the spec, which may be unknown.
+func (c planCheck) refuseAdoptionFromReplacedGroup(namesakes []cloud.Machine) {
+	isNamed := cloud.SetOf(slices.Collect(maps.Values(c.config.Adopt)))
+	// An entry that cannot be checked may name a machine that has gone, and stop the apply after the destroy.
+	someAreUnchecked := len(c.checkableAdoptions()) < len(c.plan.Keys(group.Adopt))
+	for _, m := range namesakes {
+		if (isNamed[m.ID] || someAreUnchecked) && c.notebook.noteTakeover(m.Marks.GroupID) {
+			c.diags.Append(replacementDestroysCandidates(c.config.Name))
+			return
+		}
+	}
+}
+
 // checkAdoptions returns the answers as they will be once the machines have been adopted.
 func (c planCheck) checkAdoptions(ctx context.Context, answers cloudAnswers) cloudAnswers {
 	d := c.config.Desired
@@ -82,14 +96,6 @@ func (c planCheck) checkAdoptions(ctx context.Context, answers cloudAnswers) clo
 		c.diags.Append(cannotCheck(err))
 	}
 	if len(candidates) == 0 {
-		return answers
-	}
-	isOfReplacedGroup := func(candidate group.Candidate) bool {
-		marks := candidate.Machine.Marks
-		return c.change == created && marks.Group == d.Name && c.notebook.isInState(marks.GroupID)
-	}
-	if slices.ContainsFunc(candidates, isOfReplacedGroup) {
-		c.diags.Append(replacementDestroysCandidates(d.Name))
 		return answers
 	}
 	err = live.CheckCandidates(d, candidates, answers.inventory.Zones)

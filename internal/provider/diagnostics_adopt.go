@@ -25,14 +25,14 @@ const (
 
 func cannotAdopt(name string, refused *group.AdoptionError) diag.Diagnostic {
 	return diag.NewAttributeErrorDiagnostic(adoptPath, cannotAdoptSummary, fmt.Sprintf(
-		"%s\n\nNo machine was marked, and nothing of %q was changed. Correct these entries or remove them.",
+		"%s\n\nNo machine was marked for %q, or built. Correct these entries or remove them.",
 		byReason(refused.Reasons), name))
 }
 
 func replacementDestroysCandidates(name string) diag.Diagnostic {
-	return diag.NewAttributeErrorDiagnostic(adoptPath, cannotAdoptSummary, fmt.Sprintf(
-		"The group %q is being replaced, which destroys the machines that adopt names, so the new group could "+
-			"not take them. To keep them, run terraform untaint on it, leave out -replace, or add a moved block. "+
+	return diag.NewErrorDiagnostic(cannotAdoptSummary, fmt.Sprintf(
+		"The group %q is being replaced, which destroys its machines, so the new group could not adopt "+
+			"them. To keep them, run terraform untaint on it, leave out -replace, or add a moved block. "+
 			"To destroy them, remove adopt.", name))
 }
 
@@ -48,15 +48,14 @@ func adoptionFailed(name string, failed *provision.AdoptionFailed) diag.Diagnost
 
 // adoptionWarnings is for candidates that may all be adopted. The state has the volumes that the cloud has now.
 func adoptionWarnings(d group.Desired, s group.State, candidates []group.Candidate) (diags diag.Diagnostics) {
-	var lines, roots []string
+	var lines, roots, markedBefore []string
 	caveats := map[string][]string{}
 	disks := map[string][]string{}
 	for _, c := range candidates {
-		line := c.Key + ", " + c.Describe()
+		lines = append(lines, c.Key+", "+c.Describe())
 		if s.ID == "" && c.WasMarkedBefore(d.Name) {
-			line += ", which an earlier apply marked for a group of this name, and which that group loses"
+			markedBefore = append(markedBefore, c.Key)
 		}
-		lines = append(lines, line)
 		if len(c.Caveats) > 0 {
 			caveats[c.Key] = c.Caveats
 		}
@@ -76,12 +75,20 @@ func adoptionWarnings(d group.Desired, s group.State, candidates []group.Candida
 		detail += "\n\nA rebuild starts from the image, and loses what is on the root volume: " + keyList(roots) + "."
 	}
 	if d.KeepAddress {
-		detail += "\n\nEach key's address changes once, at its first rebuild, and is kept from then on."
+		detail += "\n\nEach key's address changes once, at its first rebuild, and is kept from then on. " +
+			"{zoned.peers} gives those later addresses, which nothing answers on until then."
 	}
 	if d.Rolling != nil || d.Rebalance {
 		detail += "\n\nAny roll or move waits for the next apply."
 	}
 	diags.AddAttributeWarning(adoptPath, "Machines will be adopted", detail)
+	if len(markedBefore) > 0 {
+		diags.AddAttributeWarning(adoptPath, "Another group of this name loses its machines", fmt.Sprintf(
+			"An earlier apply adopted the machines of %s into a group named %q. If that apply was killed, this one "+
+				"finishes its work.\n\nOtherwise do not apply. If this plan destroys or replaces that group, the "+
+				"machines are destroyed with it. If another workspace has it, that loses them.",
+			keyList(markedBefore), d.Name))
+	}
 	if len(caveats) > 0 {
 		diags.AddAttributeWarning(adoptPath, "Take note before adopting", byReason(caveats))
 	}

@@ -39,11 +39,15 @@ func adviceOnNamesakes(name string) string {
 }
 
 func nameInUse(name string, others []cloud.Machine) diag.Diagnostic {
+	advice := adviceOnNamesakes(name)
+	if slices.ContainsFunc(others, func(m cloud.Machine) bool { return m.Adopted }) {
+		advice += "\n\nIf an apply that was killed adopted one by mistake, delete its marks in the cloud first."
+	}
 	return diag.NewAttributeErrorDiagnostic(path.Root("name"), nameInUseSummary, fmt.Sprintf(
 		"The cloud already has %s in a group named %q, and nothing was built:\n\n%s\n\n"+
 			"If this is a replacement under create_before_destroy, the old group is intact: run terraform untaint "+
 			"on it, or leave out -replace.\n\n%s",
-		machines(len(others)), name, describe(others), adviceOnNamesakes(name)))
+		machines(len(others)), name, describe(others), advice))
 }
 
 // newNameInUse refuses to rename the present group. The other may be its own predecessor,

@@ -104,6 +104,9 @@ func (g *machineGroup) planDestroy(
 	m, s := load(ctx, req.State, req.Private, diags)
 	defer nameWarnings(diags, m.Name)
 	g.refuseSecondAddress(s, destroyed, diags)
+	if g.notebook.isTakenOver(s.ID) {
+		diags.Append(replacementDestroysCandidates(s.Name))
+	}
 	if !diags.HasError() && len(s.Machines()) > 0 {
 		diags.Append(destroyGroupWarning(s, knownTexts(m.Pinned.Elements())))
 	}

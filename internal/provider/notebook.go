@@ -13,6 +13,7 @@ type notebook struct {
 	mu        sync.Mutex
 	fates     map[string]fate          // by group ID
 	refreshed map[string]bool          // by group ID
+	takenOver map[string]bool          // by group ID
 	written   map[string]tftypes.Value // configurations, by group name
 }
 
@@ -26,7 +27,12 @@ const (
 )
 
 func newNotebook() *notebook {
-	return &notebook{fates: map[string]fate{}, refreshed: map[string]bool{}, written: map[string]tftypes.Value{}}
+	return &notebook{
+		fates:     map[string]fate{},
+		refreshed: map[string]bool{},
+		takenOver: map[string]bool{},
+		written:   map[string]tftypes.Value{},
+	}
 }
 
 // notePlan reports whether the plan conflicts with one for the same group at another address.
@@ -56,11 +62,19 @@ func (n *notebook) wasRefreshed(groupID string) bool {
 	return n.refreshed[groupID]
 }
 
-// isInState reports whether Terraform has shown that some resource holds the group.
-func (n *notebook) isInState(groupID string) bool {
+// noteTakeover notes that a new group means to adopt machines of the group. It reports whether
+// Terraform has shown that some resource holds that one, and so is to destroy it.
+func (n *notebook) noteTakeover(groupID string) (conflicts bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	n.takenOver[groupID] = true
 	return n.refreshed[groupID] || n.fates[groupID] != unplanned
+}
+
+func (n *notebook) isTakenOver(groupID string) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.takenOver[groupID]
 }
 
 // noteWritten records a configuration as the user wrote it. Terraform validates that just

@@ -114,7 +114,8 @@ func (c planCheck) checkAgainstCloud(ctx context.Context) {
 	if c.diags.HasError() {
 		return
 	}
-	if answers.refusal == nil {
+	c.refuseAdoptionFromReplacedGroup(answers.namesakes)
+	if answers.refusal == nil && !c.diags.HasError() {
 		answers = c.checkAdoptions(ctx, answers)
 	}
 	if c.diags.HasError() {

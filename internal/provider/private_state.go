@@ -44,7 +44,8 @@ type privateState struct {
 	Addresses map[string][]group.KeptAddress `json:"addresses,omitempty"`
 	Hosts     map[string]group.KeptHost      `json:"hosts,omitempty"`
 
-	Adoptees map[string]string `json:"adoptees,omitempty"`
+	Adoptees  map[string]group.Adoptee `json:"adoptees,omitempty"`
+	SpareOwed bool                     `json:"spare_owed,omitempty"`
 }
 
 // privateEntry is what the attributes lack of one member or retiree.
@@ -120,7 +121,8 @@ func encodePrivate(s group.State) ([]byte, error) {
 		Addresses: s.Addresses,
 		Hosts:     s.Hosts,
 
-		Adoptees: s.Adoptees,
+		Adoptees:  s.Adoptees,
+		SpareOwed: s.SpareOwed,
 	}
 	for key, member := range s.Members {
 		entry := newEntry(member.Machine)
@@ -176,6 +178,7 @@ func decodePrivate(data []byte, public group.State, now time.Time) (group.State,
 	s.Addresses = private.Addresses
 	s.Hosts = private.Hosts
 	s.Adoptees = private.Adoptees
+	s.SpareOwed = private.SpareOwed
 	for key, member := range s.Members {
 		s.Put(completeMember(member, private.Members[key], now))
 		s.RecallVolumes(key)

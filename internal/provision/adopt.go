@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -43,6 +44,10 @@ func (p *Provisioner) Appraise(
 	candidates := make([]group.Candidate, len(keys))
 	for i, key := range keys {
 		candidates[i] = group.Candidate{Key: key, Appraisal: appraisals[i]}
+		if first := p.broker.claimCandidate(d.Adopt[key], d.Name); first != d.Name {
+			refusal := fmt.Sprintf("the group %q adopts it too; keep it in one", first)
+			candidates[i].Refusals = append(candidates[i].Refusals, refusal)
+		}
 	}
 	return candidates, nil
 }
@@ -76,16 +81,9 @@ func (p *Provisioner) adopt(ctx context.Context, d group.Desired, start opening)
 		tflog.Info(ctx, "adopting a machine", map[string]any{"group": d.Name, "key": c.Key, "machine": c.Describe()})
 		asked[i] = candidateFor(d, start.state, c.Key, c.Machine.ID)
 	}
-	adopted := make([]cloud.Machine, len(asked))
-	errs := make([]error, len(asked))
-	callCtx, cancel := context.WithTimeout(ctx, callLimit(len(asked)))
-	defer cancel()
-	p.driver.Adopt(callCtx, asked, func(i int, m cloud.Machine, err error) {
-		adopted[i] = m
-		errs[i] = err
-	})
+	adopted, errs := p.mark(ctx, asked)
 	if cmp.Or(errs...) != nil {
-		return start, p.undoAdoption(ctx, start, errs)
+		return start, p.undoAdoption(ctx, start, asked, errs)
 	}
 	for _, m := range adopted {
 		start.state.TakeAdopted(m, time.Now())
@@ -94,12 +92,33 @@ func (p *Provisioner) adopt(ctx context.Context, d group.Desired, start opening)
 	return start, nil
 }
 
+// mark returns a machine or an error for each candidate.
+func (p *Provisioner) mark(ctx context.Context, asked []cloud.Candidate) ([]cloud.Machine, []error) {
+	adopted := make([]cloud.Machine, len(asked))
+	errs := make([]error, len(asked))
+	ctx, cancel := context.WithTimeout(ctx, callLimit(len(asked)))
+	defer cancel()
+	p.driver.Adopt(ctx, asked, func(i int, m cloud.Machine, err error) {
+		adopted[i] = m
+		errs[i] = err
+	})
+	return adopted, errs
+}
+
 // undoAdoption goes on for a while after ctx has ended, since an interrupt too must leave the machines as they were.
-func (p *Provisioner) undoAdoption(ctx context.Context, start opening, errs []error) *AdoptionFailed {
+func (p *Provisioner) undoAdoption(
+	ctx context.Context, start opening, asked []cloud.Candidate, errs []error,
+) *AdoptionFailed {
 	failed := &AdoptionFailed{}
-	var machines []cloud.Machine
+	var unmarked []cloud.Machine
+	var markedBefore []cloud.Candidate
 	for i, c := range start.candidates {
-		machines = append(machines, c.Machine)
+		if c.Machine.Adopted && c.Machine.Marks.GroupID != start.state.ID {
+			asked[i].Marks = c.Machine.Marks
+			markedBefore = append(markedBefore, asked[i])
+		} else {
+			unmarked = append(unmarked, c.Machine)
+		}
 		if errs[i] != nil && !errors.Is(errs[i], context.Canceled) {
 			failed.Problems = append(failed.Problems, problemOfLeft(c.Key+", "+c.Describe(), errs[i]))
 		}
@@ -109,8 +128,23 @@ func (p *Provisioner) undoAdoption(ctx context.Context, start opening, errs []er
 	}
 	graced, cancel := cloud.Grace(ctx)
 	defer cancel()
-	failed.StillMarked = p.disown(graced, start.state.ID, machines)
+	failed.StillMarked = p.disown(graced, start.state.ID, unmarked)
+	failed.StillMarked = append(failed.StillMarked, p.giveBack(graced, markedBefore)...)
 	return failed
+}
+
+// giveBack restores the marks of an earlier group of the name, and returns the machines that may lack them.
+func (p *Provisioner) giveBack(ctx context.Context, markedBefore []cloud.Candidate) (stillMarked []Problem) {
+	if len(markedBefore) == 0 {
+		return nil
+	}
+	_, errs := p.mark(ctx, markedBefore)
+	for i, err := range errs {
+		if err != nil {
+			stillMarked = append(stillMarked, problemOfLeft(markedBefore[i].ID, err))
+		}
+	}
+	return stillMarked
 }
 
 // disown takes the marks of an adoption off the machines, and returns those that may still bear them.
@@ -137,6 +171,7 @@ func (p *Provisioner) disown(ctx context.Context, groupID string, machines []clo
 // spareVolumes comes before any removal, which the cloud would otherwise extend to a volume that existing names.
 func (r *run) spareVolumes(ctx context.Context) {
 	volumes := r.state.ToSpare(r.listing)
+	r.state.SpareOwed = false
 	if len(volumes) == 0 {
 		return
 	}
@@ -147,6 +182,7 @@ func (r *run) spareVolumes(ctx context.Context) {
 	for i, err := range errs {
 		r.reportUntended("turning off delete on termination for "+volumes[i].Describe(), err)
 	}
+	r.state.SpareOwed = cmp.Or(errs...) != nil
 	// If this fails, the older listing holds back the removal of those machines.
 	_ = r.relist(ctx)
 }

@@ -1,6 +1,7 @@
 package provision_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -17,6 +18,8 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
+
+const disk = "vol-0123456789abcdef0"
 
 // adopting returns the group grown by a foreign machine in each of the zones.
 func (r rig) adopting(d group.Desired, zones ...string) group.Desired {
@@ -164,6 +167,16 @@ func TestTheMarksOfAnAdoptionThatWasGivenUpAreTakenOff(t *testing.T) {
 	})
 }
 
+// failMarking makes every write of the key to its machine fail.
+func (r rig) failMarking(d group.Desired, key string) {
+	r.SetScript(func(call sim.Call) sim.Fault {
+		if call.Op == sim.Mark && strings.Contains(call.Text, d.Adopt[key]) && strings.Contains(call.Text, key) {
+			return sim.Outage
+		}
+		return sim.None
+	})
+}
+
 func TestAFailedAdoptionLeavesEveryMachineAsItWas(t *testing.T) {
 	onEveryCloud(t, 3, func(r rig) {
 		d := r.sized("web", 1)
@@ -172,13 +185,7 @@ func TestAFailedAdoptionLeavesEveryMachineAsItWas(t *testing.T) {
 		d.Size++
 		d.TaintIDs = prior.MachineIDs()
 		want := r.conditions()
-		// Every write to one machine fails, and the writes to the others do not.
-		r.SetScript(func(call sim.Call) sim.Fault {
-			if call.Op == sim.Mark && strings.Contains(call.Text, d.Adopt["web-2"]) && strings.Contains(call.Text, "web-2") {
-				return sim.Outage
-			}
-			return sim.None
-		})
+		r.failMarking(d, "web-2")
 		s, _, err := r.process().Update(r.hour(), d, prior)
 		failed, _ := errors.AsType[*provision.AdoptionFailed](err)
 		if failed == nil || len(failed.Problems) != 1 || !slices.Equal(s.Keys(), prior.Keys()) {
@@ -263,7 +270,6 @@ func TestAnAdoptedMachineJoinsItsLoadBalancerAndNoCheckTaintsIt(t *testing.T) {
 }
 
 func TestAnAdoptedMachinesDiskFollowsItsKey(t *testing.T) {
-	const disk = "vol-0123456789abcdef0"
 	for _, named := range []string{"at once", "in the apply that rolls"} {
 		t.Run(named, func(t *testing.T) {
 			onClouds(t, elastic, 2, func(r rig) {
@@ -290,7 +296,6 @@ func TestAnAdoptedMachinesDiskFollowsItsKey(t *testing.T) {
 }
 
 func TestAMachineIsRefusedForAKeyWhoseDiskAnotherHas(t *testing.T) {
-	const disk = "vol-0123456789abcdef0"
 	onClouds(t, elastic, 2, func(r rig) {
 		k := r.newKeeper(0)
 		k.d = r.adopting(k.d, "z1", "z1")
@@ -300,5 +305,79 @@ func TestAMachineIsRefusedForAKeyWhoseDiskAnotherHas(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), "is attached to "+k.d.Adopt["web-1"]) {
 			r.Errorf("the apply gave %v; want it to name the disk's holder", err)
 		}
+	})
+}
+
+func TestAFailedTakeoverGivesTheMachinesBack(t *testing.T) {
+	onEveryCloud(t, 2, func(r rig) {
+		d := r.adopting(r.sized("web", 0), "z1", "z2")
+		first := r.established(d)
+		r.failMarking(d, "web-1")
+		if _, _, err := r.process().Create(r.hour(), d); err == nil {
+			r.Fatal("the second group was created")
+		}
+		r.SetScript(nil)
+		time.Sleep(group.LagWindow)
+		r.wantAdopted(d, r.refresh(d, first).State)
+	})
+}
+
+func TestTwoGroupsOfOneApplyCannotAdoptOneMachine(t *testing.T) {
+	onEveryCloud(t, 1, func(r rig) {
+		groups := []group.Desired{r.adopting(r.sized("web", 0), "z1"), r.sized("db", 1)}
+		groups[1].Adopt = map[string]string{"db-0": groups[0].Adopt["web-0"]}
+		errs := make([]error, 2)
+		r.together([]time.Duration{0, 0}, func(p *provision.Provisioner, i int) {
+			_, _, errs[i] = p.Create(r.Context(), groups[i])
+		})
+		refused, _ := errors.AsType[*group.AdoptionError](cmp.Or(errs...))
+		if refused == nil || !slices.Contains(errs, nil) {
+			r.Errorf("the applies gave %v; want one refused", errs)
+		}
+	})
+}
+
+func TestAHostThatWasAdoptedOnceIsNotOursOnALaterDeployment(t *testing.T) {
+	simulate(t, simtest.Roomy(simtest.MAAS, 1), func(r rig) {
+		d := r.adopting(r.sized("web", 0), "z1")
+		host := d.Adopt["web-0"]
+		s := r.established(d)
+		d.Adopt = nil
+		d.TaintIDs = []string{host}
+		s, _ = r.apply(d, s)
+		d.TaintIDs = nil
+
+		r.apply(r.adopting(d, "z1"), s) // Its state is lost.
+		if _, err := r.process().Destroy(r.hour(), s, nil); err != nil {
+			r.Fatal(err)
+		}
+		if left := r.Machines(); len(left) != 1 || left[0].ID != host {
+			r.Errorf("the destroy left %+v; want the host's later deployment", left)
+		}
+	})
+}
+
+func TestADiskThatCouldNotBeSparedIsSparedLater(t *testing.T) {
+	onClouds(t, elastic, 2, func(r rig) {
+		k := r.newKeeper(0)
+		k.d = r.adopting(k.d, "z2")
+		r.GiveDisk(k.d.Adopt["web-0"], disk)
+		k.d.Volumes[0].Existing = map[string]string{"web-0": disk}
+		r.SetScript(func(call sim.Call) sim.Fault {
+			if call.Op != sim.Read && strings.Contains(strings.ToLower(call.Text), "termination") {
+				return sim.Outage
+			}
+			return sim.None
+		})
+		k.respec().create()
+		r.SetScript(nil)
+		if !r.needsApply(k.d, k.s) {
+			r.Error("the next plan is empty")
+		}
+		_, err := r.process().Destroy(r.hour(), k.s, nil)
+		if left, _ := errors.AsType[*cloud.LeftBehind](err); left == nil || len(r.Machines()) > 0 {
+			r.Errorf("the destroy gave %v; want the machine gone, and its disk kept", err)
+		}
+		k.wantInCloud(1, 0)
 	})
 }

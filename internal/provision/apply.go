@@ -60,6 +60,7 @@ func (p *Provisioner) apply(
 
 	r.state.AskLabels(d.Labels)
 	r.state.Placeholders = d.Placeholders
+	r.spareVolumes(ctx)
 	r.prepareBelongings(ctx)
 	r.relabel(ctx)
 	r.prepareService(ctx)

@@ -31,6 +31,7 @@ type broker struct {
 	launched map[string]string    // zones by machine ID, since reads can lag
 	building map[string]time.Time // by zone
 	created  map[string]bool      // by group name
+	adopters map[string]string    // group names, by machine ID
 }
 
 type tick int
@@ -53,6 +54,7 @@ func newBroker() *broker {
 		holds:      map[string][]string{},
 		launched:   map[string]string{},
 		building:   map[string]time.Time{},
+		adopters:   map[string]string{},
 		created:    map[string]bool{},
 	}
 }
@@ -65,6 +67,16 @@ func (b *broker) claimName(name string) bool {
 	first := !b.created[name]
 	b.created[name] = true
 	return first
+}
+
+// claimCandidate returns the name of the first group of the plan or apply that means to adopt the machine.
+func (b *broker) claimCandidate(machineID, name string) string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.adopters[machineID] == "" {
+		b.adopters[machineID] = name
+	}
+	return b.adopters[machineID]
 }
 
 // takeCensusTurn waits for the census turn, and returns the function that gives it up.

@@ -20,7 +20,6 @@ func (r *run) prepareBelongings(ctx context.Context) {
 		return
 	}
 	r.claimVolumes(ctx)
-	r.spareVolumes(ctx)
 	r.announcePeers(ctx)
 	// If this fails, the older listing is the best that is known.
 	_ = r.relistIfStale(ctx)

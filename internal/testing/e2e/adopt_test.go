@@ -120,3 +120,18 @@ func TestAPlanNamesTheDisksThatARebuildWouldLose(t *testing.T) {
 		WantNo(kept+", at /dev/", "is attached to", "empty")
 	r.WantEmptyPlan()
 }
+
+func TestAGroupThatWouldBeDestroyedCannotBeAdoptedFrom(t *testing.T) {
+	r := roomy(t, simtest.OpenStack)
+	entries := adopting(r.addForeign("z1")...)
+	r.declare("size = 1", entries).Apply().WantExit(0)
+
+	moved := strings.Replace(r.resource("size = 1", entries), `"web" {`, `"moved" {`, 1)
+	r.Configure(r.provider()+moved).Run("plan", "-parallelism=1").WantExit(1).Want("is being replaced")
+
+	unknown := `resource "terraform_data" "text" { input = "x" }` + "\n"
+	r.Configure(r.provider() + unknown + r.resource("size = 1", entries, "user_data = terraform_data.text.output"))
+	r.Run("taint", web).WantExit(0)
+	r.Run("plan").WantExit(1).Want("is being replaced")
+	r.declare("size = 1", entries).Run("plan", "-refresh=false").Want("Another group of this name loses its machines")
+}
