@@ -8,10 +8,18 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
 
-// Want says which hosts the plan needs beyond those that the group has. A roll or a move needs one only
-// for a while, and a rebuild can have its own again, so neither counts.
+// NeedingHosts lists the keys that need a host beyond those that the group has. A roll or a move needs
+// one only for a while, and a rebuild can have its own again, unless taint_ids lists that.
+func (p Plan) NeedingHosts() []string {
+	return cloud.Keep(p.Keys(Build, Evacuate, Rebuild), func(key string) bool {
+		step := p.Steps[key]
+		return step.Spare == "" && (step.Action != Rebuild || step.Reason == ListedAsTainted)
+	})
+}
+
+// Want says what those keys ask of an inventory.
 func (p Plan) Want(d Desired, s State, inventory schedule.Inventory) schedule.Want {
-	keys := cloud.Keep(p.Keys(Build, Evacuate), func(key string) bool { return p.Steps[key].Spare == "" })
+	keys := p.NeedingHosts()
 	staying := s.ZoneByKey()
 	for _, key := range slices.Concat(p.Remove, keys) {
 		delete(staying, key)

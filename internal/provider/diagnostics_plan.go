@@ -138,7 +138,7 @@ func contentionWarning(short map[string]map[string]schedule.Reasons) diag.Diagno
 		fmt.Fprintf(&detail, "If the others come first, %s of %q cannot be placed:\n\n%s\n\n",
 			machines(len(short[name])), name, byZoneReasons(short[name]))
 	}
-	detail.WriteString("The apply builds as many as fit, and leaves the rest tainted. Add hosts or ease the " +
+	detail.WriteString("The apply builds as many as fit, and any later apply the rest. Add hosts or ease the " +
 		"constraints. To choose which group goes short, make it depend on the others.")
 	return diag.NewWarningDiagnostic("The groups together want more hosts than there are", detail.String())
 }

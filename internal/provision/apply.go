@@ -67,8 +67,8 @@ func (p *Provisioner) apply(
 	r.startRemovals(ctx)
 	r.startRepairs(ctx)
 	r.evacuate(ctx)
-	r.evacueesToCome = nil
 	r.rebuild(ctx)
+	r.needingHosts = nil
 	r.awaitLaunches(ctx)
 	p.broker.wants.withdraw(d.Name)
 	r.equipKeptMachines(ctx)

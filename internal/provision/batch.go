@@ -41,7 +41,7 @@ func (r *run) confine(batch []*replacement) {
 // runBatch takes the replacements through their stages, and returns those that failed.
 func (r *run) runBatch(ctx context.Context, batch []*replacement) []*replacement {
 	r.batch = batch
-	r.reserve(batch)
+	r.reserve(ctx, batch)
 	r.progress.batches++
 	r.showProgress(ctx)
 	r.loop(ctx, func() bool {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
 
 // broker lets the groups of one apply see each other's choices before the cloud
@@ -20,6 +21,8 @@ type broker struct {
 	// choosing is held by a group from asking which hosts are taken until it has claimed
 	// or held its own. The solver runs under it, and not under mu.
 	choosing sync.Mutex
+	// forecast is guarded by choosing.
+	forecast hostForecast
 	wants    *wantList
 
 	mu sync.Mutex
@@ -48,6 +51,7 @@ const unanswered tick = math.MaxInt
 func newBroker() *broker {
 	return &broker{
 		censusTurn: make(chan struct{}, 1),
+		forecast:   hostForecast{allotment: schedule.Allotment{}, isToldShort: map[string]bool{}},
 		wants:      newWantList(),
 		names:      map[string]string{},
 		claims:     map[string]claim{},

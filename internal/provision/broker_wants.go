@@ -30,8 +30,6 @@ type wantList struct {
 	reading     int
 	hasAppeared map[string]bool
 	lastArrival time.Time
-	// toldShort is how many machines the plan has been warned of.
-	toldShort int
 }
 
 func newWantList() *wantList {
@@ -93,13 +91,4 @@ func (w *wantList) ofOthers(name string) []schedule.Want {
 		}
 	}
 	return others
-}
-
-// noteShort reports whether more machines are short of a host than the plan has been warned of.
-func (w *wantList) noteShort(machines int) (isNews bool) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	isNews = machines > w.toldShort
-	w.toldShort = max(w.toldShort, machines)
-	return isNews
 }

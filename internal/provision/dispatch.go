@@ -156,9 +156,9 @@ func (r *run) replanLaunches(ctx context.Context) {
 	defer r.broker.choosing.Unlock()
 	r.send(ctx, r.choosePlaces(ctx, launches))
 	r.broker.hold(r.state.ID, r.hostsToHold())
+	r.publishWant()
 	if r.survey.inventory.ListsHosts {
 		r.surveyState = stale
-		r.broker.wants.put(r.want())
 	}
 }
 

@@ -2,6 +2,7 @@ package provision
 
 import (
 	"cmp"
+	"context"
 	"maps"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
@@ -12,7 +13,7 @@ import (
 // reserve finds a place for each replacement whose old machine goes first, and keeps it
 // from the other keys and groups. One that would find none fails here, with its
 // machine still running.
-func (r *run) reserve(batch []*replacement) {
+func (r *run) reserve(ctx context.Context, batch []*replacement) {
 	for _, rep := range batch {
 		err := cmp.Or(r.history.Refusal(r.desired.SpecOf(rep.Key).Hash), r.registerDenial)
 		obstacles := r.whyNotReplaceable(rep.Key)
@@ -29,16 +30,17 @@ func (r *run) reserve(batch []*replacement) {
 	// A machine that is kept frees no host, so the others are placed again without it.
 	for {
 		candidates := cloud.Keep(batch, func(rep *replacement) bool { return rep.purpose == inPlace && !rep.isOver() })
-		if len(candidates) == 0 || r.tryToReserve(candidates) {
+		if len(candidates) == 0 || r.tryToReserve(ctx, candidates) {
 			break
 		}
 	}
 	r.broker.hold(r.state.ID, r.hostsToHold())
+	r.publishWant()
 }
 
 // tryToReserve reserves for all the replacements, or else fails those that have no
 // place and reports false.
-func (r *run) tryToReserve(replacements []*replacement) bool {
+func (r *run) tryToReserve(ctx context.Context, replacements []*replacement) bool {
 	staying := r.zoneByKey()
 	requests := make([]schedule.Request, len(replacements))
 	for i, rep := range replacements {
@@ -49,9 +51,14 @@ func (r *run) tryToReserve(replacements []*replacement) bool {
 	inventory := r.inventoryAfter(expected, r.broker.takenHosts(r.state.ID, r.survey.tick))
 	own := r.ownSpots(replacements)
 
-	// Their own hosts come first, so that no free host is kept from others needlessly.
+	// Their own hosts come first, so that no free host is kept from others needlessly, and those
+	// that others need come last.
 	scheduler := r.scheduler(inventory.Reserving(func(string) bool { return true }).Freed(own))
 	result := scheduler.Place(staying, requests, nil)
+	if len(result.Unplaced) > 0 {
+		scheduler = r.scheduler(inventory.HeldBy(r.hostsToLeave(ctx, requests), schedule.Needed).Freed(own))
+		result = scheduler.Place(staying, requests, nil)
+	}
 	if len(result.Unplaced) > 0 {
 		scheduler = r.scheduler(inventory.Freed(own))
 		result = scheduler.Place(staying, requests, nil)

@@ -37,8 +37,8 @@ type run struct {
 	// unready lists the keys to check again, which an earlier apply tainted for failing their checks.
 	// unreadyToRoll has those of them that only a surge can replace, since no machine passes.
 	unready, unreadyToRoll []string
-	// evacueesToCome lists the keys that will want a host to leave their zone, until the evacuation is over.
-	evacueesToCome []string
+	// needingHosts lists the keys whose evacuation or rebuild needs a host, until those are over.
+	needingHosts []string
 	// registerDenial, unless it is nil, says why no new machine could join a load balancer.
 	registerDenial error
 	// belongings is the latest listing of them that the state has taken in.
@@ -70,7 +70,9 @@ func (p *Provisioner) newRun(
 		driverLoop:  driverLoop{inbox: newInbox()},
 	}
 	p.broker.introduce(r.state.ID, r.state.Name)
-	r.evacueesToCome = cloud.Keep(plan.Keys(group.Evacuate), func(key string) bool { return plan.Steps[key].Spare == "" })
+	r.needingHosts = cloud.Keep(plan.NeedingHosts(), func(key string) bool {
+		return plan.Steps[key].Action != group.Build
+	})
 	r.belongings = start.belongings
 	r.watch.query.Store(new(r.state.BelongingsQuery(d, cloud.NotAsked)))
 	r.state.HoldHosts(d)

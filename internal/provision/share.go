@@ -2,7 +2,6 @@ package provision
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
@@ -19,33 +18,6 @@ import (
 // until the function that it returns is called.
 func (p *Provisioner) Expect(name string) (planned func()) { return p.broker.wants.expect(name) }
 
-// Contend records what a planned group wants of the inventory. It returns, by group and key, the machines
-// that would find a host if their group were alone, and will not. It is empty if that is no news.
-func (p *Provisioner) Contend(want schedule.Want, inventory schedule.Inventory) map[string]map[string]schedule.Reasons {
-	if !inventory.ListsHosts || len(want.Requests) == 0 {
-		return nil
-	}
-	// Terraform plans a group again during the apply, when others may be launching.
-	p.broker.choosing.Lock()
-	p.broker.wants.put(want)
-	others := p.broker.wants.ofOthers(want.Group.Name)
-	inventory = inventory.HeldBy(p.broker.takenHosts("", 0), schedule.BeingAllocated)
-	p.broker.choosing.Unlock()
-	if len(others) == 0 {
-		return nil
-	}
-
-	short := schedule.Shortfalls(inventory, append(others, want))
-	machines := 0
-	for _, byKey := range short {
-		machines += len(byKey)
-	}
-	if !p.broker.wants.noteShort(machines) {
-		return nil
-	}
-	return short
-}
-
 // awaitOtherGroups says what the group wants, and lets the others that start with it do the same.
 func (p *Provisioner) awaitOtherGroups(
 	ctx context.Context, d group.Desired, plan group.Plan, start opening, hasSpoken func(),
@@ -55,15 +27,21 @@ func (p *Provisioner) awaitOtherGroups(
 		hasSpoken()
 		return
 	}
-	want := plan.Want(d, start.state, inventory)
-	p.broker.wants.put(want)
+	p.broker.wants.put(plan.Want(d, start.state, inventory))
 	hasSpoken()
-	if len(want.Requests) > 0 {
+	if len(plan.Launches()) > 0 {
 		p.broker.wants.gather(ctx)
 	}
 }
 
-// want leaves out the keys that are replaced in place, for which hosts have been reserved.
+// publishWant is for a run that has just claimed or held hosts, and holds broker.choosing.
+func (r *run) publishWant() {
+	if r.survey.inventory.ListsHosts {
+		r.broker.wants.put(r.want())
+	}
+}
+
+// want has the launches that have no place yet, and the keys that the run has yet to come to.
 func (r *run) want() schedule.Want {
 	expected, _ := r.pendingRemovals()
 	want := schedule.Want{
@@ -72,33 +50,55 @@ func (r *run) want() schedule.Want {
 		Own:         spotsOf(expected),
 		ImageLimits: r.survey.inventory.ImageLimits,
 	}
-	hasLaunch := map[string]bool{}
+	hasBegun := map[string]bool{}
+	for _, rep := range r.batch {
+		hasBegun[rep.Key] = rep.holdsReservation() || rep.isOver()
+	}
 	for _, l := range r.launches {
-		hasLaunch[l.key()] = true
-		if l.in(unplaced...) && l.purpose != inPlace {
+		hasBegun[l.key()] = true
+		if l.in(unplaced...) {
 			want.Requests = append(want.Requests, r.requestFor(l, nil, keepSpread))
 		}
 	}
-	for _, key := range cloud.Keep(r.evacueesToCome, func(key string) bool { return !hasLaunch[key] }) {
+	for _, key := range cloud.Keep(r.needingHosts, func(key string) bool { return !hasBegun[key] }) {
 		delete(want.Staying, key)
 		want.Requests = append(want.Requests, schedule.Request{Key: key})
 	}
 	return want
 }
 
+// hostsToLeave returns, with the name of each one's group, the hosts that the requests should not take: those
+// that other groups need, and those that this one then needs later.
+func (r *run) hostsToLeave(ctx context.Context, requests []schedule.Request) map[string]string {
+	others := r.broker.wants.ofOthers(r.state.Name)
+	if len(others) == 0 && !r.hasUnlikeKeysToCome() {
+		return nil
+	}
+	allotment := schedule.Share(r.inventoryAfter(nil, r.takenHosts()), slices.Insert(others, 0, r.want()))
+	needed := allotment.Except(r.state.Name, requests)
+	tflog.Info(ctx, "leaving hosts to other machines", map[string]any{"groups": len(others), "hosts": len(needed)})
+	return needed
+}
+
+// hasUnlikeKeysToCome reports whether one batch could take a host that only a later one can use.
+func (r *run) hasUnlikeKeysToCome() bool {
+	return r.survey.inventory.ListsHosts && slices.ContainsFunc(r.needingHosts, func(key string) bool {
+		first := r.desired.SpecOf(r.needingHosts[0])
+		spec := r.desired.SpecOf(key)
+		return spec.Shape != first.Shape || spec.Zones.String() != first.Zones.String()
+	})
+}
+
 // searchAmongGroups is searchPlaces without the hosts that other groups need. A group never goes
 // short for another's sake, since nothing says that the other will come to use them.
 func (r *run) searchAmongGroups(ctx context.Context, launches []*launch) *search {
-	others := r.broker.wants.ofOthers(r.state.Name)
-	if len(others) == 0 {
-		return r.searchPlaces(launches, nil)
+	requests := make([]schedule.Request, len(launches))
+	for i, l := range launches {
+		requests[i] = l.request
 	}
-	needed := schedule.Share(r.inventoryAfter(nil, r.takenHosts()), slices.Insert(others, 0, r.want()))
-	maps.DeleteFunc(needed, func(_, name string) bool { return name == r.state.Name })
-	tflog.Info(ctx, "leaving hosts to other groups", map[string]any{"groups": len(others), "hosts": len(needed)})
-
+	needed := r.hostsToLeave(ctx, requests)
 	s := r.searchPlaces(launches, needed)
-	if s.placed() == len(launches) {
+	if len(needed) == 0 || s.placed() == len(launches) {
 		return s
 	}
 	if alone := r.searchPlaces(launches, nil); alone.placed() > s.placed() {

@@ -3,7 +3,9 @@ package provision_test
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -29,6 +31,15 @@ func (r rig) together(delays []time.Duration, call func(p *provision.Provisioner
 	calls.Wait()
 }
 
+// members returns a group that has a member for each text of constraints.
+func (r rig) members(name string, texts ...string) group.Desired {
+	d := group.Desired{Name: name, ByKey: map[string]group.MemberSpec{}, MaxAttempts: 1}
+	for i, text := range texts {
+		d.ByKey[fmt.Sprint(i)] = r.want("jammy", text)
+	}
+	return d
+}
+
 func TestRandomGroupsThatFitTogetherAreAllBuiltInOneApply(t *testing.T) {
 	for seed := range uint64(*sharingTrials) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
@@ -43,10 +54,8 @@ func (r rig) buildTogether(groups []simtest.SharingGroup, random *rand.Rand) {
 	var desired []group.Desired
 	var delays []time.Duration
 	for _, g := range groups {
-		d := group.Desired{Name: g.Name, ByKey: map[string]group.MemberSpec{}, MaxSkew: g.MaxSkew, MaxAttempts: 1}
-		for i, text := range g.Constraints {
-			d.ByKey[fmt.Sprint(i)] = r.want("jammy", text)
-		}
+		d := r.members(g.Name, g.Constraints...)
+		d.MaxSkew = g.MaxSkew
 		desired = append(desired, d)
 		delays = append(delays, time.Duration(random.IntN(500))*time.Millisecond)
 	}
@@ -103,5 +112,91 @@ func TestAGroupWaitsOnlyBrieflyForOneThatNeverSpeaks(t *testing.T) {
 			r.Fatal(err)
 		}
 		j.wantLaunchesAt(15)
+	})
+}
+
+func TestAnEvacueeLeavesAHostToALaterOneOfItsGroup(t *testing.T) {
+	for _, name := range []string{"a", "b", "c"} {
+		c := simtest.New(simtest.MAAS, "z1", "z2", "z3", "z4")
+		c.AddHosts("z1", 2, "gpu")
+		simulate(t, c, func(r rig) {
+			d := r.members(name, "", "tags=gpu")
+			s := r.established(d)
+			r.AddHosts("z2", 1, "gpu")
+			r.AddHosts("z2", 1)
+			r.AddHosts("z3", 1, "gpu")
+			r.AddHosts("z4", 1, "nvme", "sriov")
+			d.Evacuate = []string{"z1"}
+			s = r.updateBeside(d, s, r.members("other", "zones=z2 tags=^gpu", "zones=z3"))
+			if left := keysIn(s, "z1"); len(left) > 0 {
+				r.Errorf("%v of %s are still in the evacuated zone", left, name)
+			}
+		})
+	}
+}
+
+func TestAReplacementLeavesAHostToAGroupThatStartsWithIt(t *testing.T) {
+	for _, how := range []string{"a surge", "taint_ids"} {
+		c := simtest.New(simtest.MAAS, "z1")
+		c.AddHosts("z1", 1)
+		simulate(t, c, func(r rig) {
+			d := r.sized("old", 1)
+			before := r.established(d)
+			r.AddHosts("z1", 1, "gpu")
+			r.AddHosts("z1", 1, "nvme", "sriov")
+			if how == "taint_ids" {
+				d.TaintIDs = before.MachineIDs()
+			} else {
+				d.Base = r.want("noble", "")
+				d.Rolling = new(group.DefaultPace())
+			}
+			s := r.updateBeside(d, before, r.members("new", "tags=gpu"))
+			if s.Members["old-0"].Machine.ID == before.Members["old-0"].Machine.ID {
+				r.Errorf("%s replaced nothing", how)
+			}
+		})
+	}
+}
+
+// updateBeside updates a group just before another is created, and wants all their machines to run.
+func (r rig) updateBeside(d group.Desired, s group.State, other group.Desired) group.State {
+	r.Helper()
+	states := []group.State{r.refresh(d, s).State, {}}
+	r.together([]time.Duration{0, 300 * time.Millisecond}, func(p *provision.Provisioner, i int) {
+		var report provision.Report
+		var err error
+		if i == 0 {
+			states[i], report, err = p.Update(r.Context(), d, states[i])
+		} else {
+			states[i], report, err = p.Create(r.Context(), other)
+		}
+		if err != nil || !states[i].Healthy(nil) {
+			r.Errorf("group %d is short: %v %+v", i, err, report)
+		}
+	})
+	return states[0]
+}
+
+func TestAPlanNamesEachGroupThatGoesShortOnce(t *testing.T) {
+	simulate(t, simtest.Roomy(simtest.MAAS, 1), func(r rig) {
+		tainting := r.sized("old", 1)
+		old := r.established(tainting)
+		tainting.TaintIDs = old.MachineIDs()
+		p := r.process()
+		contend := func(d group.Desired, s group.State) []string {
+			plan, _ := group.Decide(d, s)
+			inventory, _ := p.Inventory(r.Context(), d, d.DistinctSpecs(plan.Keys()))
+			return slices.Sorted(maps.Keys(p.Contend(plan.Want(d, s, inventory), inventory)))
+		}
+		// Two hosts are free, and the names of two groups are not known yet.
+		got := [][]string{
+			contend(r.members("", ""), group.State{}),
+			contend(r.members("", ""), group.State{}),
+			contend(tainting, old),
+			contend(r.members("web", ""), group.State{}),
+		}
+		if want := "[[] [] [old] [web]]"; fmt.Sprint(got) != want {
+			r.Errorf("the plans name %v; want %s", got, want)
+		}
 	})
 }

@@ -1,8 +1,6 @@
 package schedule
 
 import (
-	"maps"
-
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/placement"
 )
@@ -36,44 +34,53 @@ func (w Want) party(inventory Inventory) placement.Party {
 	return party
 }
 
-// Share divides the free hosts of the inventory among the wants, as placement.Share does. It maps
-// each host that is needed to the name of its group.
-func Share(inventory Inventory, wants []Want) map[string]string {
+// Allotment says, by host, which machine is to have it.
+type Allotment map[string]Taker
+
+// Taker is a key of a group.
+type Taker struct{ Group, Key string }
+
+// Share divides the free hosts of the inventory among the wants, as placement.Share does.
+func Share(inventory Inventory, wants []Want) Allotment {
 	parties := make([]placement.Party, len(wants))
 	for i, want := range wants {
 		parties[i] = want.party(inventory)
 	}
-	groupOn := map[string]string{}
+	allotment := Allotment{}
 	for i, result := range placement.Share(parties) {
-		for _, spot := range result.Spots {
-			groupOn[spot.Host] = wants[i].Group.Name
+		for key, spot := range result.Spots {
+			allotment[spot.Host] = Taker{Group: wants[i].Group.Name, Key: key}
+		}
+	}
+	return allotment
+}
+
+// Except returns the name of the group that is to have each host, but for those of the requests.
+func (a Allotment) Except(name string, requests []Request) map[string]string {
+	isExcepted := map[Taker]bool{}
+	for _, request := range requests {
+		isExcepted[Taker{Group: name, Key: request.Key}] = true
+	}
+	groupOn := map[string]string{}
+	for host, taker := range a {
+		if !isExcepted[taker] {
+			groupOn[host] = taker.Group
 		}
 	}
 	return groupOn
 }
 
-// Shortfalls explains, by group and key, the unplaced machines of each want that Share leaves
-// with more of those than it has alone.
-func Shortfalls(inventory Inventory, wants []Want) map[string]map[string]Reasons {
-	groupOn := Share(inventory, wants)
-	hostsOf := map[string]int{}
-	for _, name := range groupOn {
-		hostsOf[name]++
+// Shortfall explains, by key, the want's unplaced machines, if the allotment leaves it more of those than it has alone.
+func (a Allotment) Shortfall(inventory Inventory, w Want) map[string]Reasons {
+	ofOthers := a.Except(w.Group.Name, w.Requests)
+	if len(a)-len(ofOthers) == len(w.Requests) {
+		return nil
 	}
-	short := map[string]map[string]Reasons{}
-	for _, w := range wants {
-		name := w.Group.Name
-		if hostsOf[name] == len(w.Requests) {
-			continue
-		}
-		ofOthers := maps.Clone(groupOn)
-		maps.DeleteFunc(ofOthers, func(_, other string) bool { return other == name })
-		together := w.forecast(inventory.HeldBy(ofOthers, Needed))
-		if len(together.Unplaced) > len(w.forecast(inventory).Unplaced) {
-			short[name] = together.Unplaced
-		}
+	together := w.forecast(inventory.HeldBy(ofOthers, Needed))
+	if len(together.Unplaced) <= len(w.forecast(inventory).Unplaced) {
+		return nil
 	}
-	return short
+	return together.Unplaced
 }
 
 func (w Want) forecast(inventory Inventory) *Forecast {
