@@ -56,7 +56,7 @@ func TestWaysOfWriting(t *testing.T) {
 		"services and scale":  "{series: jammy, machines: {0: ~}, services: {a: {scale: '2', to: 0}}}",
 		"nulls": "{series: jammy, default-base: , machines: {0: {constraints: , series: '', annotations: }}, " +
 			"applications: {b: , a: {num_units: 2, scale: , to: [0], constraints: , bindings: , storage: }}}",
-		"anchors": "service: &m {series: jammy}\nmachine: {}\nbase: &one {num_units: 1, to: [0]}\ntwo: &two {num_units: 2}\n" +
+		"anchors": "service: &m {series: jammy}\nmachine: &n {}\nbase: &one {num_units: 1, to: [0]}\ntwo: &two {num_units: 2}\n" +
 			"machines: {0: *m}\napplications: {a: {<<: [*two, *one, *m]}}",
 		"a key over a merge": "x: &x {num_units: 9, to: [0]}\nseries: jammy\nmachines: {<<: {0: }}\n" +
 			"applications: {a: {<<: *x, num_units: 2}}",
@@ -107,7 +107,7 @@ func TestPlacements(t *testing.T) {
 
 func TestOverlays(t *testing.T) {
 	const base = "series: focal\nmachines: {0: {constraints: cores=2}}\n" +
-		"applications: {a: {charm: a, num_units: 2, to: [0], constraints: mem=4G, base: ubuntu@22.04}}\n"
+		"applications: {a: {charm: a, num_units: 2, to: [lxd:0], constraints: mem=4G, base: ubuntu@22.04}}\n"
 	const unchanged = "0[cores=2]<focal>(a) a/1[mem=4G]<ubuntu@22.04>(a)"
 	var tests []reading
 	for overlay, want := range map[string]string{
@@ -124,7 +124,7 @@ func TestOverlays(t *testing.T) {
 		"applications: {a: {constraints: , base: }}":          "0[cores=2]<focal>(a) a/1<focal>(a)",
 		"applications: {a: {constraints: cores=8}}":           "0[cores=2]<focal>(a) a/1[cores=8]<ubuntu@22.04>(a)",
 		"applications: {a: {series: noble}}":                  "0[cores=2]<focal>(a) a/1[mem=4G]<noble>(a)",
-		"applications: {a: {to: [new, 0]}}":                   "0[cores=2]<focal>(a) a/0[mem=4G]<ubuntu@22.04>(a)",
+		"applications: {a: {to: [new, lxd:0]}}":               "0[cores=2]<focal>(a) a/0[mem=4G]<ubuntu@22.04>(a)",
 		"applications: {b: {charm: b, num_units: 1}}":         unchanged + " b/0<focal>(b)",
 		"default-base: ubuntu@24.04":                          "0[cores=2]<ubuntu@24.04>(a) a/1[mem=4G]<ubuntu@22.04>(a)",
 		"machines: {0: , 7: }":                                "0<focal>(a) 7<focal> a/1[mem=4G]<ubuntu@22.04>(a)",
@@ -171,8 +171,37 @@ func TestImagesAndConstraints(t *testing.T) {
 		{"a refusal overlaid", unit("constraints: cpu-power=100", "applications: {a: {constraints: cores=1}}"),
 			"a/0[cores=1]<jammy>(a)"},
 		{"a placed unit changes nothing",
-			unit("to: [0], constraints: cpu-power=9, series: noble, bindings: {'': p}, storage: {d: 1G}", "machines: {0: }"),
+			unit("to: [0], constraints: cpu-power=9, base: ubuntu@22.04, bindings: {'': p}, storage: {d: 1G}", "machines: {0: }"),
 			"0<jammy>(a)"},
 		{"a machine's own spread group", unit("to: [0]", "machines: {0: {spread_group: g}}"), "0<jammy>(g)"},
+	})
+}
+
+func TestWhatIsNotASlip(t *testing.T) {
+	const base = "applications: {mysql: {num_units: 1}, osd-a: {}, web1: {}, docs: {}, redis: {}, redis2: {}}"
+	var tests []reading
+	for _, overlay := range []string{
+		"applications: {vault: }",
+		"applications: {osd-b: , web2: , mysql8: }",
+		"applications: {mysql: {}, mssql: }",
+		"applications: {rediz: {charm: r}}\n---\napplications: {rediz: }\n---\napplications: {rediz: }",
+		"mysql: &m {num_units: 3}",
+		"docs:\nvariables: {charm: x}\nredis: text\nlocal_overlay_enabled: true",
+	} {
+		tests = append(tests, reading{overlay, texts(base, overlay), "mysql/0(mysql)"})
+	}
+	checkReadings(t, tests)
+}
+
+func TestAUnitGivesItsMachineNoImage(t *testing.T) {
+	placed := func(machine, settings string) []string {
+		return texts("machines: {0: {" + machine + "}}\napplications:\n  a: {num_units: 1, " + settings + "}\n" +
+			"  b: {num_units: 1, series: xenial, to: [a/0]}")
+	}
+	checkReadings(t, []reading{
+		{"the model's default", placed("", "charm: 'cs:xenial/a', to: [0]"), "0(a)"},
+		{"an image of unknown release", placed("image: golden", "series: xenial, to: [0]"), "0<golden>(a)"},
+		{"a container, and a unit in it", placed("series: jammy", "series: xenial, to: [lxd:0]"), "0<jammy>(a)"},
+		{"no release in the URL", placed("series: xenial", "charm: 'local:charms/a', to: [0]"), "0<xenial>(a)"},
 	})
 }

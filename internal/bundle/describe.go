@@ -44,7 +44,7 @@ func describeMachines(b *bundle, placed *layout, rules Rules) (map[string]Member
 			members[key] = member
 		}
 	}
-	return members, nil
+	return members, checkReleases(b, placed, members, rules)
 }
 
 // machineSettings are Juju's, and two that only members have.
@@ -99,7 +99,7 @@ func machineFields(machines mapping, key, owner string) (map[string]value, error
 				owner, name, strings.Join(machineSettings, ", "))
 		}
 	}
-	return settings.pick(machineSettings...)
+	return settings.pick(machineSettings)
 }
 
 func (d describer) machineImage(fields map[string]value, owner string) (string, error) {
@@ -133,7 +133,7 @@ func (d describer) newMachine(app *application) (Member, error) {
 	if bound.Value().String() != layer.Value().String() {
 		text = formatLayer(bound)
 	}
-	image, err := app.resolveImage(d.rules)
+	image, err := app.newMachineImage(d.rules)
 	return Member{Constraints: text, Image: d.imageBeside(layer, image)}, err
 }
 

@@ -17,12 +17,13 @@ const (
 	nextUnit // the first unit of another application that no such directive has taken yet
 )
 
-// directive is one item of "to". A container is left out of it, since only its host is built.
+// directive is one item of "to". For a container, it names the host, since only that is built.
 type directive struct {
-	target target
-	name   string // of the machine or the application
-	unit   int
-	at     value
+	target      target
+	name        string // of the machine or the application
+	unit        int
+	at          value
+	isContainer bool
 }
 
 // repeats reports whether a last directive also places the units after it. Juju gives those new
@@ -51,17 +52,18 @@ func (b *bundle) readDirective(app *application, item value) (directive, error) 
 		return directive{}, item.refuse("the application %s is placed on %.80q, %s", app.name, text, reason)
 	}
 
+	isContainer := place != text
 	switch {
 	case place == "new":
-		return directive{target: newMachine, at: item}, nil
+		return directive{target: newMachine, at: item, isContainer: isContainer}, nil
 	case b.applications[place] != nil:
-		return directive{target: nextUnit, name: place, at: item}, nil
+		return directive{target: nextUnit, name: place, at: item, isContainer: isContainer}, nil
 	case namesUnit && b.applications[name] != nil:
-		return directive{target: otherUnit, name: name, unit: unit, at: item}, nil
+		return directive{target: otherUnit, name: name, unit: unit, at: item, isContainer: isContainer}, nil
 	case isListed:
-		return directive{target: listedMachine, name: place, at: item}, nil
+		return directive{target: listedMachine, name: place, at: item, isContainer: isContainer}, nil
 	case slices.Contains(containerTypes, text):
-		return directive{target: newMachine, at: item}, nil
+		return directive{target: newMachine, at: item, isContainer: true}, nil
 	case plainNumber.MatchString(place):
 		return refuse(`but "machines" has no such machine` + b.whyMachinesAreMissing(item))
 	case namesUnit || applicationName.MatchString(place):

@@ -27,7 +27,7 @@ func (v value) mappingAt(depth int, what string) (mapping, error) {
 	switch {
 	case v.isNull():
 		return mapping{}, nil
-	case v.node.Kind != yaml.MappingNode:
+	case !v.isMap():
 		return nil, v.mustBe(what, "a map")
 	case depth > deepestMerge:
 		return nil, v.refuse(`a map merges itself with "<<", or merges go more than %d deep`, deepestMerge)
@@ -121,11 +121,9 @@ func (m mapping) get(name string) (value, error) {
 	}
 }
 
-// pick returns the values of those names that the map has. It refuses a key that looks like a
-// misspelling of a missing one, which Juju would pass over. A key that holds an anchor may have any name.
-func (m mapping) pick(names ...string) (map[string]value, error) {
+// pick returns the values of those names that the map has.
+func (m mapping) pick(names []string) (map[string]value, error) {
 	picked := map[string]value{}
-	meant := map[string]string{}
 	for _, name := range names {
 		v, err := m.get(name)
 		if err != nil {
@@ -133,21 +131,22 @@ func (m mapping) pick(names ...string) (map[string]value, error) {
 		}
 		if v.isGiven() {
 			picked[name] = v
-		} else {
-			meant[looseSpelling(name)] = name
-		}
-	}
-	for _, written := range sortedKeys(m) {
-		name, isNear := meant[looseSpelling(written)]
-		if e := m[written]; isNear && e.value.node.Anchor == "" {
-			return nil, e.key.refuse("%q is not a key of a bundle; write %q", written, name)
 		}
 	}
 	return picked, nil
 }
 
-var withoutSeparators = strings.NewReplacer("-", "", "_", "", " ", "")
+func (v value) isMap() bool { return v.node.Kind == yaml.MappingNode }
 
-func looseSpelling(name string) string {
-	return strings.TrimSuffix(withoutSeparators.Replace(strings.ToLower(name)), "s")
+// hasKey reports whether the value is a map in which the key is written out.
+func (v value) hasKey(name string) bool {
+	if !v.isMap() {
+		return false
+	}
+	for pair := range slices.Chunk(v.node.Content, 2) {
+		if pair[0].Value == name {
+			return true
+		}
+	}
+	return false
 }

@@ -14,6 +14,8 @@ type bundle struct {
 	machinesSection value
 	machines        mapping
 	applications    map[string]*application
+	// removed has the applications that the bundle once had.
+	removed map[string]bool
 }
 
 type application struct {
@@ -28,7 +30,7 @@ type application struct {
 
 // merge applies each document over those before it.
 func merge(documents []value) (*bundle, error) {
-	b := &bundle{applications: map[string]*application{}}
+	b := &bundle{applications: map[string]*application{}, removed: map[string]bool{}}
 	for _, document := range documents {
 		if err := b.apply(document); err != nil {
 			return nil, err
@@ -37,8 +39,7 @@ func merge(documents []value) (*bundle, error) {
 	for _, name := range sortedKeys(b.applications) {
 		app := b.applications[name]
 		isFromOverlay := app.key.from != documents[0].from
-		hasSettings := app.units.isGiven() || app.to.isGiven() || app.constraints.isGiven() || !app.image.isEmpty()
-		if isFromOverlay && hasSettings && app.charm.isNull() {
+		if isFromOverlay && app.hasSettings() && app.charm.isNull() {
 			return nil, app.key.refuse("the overlay changes the application %q, which the bundle does not have; "+
 				"correct the name, or give it a charm to add it", name)
 		}
@@ -47,6 +48,20 @@ func merge(documents []value) (*bundle, error) {
 	b.machines, err = b.machinesSection.mapping(`"machines"`)
 	return b, err
 }
+
+// hasSettings reports whether the application says anything about machines.
+func (a *application) hasSettings() bool {
+	hasNeeds := a.bindings != nil || a.storage != nil || a.devices != nil
+	return hasNeeds || a.units.isGiven() || a.to.isGiven() || a.constraints.isGiven() || !a.image.isEmpty()
+}
+
+// The keys that are read, of a document and of an application.
+var (
+	sections            = []string{"bundle", "default-base", "series", "machines", "applications", "services"}
+	applicationSettings = []string{
+		"charm", "num_units", "scale", "to", "placement", "constraints", "base", "series", "bindings", "storage", "devices",
+	}
+)
 
 const kubernetes = "kubernetes"
 
@@ -59,7 +74,10 @@ func (b *bundle) apply(document value) error {
 	if err != nil {
 		return err
 	}
-	fields, err := top.pick("bundle", "default-base", "series", "machines", "applications", "services")
+	if err := b.checkTopLevel(top); err != nil {
+		return err
+	}
+	fields, err := top.pick(sections)
 	if err != nil {
 		return err
 	}
@@ -101,13 +119,23 @@ func (b *bundle) applyApplications(section value) error {
 			return err
 		}
 		if body.isNull() {
-			delete(b.applications, name)
-			continue
+			err = b.removeApplication(name, entries)
+		} else {
+			err = b.applyApplication(entries[name].key, body)
 		}
-		if err := b.applyApplication(entries[name].key, body); err != nil {
+		if err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+func (b *bundle) removeApplication(name string, section mapping) error {
+	if b.applications[name] == nil {
+		return b.checkIdleRemoval(name, section)
+	}
+	delete(b.applications, name)
+	b.removed[name] = true
 	return nil
 }
 
@@ -117,8 +145,10 @@ func (b *bundle) applyApplication(key, body value) error {
 	if err != nil {
 		return err
 	}
-	fields, err := settings.pick("charm", "num_units", "scale", "to", "placement", "constraints", "base", "series",
-		"bindings", "storage", "devices")
+	if err := settings.checkSpelling(applicationSettings); err != nil {
+		return err
+	}
+	fields, err := settings.pick(applicationSettings)
 	if err != nil {
 		return err
 	}

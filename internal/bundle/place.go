@@ -13,6 +13,8 @@ type layout struct {
 	machinesOf map[string][]string
 	// newMachines has, for each application, the keys of the machines that are made for its units.
 	newMachines map[string][]string
+	// inContainer says, for each application, whether each unit is in a container on its machine.
+	inContainer map[string][]bool
 }
 
 // placer places applications after those that their directives name.
@@ -31,7 +33,9 @@ func placeUnits(b *bundle) (*layout, error) {
 		return nil, err
 	}
 	p := placer{
-		layout:     layout{machinesOf: map[string][]string{}, newMachines: map[string][]string{}},
+		layout: layout{
+			machinesOf: map[string][]string{}, newMachines: map[string][]string{}, inContainer: map[string][]bool{},
+		},
 		bundle:     b,
 		unitCounts: counts,
 	}
@@ -95,16 +99,23 @@ func (p *placer) place(app *application) error {
 	p.waiting = p.waiting[:len(p.waiting)-1]
 
 	machines := make([]string, p.unitCounts[app.name])
+	inContainer := make([]bool, len(machines))
 	taken := map[string]int{}
 	for unit := range machines {
 		d := directiveFor(unit, directives)
+		inContainer[unit] = d.isContainer
+		// A unit that is placed with one in a container joins it there.
+		join := func(other int) {
+			machines[unit] = p.machinesOf[d.name][other]
+			inContainer[unit] = d.isContainer || p.inContainer[d.name][other]
+		}
 		switch {
 		case d.target == listedMachine:
 			machines[unit] = d.name
 		case d.target == otherUnit:
-			machines[unit] = p.machinesOf[d.name][d.unit]
+			join(d.unit)
 		case d.target == nextUnit && taken[d.name] < p.unitCounts[d.name]:
-			machines[unit] = p.machinesOf[d.name][taken[d.name]]
+			join(taken[d.name])
 			taken[d.name]++
 		default:
 			machines[unit] = fmt.Sprintf("%s/%d", app.name, unit)
@@ -112,6 +123,7 @@ func (p *placer) place(app *application) error {
 		}
 	}
 	p.machinesOf[app.name] = machines
+	p.inContainer[app.name] = inContainer
 	return nil
 }
 

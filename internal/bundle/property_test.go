@@ -93,6 +93,27 @@ func TestMachinesWithTheSameApplicationsShareASpreadGroup(t *testing.T) {
 	})
 }
 
+func TestAnApplicationThatOnlyPairsCrossIsOneSpreadGroup(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		size := rapid.IntRange(3, 8).Draw(t, "size")
+		machinesOf := map[string][]string{"db": strings.Split("01234567"[:size], ""), "mq": {"x", "y", "z"}}
+		for i := range rapid.IntRange(1, 5).Draw(t, "pairs") {
+			machinesOf[fmt.Sprint("a", i)] = []string{
+				rapid.SampledFrom(machinesOf["db"]).Draw(t, "inside"),
+				rapid.SampledFrom(strings.Split("uvwxyz", "")).Draw(t, "outside"),
+			}
+		}
+		groupOf := spreadGroups(machinesOf)
+		for key, group := range groupOf {
+			for _, name := range []string{"db", "mq"} {
+				if slices.Contains(machinesOf[name], key) != (group == name) {
+					t.Fatalf("%v has the groups %v", machinesOf, groupOf)
+				}
+			}
+		}
+	})
+}
+
 func TestABundleMayBeSplitIntoOverlays(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		d := draw(t)

@@ -69,6 +69,10 @@ func TestRefusedApplications(t *testing.T) {
 		"num_units: -1":                             "whole number",
 		"num_units: 1.5":                            "whole number",
 		"num-units: 1":                              `write "num_units"`,
+		"num_units: 1, num-units: 3":                `write "num_units"`,
+		"scale: 1, constraint: &c mem=64G":          `write "constraints"`,
+		"scale: 1, contsraints: mem=64G":            `write "constraints"`,
+		"scale: 1, charm: 'local:charms/a'":         `"charms", which is not a known release`,
 		"num_units: 1, scale: 1":                    "both num_units and scale",
 		"to: [0]":                                   `more items in "to" (1) than units (0)`,
 		"scale: 1, to: [0, 0]":                      `more items in "to" (2) than units (1)`,
@@ -109,6 +113,38 @@ func TestRefusalsBlameWhereTheValueWasWritten(t *testing.T) {
 	wantRefusal(t, texts(base, "applications: {aa: {num_units: 2}}"), "in overlay 1: ", "correct the name")
 	wantRefusal(t, texts(base, "a: b\nc: [\n"), "in overlay 1: ", "not valid YAML")
 	wantRefusal(t, texts("", base), "the bundle is empty")
+}
+
+func TestSlipsInOverlaysAreRefused(t *testing.T) {
+	for overlay, want := range map[string]string{
+		"aplications: {mysql: {num_units: 5}}":             `write "applications"`,
+		"{applications: {}, application: {mysql: }}":       `write "applications"`,
+		"machnies: {0: }":                                  `write "machines"`,
+		"mysql: {constraints: mem=8G}":                     `under "applications"`,
+		"mysql:":                                           `under "applications"`,
+		"vault: {charm: vault}":                            `under "applications"`,
+		"applications: {mysq: }":                           `nearly spells "mysql"`,
+		"applications: {MySQL: }":                          `nearly spells "mysql"`,
+		"applications: {mysq: {bindings: {'': internal}}}": "correct the name",
+	} {
+		wantRefusal(t, texts("applications: {mysql: {charm: m, num_units: 2}}", overlay), "at line 1, in overlay 1: ", want)
+	}
+}
+
+func TestAUnitOnAMachineOfAnotherReleaseIsRefused(t *testing.T) {
+	const others = "machines: {0: {series: jammy}, 1: }\napplications:\n" +
+		"  db: {num_units: 3, base: ubuntu@22.04, to: [0, 1]}\n"
+	for settings, want := range map[string]string{
+		"series: focal, to: [0]":        "needs focal, and is placed on the machine 0, which has jammy",
+		"charm: 'cs:xenial/z', to: [0]": "needs xenial",
+		"base: ubuntu@20.04, to: [db]":  "the machine 0",
+		"series: focal, to: [db/2]":     "the machine db/2, which has jammy",
+		"series: focal, to: [1]":        "the machine 1, which needs jammy for the application db",
+	} {
+		wantRefusal(t, texts(others+"  z: {num_units: 1, "+settings+"}"), "at line 4, in the bundle: ", want)
+	}
+	wantRefusal(t, texts("{series: jammy, machines: {0: }, applications: {a: {scale: 1, series: focal, to: [0]}}}"),
+		"which has jammy")
 }
 
 func TestLimits(t *testing.T) {

@@ -74,6 +74,19 @@ applications:
 	}
 }
 
+func TestAPairDoesNotPartTheQuorumsOfABundle(t *testing.T) {
+	r := roomy(t, simtest.MAAS)
+	r.Write("bundle.yaml", `machines: {0: , 1: , 2: , 3: , 4: , 5: }
+applications:
+  db: {num_units: 3, to: [0, 1, 2]}
+  mq: {num_units: 3, to: [3, 4, 5]}
+  dash: {num_units: 2, to: [lxd:0, lxd:3]}
+`)
+	r.declare(`members = provider::zoned::bundle(file("bundle.yaml"))`).Apply().WantExit(0).WantNo("Warning:")
+	r.wantApart("0", "1", "2")
+	r.wantApart("3", "4", "5")
+}
+
 func TestBundleFunctionBlamesTheRightArgument(t *testing.T) {
 	t.Parallel()
 	w := newWorkspace(t, nil)
