@@ -1,6 +1,9 @@
 package cloud
 
-import "context"
+import (
+	"context"
+	"fmt"
+)
 
 // Adoption is the part of a Driver that takes in machines which something else built. None of
 // its calls stops, restarts or deletes a machine, and each is safe to repeat, also from another
@@ -53,6 +56,16 @@ type Appraisal struct {
 	Caveats []string
 	// Disks lists the volumes that are attached to it. Machine.DoomedVolumes says which go with it.
 	Disks []Disk
+}
+
+// Refusef adds a refusal.
+func (a *Appraisal) Refusef(format string, args ...any) {
+	a.Refusals = append(a.Refusals, fmt.Sprintf(format, args...))
+}
+
+// Warnf adds a caveat.
+func (a *Appraisal) Warnf(format string, args ...any) {
+	a.Caveats = append(a.Caveats, fmt.Sprintf(format, args...))
 }
 
 // Disk is a volume as one machine has it.

@@ -3,7 +3,6 @@ package aws
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"strings"
 
@@ -89,16 +88,8 @@ func appraise(c cloud.Candidate, in *types.Instance, plan *blueprint, known *fac
 	return a.Appraisal
 }
 
-func (a *appraiser) refusef(format string, args ...any) {
-	a.Refusals = append(a.Refusals, fmt.Sprintf(format, args...))
-}
-
-func (a *appraiser) warnf(format string, args ...any) {
-	a.Caveats = append(a.Caveats, fmt.Sprintf(format, args...))
-}
-
 func (a *appraiser) warnDenied(subject, action string) {
-	a.warnf("%s could not be checked; to have that done, allow ec2:%s", subject, action)
+	a.Warnf("%s could not be checked; to have that done, allow ec2:%s", subject, action)
 }
 
 func disksOf(in *types.Instance) (disks []cloud.Disk) {
@@ -136,21 +127,21 @@ var possibleOwners = []struct{ tag, caveat string }{
 
 func (a *appraiser) checkOwners() {
 	if name := a.tags["aws:autoscaling:groupName"]; name != "" {
-		a.refusef("it belongs to Auto Scaling group %q, which would replace or terminate it; detach it first", name)
+		a.Refusef("it belongs to Auto Scaling group %q, which would replace or terminate it; detach it first", name)
 		return
 	}
 	if cluster := a.tags["aws:elasticmapreduce:job-flow-id"]; cluster != "" {
-		a.refusef("it belongs to EMR cluster %s, which terminates its own instances; take it out of adopt", cluster)
+		a.Refusef("it belongs to EMR cluster %s, which terminates its own instances; take it out of adopt", cluster)
 		return
 	}
 	if operator := a.in.Operator; operator != nil && sdk.ToBool(operator.Managed) {
-		a.refusef("it is managed by %s, and only that may terminate it; take it out of adopt",
+		a.Refusef("it is managed by %s, and only that may terminate it; take it out of adopt",
 			cmp.Or(sdk.ToString(operator.Principal), "another service"))
 		return
 	}
 	for _, owner := range possibleOwners {
 		if name := a.tags[owner.tag]; name != "" {
-			a.warnf(owner.caveat, name)
+			a.Warnf(owner.caveat, name)
 		}
 	}
 }
@@ -163,7 +154,7 @@ func (a *appraiser) checkSpotRequest() {
 		a.warnDenied("whether its Spot request is persistent, and would replace it once it is terminated,",
 			"DescribeSpotInstanceRequests")
 	case relaunches(a.known.spotRequests.byID[id]):
-		a.refusef("its Spot request is persistent, and would launch another instance when the group terminates it; " +
+		a.Refusef("its Spot request is persistent, and would launch another instance when the group terminates it; " +
 			"cancel the request while the instance is running, since that terminates a stopped one")
 	}
 }
@@ -179,7 +170,7 @@ func (a *appraiser) checkProtection() {
 		a.warnDenied("its termination and stop protection", "DescribeInstanceAttribute")
 	}
 	for _, attribute := range attributes {
-		a.warnf("it has %s set, which the provider never lifts; it cannot be replaced or destroyed until you turn that off",
+		a.Warnf("it has %s set, which the provider never lifts; it cannot be replaced or destroyed until you turn that off",
 			attribute)
 	}
 }
@@ -192,7 +183,7 @@ func (a *appraiser) checkRoomForTags(c cloud.Candidate) {
 	maps.Copy(tags, encodeAdoption(c.Marks, a.Machine.ID, launchIndex(a.in)))
 	maps.Copy(tags, labelTags(c.Labels, ""))
 	if excess := len(tags) - maxTags; excess > 0 {
-		a.refusef("it has %d tags, the group's marks and labels add %d, and EC2 allows %d; remove %d of them",
+		a.Refusef("it has %d tags, the group's marks and labels add %d, and EC2 allows %d; remove %d of them",
 			has, len(tags)-has, maxTags, excess)
 	}
 }

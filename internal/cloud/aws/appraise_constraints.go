@@ -36,13 +36,13 @@ func (a *appraiser) checkImage(asked string) {
 	switch {
 	case asked == "", asked == id, asked == name, id == sdk.ToString(a.plan.image.ImageId):
 	case amiPattern.MatchString(asked):
-		a.refusef("it was built from %s, and image is %s; %s", id, asked, imageAdvice)
+		a.Refusef("it was built from %s, and image is %s; %s", id, asked, imageAdvice)
 	case !isKnown:
-		a.warnf("its image, %s, has been deleted or is no longer shared, so it may not be %s", id, asked)
+		a.Warnf("its image, %s, has been deleted or is no longer shared, so it may not be %s", id, asked)
 	case isRelease:
 		a.checkRelease(image, release)
 	default:
-		a.refusef("it was built from %s (%s), and image is %q; %s", id, name, asked, imageAdvice)
+		a.Refusef("it was built from %s (%s), and image is %q; %s", id, name, asked, imageAdvice)
 	}
 }
 
@@ -58,9 +58,9 @@ func (a *appraiser) checkRelease(image types.Image, asked cloud.Release) {
 	switch {
 	case slices.Contains(named, asked):
 	case isOtherSystem, mentionsUbuntu && len(named) > 0:
-		a.refusef("it was built from %s (%s), which is not Ubuntu %s; %s", id, name, asked.Series, imageAdvice)
+		a.Refusef("it was built from %s (%s), which is not Ubuntu %s; %s", id, name, asked.Series, imageAdvice)
 	default:
-		a.warnf("its image, %s (%s), does not say whether it is Ubuntu %s, and a rebuild uses Canonical's",
+		a.Warnf("its image, %s (%s), does not say whether it is Ubuntu %s, and a rebuild uses Canonical's",
 			id, name, asked.Series)
 	}
 }
@@ -83,7 +83,7 @@ func (a *appraiser) checkType(asked string) {
 	has := a.Machine.InstanceType
 	isFallback := slices.Contains(settingsOf(a.plan.spec).FallbackInstanceTypes, has)
 	if asked != "" && has != asked && !isFallback {
-		a.refusef("its type is %s, and the constraints have instance-type=%s; change that, "+
+		a.Refusef("its type is %s, and the constraints have instance-type=%s; change that, "+
 			"or list %[1]s in aws.fallback_instance_types", has, asked)
 	}
 }
@@ -95,7 +95,7 @@ func (a *appraiser) checkSize(asked constraints.Value) {
 	}
 	t, isKnown := a.known.types.byID[a.Machine.InstanceType]
 	if !isKnown {
-		a.warnf("EC2 does not describe its type, %s, so its size could not be checked", a.Machine.InstanceType)
+		a.Warnf("EC2 does not describe its type, %s, so its size could not be checked", a.Machine.InstanceType)
 		return
 	}
 	vcpus := t.vcpus
@@ -104,15 +104,15 @@ func (a *appraiser) checkSize(asked constraints.Value) {
 		vcpus = cmp.Or(int64(sdk.ToInt32(cpu.CoreCount))*int64(sdk.ToInt32(cpu.ThreadsPerCore)), vcpus)
 	}
 	if vcpus < asked.Cores {
-		a.refusef("it has %d vCPUs, and the constraints have cores=%d; lower that", vcpus, asked.Cores)
+		a.Refusef("it has %d vCPUs, and the constraints have cores=%d; lower that", vcpus, asked.Cores)
 	}
 	if t.memMiB < asked.MemMiB {
 		unit := constraints.UnitFor(asked.MemMiB)
-		a.refusef("it has %s of memory, and the constraints have mem=%s; lower that",
+		a.Refusef("it has %s of memory, and the constraints have mem=%s; lower that",
 			unit.Format(t.memMiB), unit.Format(asked.MemMiB))
 	}
 	if t.metal && mustBeVirtual {
-		a.refusef("it is bare metal, and the constraints have virt-type=%s; remove that", asked.VirtType)
+		a.Refusef("it is bare metal, and the constraints have virt-type=%s; remove that", asked.VirtType)
 	}
 }
 
@@ -121,12 +121,12 @@ func (a *appraiser) checkPlatform(asked constraints.Value) {
 	rebuiltArch := a.plan.image.Architecture
 	switch {
 	case asked.Arch != "" && string(architectures[asked.Arch]) != string(arch):
-		a.refusef("its architecture is %s, and the constraints have arch=%s; change that", arch, asked.Arch)
+		a.Refusef("its architecture is %s, and the constraints have arch=%s; change that", arch, asked.Arch)
 	case rebuiltArch != "" && rebuiltArch != arch:
 		a.warnDiffers("its architecture", string(arch), string(rebuiltArch), "arch in constraints")
 	}
 	if virt := virtTypes[asked.VirtType]; virt != "" && virt != a.in.VirtualizationType {
-		a.refusef("it is %s, and the constraints have virt-type=%s; change that", a.in.VirtualizationType, asked.VirtType)
+		a.Refusef("it is %s, and the constraints have virt-type=%s; change that", a.in.VirtualizationType, asked.VirtType)
 	}
 }
 
@@ -136,22 +136,22 @@ func (a *appraiser) checkRootDisk(asked constraints.Value) {
 	kind, _ := volumeTypeOf(asked.RootDiskSource)
 	switch {
 	case id == "" && asked.RootDiskSource != "":
-		a.refusef("it has no EBS root volume, and root-disk-source or aws.root_volume.type is %s; remove that",
+		a.Refusef("it has no EBS root volume, and root-disk-source or aws.root_volume.type is %s; remove that",
 			asked.RootDiskSource)
 	case !isKnown && a.known.rootVolumes.isDenied:
 		a.warnDenied("its root volume", "DescribeVolumes")
 	case !isKnown:
-		a.warnf("EC2 shows no root volume for it, so that could not be checked")
+		a.Warnf("EC2 shows no root volume for it, so that could not be checked")
 	}
 	if !isKnown {
 		return
 	}
 	if sizeMiB := int64(sdk.ToInt32(root.Size)) << 10; sizeMiB < asked.RootDiskMiB {
-		a.refusef("its root volume has %s, and root-disk or aws.root_volume.size asks for %s; lower that, or grow the volume",
+		a.Refusef("its root volume has %s, and root-disk or aws.root_volume.size asks for %s; lower that, or grow the volume",
 			constraints.FormatSize(sizeMiB), constraints.FormatSize(asked.RootDiskMiB))
 	}
 	if kind != "" && kind != root.VolumeType {
-		a.refusef("its root volume is %s, and root-disk-source or aws.root_volume.type is %s; change that, or the volume",
+		a.Refusef("its root volume is %s, and root-disk-source or aws.root_volume.type is %s; change that, or the volume",
 			root.VolumeType, kind)
 	}
 }
@@ -168,7 +168,7 @@ func (a *appraiser) checkRole(asked string) {
 	switch {
 	case strings.EqualFold(has, cmp.Or(profileName(asked), inTemplate)):
 	case asked != "":
-		a.refusef("its instance profile is %s, and instance-role or aws.instance_profile is %s; "+
+		a.Refusef("its instance profile is %s, and instance-role or aws.instance_profile is %s; "+
 			"change that, or give the instance that profile", cmp.Or(has, "none"), asked)
 	default:
 		a.warnDiffers("its instance profile", has, inTemplate, "aws.instance_profile")
@@ -186,10 +186,10 @@ func (a *appraiser) checkPublicIP(asked constraints.Switch) {
 	switch {
 	case asked == constraints.Unsaid:
 	case asked == constraints.No && hasOne:
-		a.refusef("it has a public address, and the constraints have allocate-public-ip=false; remove that")
+		a.Refusef("it has a public address, and the constraints have allocate-public-ip=false; remove that")
 	case !hasOne && a.Machine.State != cloud.Running:
-		a.warnf("it is not running, so whether it gets a public address could not be checked")
+		a.Warnf("it is not running, so whether it gets a public address could not be checked")
 	case asked == constraints.Yes && !hasOne:
-		a.refusef("it has no public address, and the constraints have allocate-public-ip=true; remove that")
+		a.Refusef("it has no public address, and the constraints have allocate-public-ip=true; remove that")
 	}
 }

@@ -32,7 +32,7 @@ var marketName = map[bool]string{false: "On-Demand", true: "Spot"}
 // warnDiffers warns if a rebuild changes the subject, and names the setting that would keep it.
 func (a *appraiser) warnDiffers(subject, has, rebuilt, setting string) {
 	if has != rebuilt {
-		a.warnf("a rebuild changes %s from %s to %s; to keep it, set %s",
+		a.Warnf("a rebuild changes %s from %s to %s; to keep it, set %s",
 			subject, cmp.Or(has, "none"), cmp.Or(rebuilt, "none"), setting)
 	}
 }
@@ -58,7 +58,7 @@ func (a *appraiser) compareRootVolume() {
 	id := rootVolumeID(a.in)
 	rebuilt := a.plan.rebuiltRoot()
 	if id != "" && !slices.Contains(a.Machine.DoomedVolumes, id) && sdk.ToBool(rebuilt.DeleteOnTermination) {
-		a.warnf("its root volume is not deleted on termination, so a rebuild or destroy leaves it for you to delete")
+		a.Warnf("its root volume is not deleted on termination, so a rebuild or destroy leaves it for you to delete")
 	}
 	root, isKnown := a.known.rootVolumes.byID[id]
 	if !isKnown || rebuilt.VolumeSize == nil {
@@ -78,10 +78,10 @@ func (a *appraiser) compareRootVolume() {
 	switch isEncrypted := sdk.ToBool(root.Encrypted); {
 	case isEncrypted == sdk.ToBool(rebuilt.Encrypted):
 	case isEncrypted:
-		a.warnf("its root volume is encrypted, and that of a rebuild only if the account encrypts by default; " +
+		a.Warnf("its root volume is encrypted, and that of a rebuild only if the account encrypts by default; " +
 			"to be sure, set aws.root_volume.encrypted")
 	default:
-		a.warnf("its root volume is not encrypted, and stays so until it is rebuilt")
+		a.Warnf("its root volume is not encrypted, and stays so until it is rebuilt")
 	}
 }
 
@@ -142,23 +142,23 @@ func (a *appraiser) compareNetwork() {
 	// The caller refuses a subnet that is not among those given.
 	isLeftToDefault := len(settingsOf(a.plan.spec).SubnetIDs) == 0 && len(a.plan.network.subnets) > 0
 	if isLeftToDefault && subnet.id == "" {
-		a.warnf("a rebuild moves it to a default subnet, or to the launch template's; to keep its subnet, set %s",
+		a.Warnf("a rebuild moves it to a default subnet, or to the launch template's; to keep its subnet, set %s",
 			FieldSubnetIDs)
 	}
 	if len(a.in.NetworkInterfaces) > 1 {
-		a.warnf("it has %d network interfaces, and a rebuild has one", len(a.in.NetworkInterfaces))
+		a.Warnf("it has %d network interfaces, and a rebuild has one", len(a.in.NetworkInterfaces))
 	}
 	if a.in.SourceDestCheck != nil && !*a.in.SourceDestCheck {
-		a.warnf("its source/destination check is off, and that of a rebuild is on")
+		a.Warnf("its source/destination check is off, and that of a rebuild is on")
 	}
 
 	getsPublicIP := cmp.Or(a.plan.primaryInterface(subnet.id).AssociatePublicIpAddress, &subnet.givesPublicIP)
 	isUnconstrained := a.plan.spec.Constraints.AllocatePublicIP == constraints.Unsaid
 	switch {
 	case hasElasticIP(a.in):
-		a.warnf("it has an Elastic IP, which the group neither moves to a rebuild nor releases")
+		a.Warnf("it has an Elastic IP, which the group neither moves to a rebuild nor releases")
 	case isUnconstrained && subnet.id != "" && a.Machine.PublicIP != "" && !*getsPublicIP:
-		a.warnf("it has a public address, and a rebuild has none; to get one, set allocate-public-ip=true in constraints")
+		a.Warnf("it has a public address, and a rebuild has none; to get one, set allocate-public-ip=true in constraints")
 	}
 }
 

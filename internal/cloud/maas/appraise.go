@@ -73,9 +73,9 @@ func (d *Driver) appraise(ctx context.Context, n node, spec cloud.Spec) (cloud.A
 	host := n.host()
 	for _, need := range spec.Needs() {
 		if !need.Met(host) {
-			a.Refusals = append(a.Refusals, fmt.Sprintf(
+			a.Refusef(
 				"it comes %s, and the group asks for a host that %s; change what it asks for, or leave the machine out",
-				need.Lack(host), need.Text))
+				need.Lack(host), need.Text)
 		}
 	}
 	err := d.appraiseImage(ctx, n, spec.Constraints.ImageID, &a)
@@ -120,7 +120,7 @@ func (n node) caveats(settings Settings) []string {
 // appraiseImage adds to an appraisal what there is to say of the node's image.
 func (d *Driver) appraiseImage(ctx context.Context, n node, wanted string, a *cloud.Appraisal) error {
 	if n.OS == "" || n.Series == "" {
-		a.Caveats = append(a.Caveats, "MAAS does not say which image it runs, so that was not checked")
+		a.Warnf("MAAS does not say which image it runs, so that was not checked")
 		return nil
 	}
 	if wanted == "" {
@@ -129,8 +129,8 @@ func (d *Driver) appraiseImage(ctx context.Context, n node, wanted string, a *cl
 			return err
 		}
 		if standard != n.image() {
-			a.Caveats = append(a.Caveats, fmt.Sprintf(
-				"it runs %s, and the group names no image, so a rebuild will run MAAS's default", n.image()))
+			a.Warnf(
+				"it runs %s, and the group names no image, so a rebuild will run MAAS's default", n.image())
 		}
 		return nil
 	}
@@ -141,9 +141,9 @@ func (d *Driver) appraiseImage(ctx context.Context, n node, wanted string, a *cl
 		return nil
 	})
 	if err == nil && !slices.Contains(named, n.image()) {
-		a.Refusals = append(a.Refusals, fmt.Sprintf(
+		a.Refusef(
 			"it runs %s, and the group asks for %s; name the image that it runs, and change that once it is adopted",
-			n.image(), wanted))
+			n.image(), wanted)
 	}
 	return err
 }

@@ -2,7 +2,6 @@ package openstack
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -49,21 +48,12 @@ func (d *Driver) Appraise(ctx context.Context, candidates []cloud.Candidate) ([]
 
 // appraiser compares one server with what its key would be built from.
 type appraiser struct {
+	cloud.Appraisal
 	candidate cloud.Candidate
 	blueprint blueprint
 	server    server
 	root      volume // zero unless it is known to boot from one
 	seen      evidence
-
-	refusals, caveats []string
-}
-
-func (a *appraiser) refuse(format string, args ...any) {
-	a.refusals = append(a.refusals, fmt.Sprintf(format, args...))
-}
-
-func (a *appraiser) warn(format string, args ...any) {
-	a.caveats = append(a.caveats, fmt.Sprintf(format, args...))
 }
 
 func (a *appraiser) settings() Settings { return settingsOf(a.candidate.Spec) }
@@ -86,7 +76,9 @@ func (a *appraiser) appraise(m cloud.Machine) cloud.Appraisal {
 	}
 	// A server shows no entry of zone_networks. It will count as built from that of its zone.
 	m.Subnet = a.settings().networksToken(m.Zone)
-	return cloud.Appraisal{Machine: m, Refusals: a.refusals, Caveats: a.caveats, Disks: a.disks()}
+	a.Machine = m
+	a.Disks = a.disks()
+	return a.Appraisal
 }
 
 func (a *appraiser) disks() []cloud.Disk {
@@ -101,13 +93,13 @@ func (a *appraiser) disks() []cloud.Disk {
 func (a *appraiser) checkMarkable() {
 	s := a.server
 	if s.Locked {
-		a.refuse("it is locked, so it could be neither marked nor replaced; run `openstack server unlock` on it")
+		a.Refusef("it is locked, so it could be neither marked nor replaced; run `openstack server unlock` on it")
 	}
 	switch {
 	case s.Task != "":
-		a.refuse("Nova is at work on it (%s), and takes no marks meanwhile; wait until that is done", s.Task)
+		a.Refusef("Nova is at work on it (%s), and takes no marks meanwhile; wait until that is done", s.Task)
 	case !slices.Contains(markableStatuses, s.Status):
-		a.refuse("it is %s, and Nova takes marks only from a server that is active, shut off, paused or suspended; "+
+		a.Refusef("it is %s, and Nova takes marks only from a server that is active, shut off, paused or suspended; "+
 			"bring it back to one of those", s.Status)
 	}
 }
@@ -115,14 +107,14 @@ func (a *appraiser) checkMarkable() {
 func (a *appraiser) checkRoom() {
 	s := a.server
 	if len(cloud.Keep(s.Tags, func(tag string) bool { return !isMarkTag(tag) })) >= maxTags {
-		a.refuse("it has the %d tags that Nova allows, and needs one more; remove one", maxTags)
+		a.Refusef("it has the %d tags that Nova allows, and needs one more; remove one", maxTags)
 	}
 	items := map[string]string{markGroupID: ""} // which a new group's plan does not know yet
 	maps.Copy(items, s.Metadata)
 	maps.Copy(items, encodeAdoption(a.candidate, s, a.root))
 	maps.Copy(items, a.candidate.Labels)
 	if quota := a.seen.metadataQuota; quota >= 0 && len(items) > quota {
-		a.refuse("with its marks and labels it would have %d items of metadata, and the quota is %d; remove %d",
+		a.Refusef("with its marks and labels it would have %d items of metadata, and the quota is %d; remove %d",
 			len(items), quota, len(items)-quota)
 	}
 }
@@ -132,7 +124,7 @@ const jujuModelKey = "juju-model-uuid"
 
 func (a *appraiser) checkOtherManagers() {
 	if a.server.Metadata[jujuModelKey] != "" {
-		a.warn("it has Juju's metadata, so destroying its model or controller would delete it; run " +
+		a.Warnf("it has Juju's metadata, so destroying its model or controller would delete it; run " +
 			"`juju remove-machine --keep-instance`, and unset its properties juju-model-uuid and juju-controller-uuid")
 	}
 }

@@ -16,9 +16,9 @@ func (a *appraiser) checkImage() {
 	case id == a.blueprint.image:
 		// Check has held that very image to the constraints.
 	case id == "":
-		a.warn("its root volume names no image, so image, arch and virt-type were not checked")
+		a.Warnf("its root volume names no image, so image, arch and virt-type were not checked")
 	case has.ID == "":
-		a.warn("its image has been deleted or is no longer shared, so image, arch and virt-type were not checked")
+		a.Warnf("its image has been deleted or is no longer shared, so image, arch and virt-type were not checked")
 	default:
 		a.checkOtherImage(has)
 		a.checkArch(has)
@@ -37,12 +37,12 @@ func (a *appraiser) checkOtherImage(has image) {
 	switch {
 	case has.Name == asked || kinship == sameRelease:
 	case kinship == unknownRelease:
-		a.warn("its image %q does not say which system it holds, so it was not checked to be %s", has.Name, asked)
+		a.Warnf("its image %q does not say which system it holds, so it was not checked to be %s", has.Name, asked)
 	case !isRelease && !has.active():
 		// No configuration could name it.
-		a.warn("its image %q is %s, and a rebuild will have %q", has.Name, has.Status, asked)
+		a.Warnf("its image %q is %s, and a rebuild will have %q", has.Name, has.Status, asked)
 	default:
-		a.refuse("it was built from the image %q (%s), and %q is asked for; adopt it under its own image, "+
+		a.Refusef("it was built from the image %q (%s), and %q is asked for; adopt it under its own image, "+
 			"and change that afterwards", has.Name, has.ID, asked)
 	}
 }
@@ -52,9 +52,9 @@ func (a *appraiser) checkArch(has image) {
 	switch {
 	case wanted == "" || has.arch() == wanted:
 	case has.statesArch():
-		a.refuse("its image is for %s, and the constraints ask for arch=%s; change that", has.arch(), wanted)
+		a.Refusef("its image is for %s, and the constraints ask for arch=%s; change that", has.arch(), wanted)
 	default:
-		a.warn("its image names no architecture, so arch was not checked")
+		a.Warnf("its image names no architecture, so arch was not checked")
 	}
 }
 
@@ -63,10 +63,10 @@ func (a *appraiser) checkVirtType(has image) {
 	switch {
 	case wanted == "" || has.runsAs(wanted):
 	case has.hypervisor() != "":
-		a.refuse("its image is for the hypervisor %s, and the constraints ask for virt-type=%s; change that",
+		a.Refusef("its image is for the hypervisor %s, and the constraints ask for virt-type=%s; change that",
 			has.hypervisor(), wanted)
 	default:
-		a.warn("its image names no hypervisor, so virt-type was not checked")
+		a.Warnf("its image names no hypervisor, so virt-type was not checked")
 	}
 }
 

@@ -40,7 +40,7 @@ func (a *appraiser) checkPools() {
 	}
 	for _, b := range a.settings().Pools {
 		if slices.ContainsFunc(a.seen.rosters[b].members, isUsersMember) {
-			a.warn("it has a member in the pool %s, which the group renames and from then on manages; "+
+			a.Warnf("it has a member in the pool %s, which the group renames and from then on manages; "+
 				"an openstack_lb_member_v2 for it needs `removed` too", b.Name)
 		}
 	}
