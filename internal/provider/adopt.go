@@ -25,6 +25,9 @@ var adoptPath = path.Root("adopt")
 
 // adoptEntries returns those that are known and not null. Every cloud writes its IDs in lower case.
 func (m groupModel) adoptEntries() map[string]string {
+	if m.Adopt.IsNull() {
+		return nil
+	}
 	ids := map[string]string{}
 	for key, id := range stringsOf(m.Adopt) {
 		if !id.IsUnknown() {

@@ -135,3 +135,13 @@ func TestStoredBelongingsOpenWholeAndAreWrittenBackTheSame(t *testing.T) {
 	s, _ = decodePrivate(nil, public, time.Time{})
 	equal(t, "the volumes without private state", group.VolumeIDs(s.AllVolumes()), []string{"v1"})
 }
+
+// storedAdoption has every field of it. Never edit it: states hold the like.
+const storedAdoption = `{"version":1,"adoptees":{"m1":{"key":"a","serial":"s1"}},"spare_owed":true}`
+
+func TestAStoredAdoptionOpensWholeAndIsWrittenBackTheSame(t *testing.T) {
+	s, err := decodePrivate([]byte(storedAdoption), group.State{}, time.Time{})
+	equal(t, "the error", err, nil)
+	data, _ := encodePrivate(s)
+	equal(t, "the encoding", string(data), storedAdoption)
+}

@@ -21,6 +21,7 @@ func onMixedMAAS(t *testing.T, test func(rig)) {
 			for _, zone := range w.Zones {
 				arm, newer := w.Host(zone.Name+"-node0"), w.Host(zone.Name+"-node1")
 				arm.Arch, arm.Cores, newer.Cores = "arm64", 1, 2
+				arm.Tags = nil // so that its architecture leaves it no more special than the others
 				picky = append(picky, newer.ID)
 			}
 		})
