@@ -94,8 +94,10 @@ func (s *State) TakeAdopted(m cloud.Machine, at time.Time) {
 
 // AcceptAdoptees lets the adopted machines that bear the group's marks count as its own. It is for an import.
 func (s *State) AcceptAdoptees(l Listing) {
-	for _, m := range s.HalfAdopted(l) {
-		s.noteAdoptee(m)
+	for _, m := range l.Machines {
+		if m.Adopted && s.Owns(m) {
+			s.noteAdoptee(m)
+		}
 	}
 }
 

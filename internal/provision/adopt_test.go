@@ -381,3 +381,16 @@ func TestADiskThatCouldNotBeSparedIsSparedLater(t *testing.T) {
 		k.wantInCloud(1, 0)
 	})
 }
+
+func TestAnImportTakesInAnAdoptedMachineThatIsBeingRemoved(t *testing.T) {
+	onEveryCloud(t, 2, func(r rig) {
+		d := r.adopting(r.sized("web", 0), "z1", "z2")
+		r.established(d)
+		r.setDeleteTime(time.Hour)
+		r.Do(func(w *sim.World) { w.Delete(w.Machine(d.Adopt["web-1"])) })
+		s, err := r.process().Import(r.hour(), "web", "")
+		if err != nil || len(s.Retiring) != 1 || s.Retiring[0].Machine.ID != d.Adopt["web-1"] {
+			r.Errorf("the import gave %v, and has %+v retiring; want the machine that is being removed", err, s.Retiring)
+		}
+	})
+}
