@@ -26,8 +26,8 @@ type Belongings interface {
 	// attached. Deleting the machine never deletes it. It is never taken from another holder.
 	AttachVolume(ctx context.Context, v Volume, spec VolumeSpec, machineID string) error
 
-	// SpareVolume keeps the cloud from deleting the volume with the machine that has it.
-	SpareVolume(ctx context.Context, v Volume, machineID string) error
+	// RetainVolume keeps the cloud from deleting the volume with the machine that has it.
+	RetainVolume(ctx context.Context, v Volume, machineID string) error
 
 	// GrowVolume returns once the volume, attached or not, has at least that size.
 	GrowVolume(ctx context.Context, v Volume, sizeGiB int64) error
@@ -139,8 +139,8 @@ func (NoBelongings) AttachVolume(context.Context, Volume, VolumeSpec, string) er
 	return errNoBelongings()
 }
 
-// SpareVolume refuses.
-func (NoBelongings) SpareVolume(context.Context, Volume, string) error { return errNoBelongings() }
+// RetainVolume refuses.
+func (NoBelongings) RetainVolume(context.Context, Volume, string) error { return errNoBelongings() }
 
 // GrowVolume refuses.
 func (NoBelongings) GrowVolume(context.Context, Volume, int64) error { return errNoBelongings() }

@@ -132,8 +132,8 @@ func (s State) UnkeptDisks(d Desired, c Candidate) []cloud.Disk {
 	return cloud.Keep(c.Disks, func(disk cloud.Disk) bool { return !slices.Contains(kept, disk.ID) })
 }
 
-// ToSpare lists the volumes that existing names, and that the cloud would delete with an adopted machine.
-func (s State) ToSpare(l Listing) []Volume {
+// ToRetain lists the volumes that existing names, and that the cloud would delete with an adopted machine.
+func (s State) ToRetain(l Listing) []Volume {
 	return cloud.Keep(s.AllVolumes(), func(v Volume) bool {
 		m, _ := l.Lookup(s, s.Members[v.Key].Machine)
 		return m.Adopted && v.Existing && v.Holder == m.ID && slices.Contains(m.DoomedVolumes, v.ID)

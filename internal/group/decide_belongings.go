@@ -150,7 +150,7 @@ func (p *planner) decideBelongings() {
 		return !p.state.Members[key].HasMachine() || !p.state.AbandonsVolume(d, key)
 	})
 	owesVolumes := len(p.DeleteVolumes) > 0 || len(p.state.ToGrow(d)) > 0 || len(markings) > 0
-	p.TendsBelongings = owesVolumes || p.state.SpareOwed || slices.ContainsFunc(surplus, isFree)
+	p.TendsBelongings = owesVolumes || p.state.RetainOwed || slices.ContainsFunc(surplus, isFree)
 }
 
 // equips reports whether a machine that is kept lacks a volume, and can be given it.

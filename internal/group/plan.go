@@ -80,7 +80,7 @@ type Plan struct {
 	Hindered []Hindrance
 	// DeleteVolumes lists those that go with their keys. An apply deletes no other.
 	DeleteVolumes []Volume
-	// TendsBelongings says that volumes are to be grown, marked, spared or deleted, or addresses released.
+	// TendsBelongings says that volumes are to be grown, marked, retained or deleted, or addresses released.
 	TendsBelongings bool
 }
 
@@ -108,6 +108,12 @@ func (p Plan) Launches() []string { return p.Keys(Build, Rebuild, Evacuate, Roll
 // Awaits is Launches with the keys whose pending machine is waited for, and
 // replaced if it fails.
 func (p Plan) Awaits() []string { return p.Keys(Build, Rebuild, Evacuate, Roll, Move, Resume) }
+
+// Newcomers is Launches with the keys that adopt a machine.
+func (p Plan) Newcomers() []string { return p.Keys(Build, Rebuild, Evacuate, Roll, Move, Adopt) }
+
+// NeedsSurvey reports whether any machine is awaited or adopted, which takes fresh facts of the zones.
+func (p Plan) NeedsSurvey() bool { return len(p.Awaits()) > 0 || len(p.Keys(Adopt)) > 0 }
 
 // Repairs lists the keys that the group has already, and that are built again because they
 // failed, or stopped during a roll.
@@ -166,12 +172,9 @@ func (p Plan) Stranded(d Desired, s State) []string {
 // on the hosts that its removals will free.
 func (p Plan) Forecast(d Desired, s State, inventory schedule.Inventory) *schedule.Forecast {
 	built := p.Keys(Build, Rebuild)
-	zoneByKey := s.ZoneByKey()
-	for _, key := range slices.Concat(p.Remove, built) {
-		delete(zoneByKey, key)
-	}
-	freed := s.spotsFreed(slices.Concat(p.Remove, built), s.Retiring)
-	forecast := schedule.New(d.ForScheduling(s.WithTiesUndone(d)), inventory.Freed(freed)).Forecast(zoneByKey)
+	leaving := slices.Concat(p.Remove, built)
+	inventory = inventory.Freed(s.spotsFreed(leaving, s.Retiring))
+	forecast := schedule.New(d.ForScheduling(s.WithTiesUndone(d)), inventory).Forecast(s.zoneByKeyWithout(leaving))
 	forecast.Add(p.Requests(d, s, built))
 	return forecast
 }

@@ -30,8 +30,8 @@ type State struct {
 	AppliedAdopt map[string]string
 	// Adoptees has, by ID, each machine that was adopted, for as long as the group has it or its key.
 	Adoptees map[string]Adoptee
-	// SpareOwed says that the cloud would delete a volume that existing names with an adopted machine.
-	SpareOwed bool
+	// RetainOwed says that the cloud would delete a volume that existing names with an adopted machine.
+	RetainOwed bool
 
 	// FailedHosts lists the hosts whose last boot failed, oldest first.
 	FailedHosts []string

@@ -20,17 +20,21 @@ func (p Plan) NeedingHosts() []string {
 // Want says what those keys ask of an inventory.
 func (p Plan) Want(d Desired, s State, inventory schedule.Inventory) schedule.Want {
 	keys := p.NeedingHosts()
-	staying := s.ZoneByKey()
-	for _, key := range slices.Concat(p.Remove, keys) {
-		delete(staying, key)
-	}
 	return schedule.Want{
 		Group:       d.ForScheduling(s.WithTiesUndone(d)),
-		Staying:     staying,
+		Staying:     s.zoneByKeyWithout(slices.Concat(p.Remove, keys)),
 		Requests:    p.Requests(d, s, keys),
 		Own:         s.spotsFreed(slices.Concat(p.Remove, p.Keys(Build)), p.Retire),
 		ImageLimits: inventory.ImageLimits,
 	}
+}
+
+func (s State) zoneByKeyWithout(keys []string) map[string]string {
+	zones := s.ZoneByKey()
+	for _, key := range keys {
+		delete(zones, key)
+	}
+	return zones
 }
 
 // spotsFreed lists where the machines of the keys, and the retirees, are.

@@ -68,10 +68,14 @@ func (c planCheck) checkableAdoptions() []string {
 	return cloud.Keep(c.plan.Keys(group.Adopt), func(key string) bool { return !c.config.SpecOf(key).SpecUnknown })
 }
 
+func (c planCheck) hasUncheckableAdoptions() bool {
+	return len(c.checkableAdoptions()) < len(c.plan.Keys(group.Adopt))
+}
+
 // warnOfUncheckedAdoptions is for the entries that only the apply can check.
 func (c planCheck) warnOfUncheckedAdoptions(ctx context.Context) {
 	hasNewEntries := len(c.config.Adopt) > len(c.state.AppliedEntries(c.config.Desired))
-	someWait := len(c.checkableAdoptions()) < len(c.plan.Keys(group.Adopt)) || (c.plan.KeysUnknown && hasNewEntries)
+	someWait := c.hasUncheckableAdoptions() || (c.plan.KeysUnknown && hasNewEntries)
 	if someWait || !fullyKnown(ctx, c.config.model.Adopt) {
 		c.diags.Append(uncheckedAdoptionWarning(c.config.Name))
 	}
@@ -81,7 +85,7 @@ func (c planCheck) warnOfUncheckedAdoptions(ctx context.Context) {
 func (c planCheck) refuseAdoptionFromReplacedGroup(namesakes []cloud.Machine) {
 	isNamed := cloud.SetOf(slices.Collect(maps.Values(c.config.Adopt)))
 	// An entry that cannot be checked may name a machine that has gone, and stop the apply after the destroy.
-	someAreUnchecked := len(c.checkableAdoptions()) < len(c.plan.Keys(group.Adopt))
+	someAreUnchecked := c.hasUncheckableAdoptions()
 	for _, m := range namesakes {
 		if (isNamed[m.ID] || someAreUnchecked) && c.notebook.noteTakeover(m.Marks.GroupID) {
 			c.diags.Append(replacementDestroysCandidates(c.config.Name))

@@ -189,7 +189,7 @@ func (c planCheck) sample() placeholder.Values {
 // them or they are unconfirmed.
 func (c planCheck) toCheck(specs []group.MemberSpec) []group.MemberSpec {
 	launched := map[string]bool{}
-	for _, key := range slices.Concat(c.plan.Launches(), c.plan.Keys(group.Adopt)) {
+	for _, key := range c.plan.Newcomers() {
 		launched[c.config.SpecOf(key).Hash] = true
 	}
 	unconfirmed := map[string]bool{}

@@ -44,8 +44,8 @@ type privateState struct {
 	Addresses map[string][]group.KeptAddress `json:"addresses,omitempty"`
 	Hosts     map[string]group.KeptHost      `json:"hosts,omitempty"`
 
-	Adoptees  map[string]group.Adoptee `json:"adoptees,omitempty"`
-	SpareOwed bool                     `json:"spare_owed,omitempty"`
+	Adoptees   map[string]group.Adoptee `json:"adoptees,omitempty"`
+	RetainOwed bool                     `json:"spare_owed,omitempty"`
 }
 
 // privateEntry is what the attributes lack of one member or retiree.
@@ -121,8 +121,8 @@ func encodePrivate(s group.State) ([]byte, error) {
 		Addresses: s.Addresses,
 		Hosts:     s.Hosts,
 
-		Adoptees:  s.Adoptees,
-		SpareOwed: s.SpareOwed,
+		Adoptees:   s.Adoptees,
+		RetainOwed: s.RetainOwed,
 	}
 	for key, member := range s.Members {
 		entry := newEntry(member.Machine)
@@ -178,7 +178,7 @@ func decodePrivate(data []byte, public group.State, now time.Time) (group.State,
 	s.Addresses = private.Addresses
 	s.Hosts = private.Hosts
 	s.Adoptees = private.Adoptees
-	s.SpareOwed = private.SpareOwed
+	s.RetainOwed = private.RetainOwed
 	for key, member := range s.Members {
 		s.Put(completeMember(member, private.Members[key], now))
 		s.RecallVolumes(key)

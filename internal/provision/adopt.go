@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -45,8 +44,7 @@ func (p *Provisioner) Appraise(
 	for i, key := range keys {
 		candidates[i] = group.Candidate{Key: key, Appraisal: appraisals[i]}
 		if first := p.broker.claimCandidate(d.Adopt[key], d.Name); first != d.Name {
-			refusal := fmt.Sprintf("the group %q adopts it too; keep it in one", first)
-			candidates[i].Refusals = append(candidates[i].Refusals, refusal)
+			candidates[i].Refusef("the group %q adopts it too; keep it in one", first)
 		}
 	}
 	return candidates, nil
@@ -62,7 +60,7 @@ func (p *Provisioner) vet(
 ) ([]group.Candidate, error) {
 	s := start.state.WithTiesUndone(d)
 	candidates, err := p.Appraise(ctx, d, s, plan.Keys(group.Adopt))
-	if err != nil {
+	if err != nil || len(candidates) == 0 {
 		return nil, err
 	}
 	if op == creating {
@@ -168,21 +166,21 @@ func (p *Provisioner) disown(ctx context.Context, groupID string, machines []clo
 	return stillMarked
 }
 
-// spareVolumes comes before any removal, which the cloud would otherwise extend to a volume that existing names.
-func (r *run) spareVolumes(ctx context.Context) {
-	volumes := r.state.ToSpare(r.listing)
-	r.state.SpareOwed = false
+// retainVolumes comes before any removal, which the cloud would otherwise extend to a volume that existing names.
+func (r *run) retainVolumes(ctx context.Context) {
+	volumes := r.state.ToRetain(r.listing)
+	r.state.RetainOwed = false
 	if len(volumes) == 0 {
 		return
 	}
 	errs := r.callEach(ctx, len(volumes), func(ctx context.Context, i int) error {
 		tflog.Info(ctx, "turning off delete on termination", map[string]any{"volume": volumes[i].Describe()})
-		return r.driver.SpareVolume(ctx, volumes[i].Volume, volumes[i].Holder)
+		return r.driver.RetainVolume(ctx, volumes[i].Volume, volumes[i].Holder)
 	})
 	for i, err := range errs {
 		r.reportUntended("turning off delete on termination for "+volumes[i].Describe(), err)
 	}
-	r.state.SpareOwed = cmp.Or(errs...) != nil
+	r.state.RetainOwed = cmp.Or(errs...) != nil
 	// If this fails, the older listing holds back the removal of those machines.
 	_ = r.relist(ctx)
 }

@@ -357,7 +357,7 @@ func TestAHostThatWasAdoptedOnceIsNotOursOnALaterDeployment(t *testing.T) {
 	})
 }
 
-func TestADiskThatCouldNotBeSparedIsSparedLater(t *testing.T) {
+func TestADiskThatCouldNotBeRetainedIsRetainedLater(t *testing.T) {
 	onClouds(t, elastic, 2, func(r rig) {
 		k := r.newKeeper(0)
 		k.d = r.adopting(k.d, "z2")

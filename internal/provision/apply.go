@@ -60,7 +60,7 @@ func (p *Provisioner) apply(
 
 	r.state.AskLabels(d.Labels)
 	r.state.Placeholders = d.Placeholders
-	r.spareVolumes(ctx)
+	r.retainVolumes(ctx)
 	r.prepareBelongings(ctx)
 	r.relabel(ctx)
 	r.prepareService(ctx)
@@ -86,7 +86,7 @@ type opening struct {
 	listing group.Listing
 	// belongings has been taken into the state.
 	belongings belongingsRead
-	survey     survey // zero if the run neither launches nor adopts
+	survey     survey // zero unless the plan needs one
 	candidates []group.Candidate
 }
 
@@ -101,7 +101,7 @@ func (p *Provisioner) preflight(
 		return opening{}, err
 	}
 	start := opening{state: prior.Clone()}
-	newcomers := slices.Concat(plan.Launches(), plan.Keys(group.Adopt))
+	newcomers := plan.Newcomers()
 
 	// A survey that is made while a subnet, say, is missing leaves its zone out.
 	var surveyIsStale bool
@@ -136,7 +136,7 @@ func (p *Provisioner) preflight(
 		})
 		return err
 	})
-	if len(newcomers)+len(plan.Awaits()) > 0 {
+	if plan.NeedsSurvey() {
 		reads.Go(func() (err error) {
 			start.survey, err = p.surveyForLaunches(readCtx, d, plan)
 			return err
@@ -212,7 +212,7 @@ func (r *run) conclude(prior group.State) group.State {
 	r.passOnStrikes(&s)
 
 	inventory := r.survey.inventory.Freed(r.freedSinceSurvey()).Reserving(r.broker.isLaunched)
-	if len(r.plan.Awaits())+len(r.plan.Keys(group.Adopt)) > 0 {
+	if r.plan.NeedsSurvey() {
 		s.TakeSnapshot(r.desired, inventory)
 	}
 	s.Conclude(r.desired, r.plan, prior)

@@ -44,7 +44,7 @@ func (p *Provisioner) Destroy(
 	stillMarked := p.disown(ctx, start.state.ID, start.state.HalfAdopted(start.listing))
 	r, ctx := p.newRun(ctx, d, group.Plan{}, start)
 	r.state.Condemn(deleteVolumeIDs)
-	r.spareVolumes(ctx)
+	r.retainVolumes(ctx)
 
 	readErr := r.removeEverything(ctx)
 	var problems []Problem

@@ -85,7 +85,7 @@ func (p *Provisioner) Refresh(ctx context.Context, d group.Desired, s group.Stat
 	out.State.ConfirmUnchanged(d)
 	out.State.ObserveBelongings(d, out.State.Keys(), belongings.BelongingsList)
 	out.LostAddresses = out.State.ConcludeRefresh(d, s)
-	out.State.SpareOwed = len(out.State.ToSpare(listing)) > 0
+	out.State.RetainOwed = len(out.State.ToRetain(listing)) > 0
 	out.BelongingsErr = cmp.Or(out.BelongingsErr, belongings.incomplete)
 	out.Unregistered, out.TargetsErr = p.refreshTargets(ctx, &out.State, listing)
 	out.Namesakes = listing.Namesakes(s.Name, s.ID)

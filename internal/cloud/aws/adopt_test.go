@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"sync"
 	"testing"
 	"time"
 
@@ -37,23 +36,7 @@ func asWeb(spec cloud.Spec, ids ...string) []cloud.Candidate {
 // tryAdopt checks that each candidate is reported once.
 func (r *rig) tryAdopt(ctx context.Context, candidates []cloud.Candidate) ([]cloud.Machine, []error) {
 	r.Helper()
-	machines := make([]cloud.Machine, len(candidates))
-	errs := make([]error, len(candidates))
-	reports := make([]int, len(candidates))
-	var mu sync.Mutex
-	r.driver.Adopt(ctx, candidates, func(i int, m cloud.Machine, err error) {
-		mu.Lock()
-		defer mu.Unlock()
-		machines[i] = m
-		errs[i] = err
-		reports[i]++
-	})
-	for i, n := range reports {
-		if n != 1 {
-			r.Fatalf("candidate %d was reported %d times", i, n)
-		}
-	}
-	return machines, errs
+	return r.reported(len(candidates), func(report func(int, cloud.Machine, error)) { r.driver.Adopt(ctx, candidates, report) })
 }
 
 func (r *rig) adopt(candidates []cloud.Candidate) []cloud.Machine {
@@ -272,7 +255,7 @@ func TestAdoptionSurvivesAFaultAtEachCall(t *testing.T) {
 			}
 			return errs[0]
 		})
-		do(func(ctx context.Context) error { return r.driver.SpareVolume(ctx, volume, id) })
+		do(func(ctx context.Context) error { return r.driver.RetainVolume(ctx, volume, id) })
 		if r.volumes()[0].GoesWithHolder {
 			r.Error("the volume is still doomed")
 		}
@@ -284,7 +267,7 @@ func TestAdoptionSurvivesAFaultAtEachCall(t *testing.T) {
 	})
 }
 
-func TestSpareVolume(t *testing.T) {
+func TestRetainVolume(t *testing.T) {
 	simulate(t, func(r *rig) {
 		id := r.addForeign(ec2api.Foreign{})
 		volume := r.addDoomedVolume(id)
@@ -301,13 +284,13 @@ func TestSpareVolume(t *testing.T) {
 		wantDoomed(disks[0].ID, volume.ID)
 
 		r.front.RefuseNext(1, "ModifyInstanceAttribute", 403, "UnauthorizedOperation")
-		err := r.driver.SpareVolume(r.Context(), volume, id)
+		err := r.driver.RetainVolume(r.Context(), volume, id)
 		wantError(r.T, err, cloud.Denied, "", "grant the permission ec2:ModifyInstanceAttribute")
-		err = r.driver.SpareVolume(r.Context(), volume, r.addForeign(ec2api.Foreign{}))
+		err = r.driver.RetainVolume(r.Context(), volume, r.addForeign(ec2api.Foreign{}))
 		wantError(r.T, err, cloud.Transient, "", "does not show it attached")
 
 		r.calls()
-		r.succeed(r.driver.SpareVolume(r.Context(), volume, id), r.driver.SpareVolume(r.Context(), volume, id))
+		r.succeed(r.driver.RetainVolume(r.Context(), volume, id), r.driver.RetainVolume(r.Context(), volume, id))
 		r.wantCalls("ModifyInstanceAttribute", 1)
 		wantDoomed(disks[0].ID)
 	})

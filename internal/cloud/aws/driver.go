@@ -39,10 +39,7 @@ type Driver struct {
 	targetPorts    cloud.Memo[string, int32]
 }
 
-var (
-	_ cloud.Driver   = (*Driver)(nil)
-	_ cloud.Adoption = (*Driver)(nil)
-)
+var _ cloud.Driver = (*Driver)(nil)
 
 // New returns a driver. It reads the environment and the shared configuration
 // files, and sends no request.

@@ -94,9 +94,15 @@ func web(n int, spec cloud.Spec, zones ...string) []cloud.Request {
 // try launches, and checks that each request is reported once.
 func (r *rig) try(ctx context.Context, requests []cloud.Request) ([]cloud.Machine, []error) {
 	r.Helper()
-	machines, errs, reports := make([]cloud.Machine, len(requests)), make([]error, len(requests)), make([]int, len(requests))
+	return r.reported(len(requests), func(report func(int, cloud.Machine, error)) { r.driver.Launch(ctx, requests, report) })
+}
+
+// reported returns the outcomes of a call for so many machines, and checks that it reports each once.
+func (r *rig) reported(count int, call func(report func(int, cloud.Machine, error))) ([]cloud.Machine, []error) {
+	r.Helper()
+	machines, errs, reports := make([]cloud.Machine, count), make([]error, count), make([]int, count)
 	var mu sync.Mutex
-	r.driver.Launch(ctx, requests, func(i int, m cloud.Machine, err error) {
+	call(func(i int, m cloud.Machine, err error) {
 		mu.Lock()
 		defer mu.Unlock()
 		machines[i], errs[i] = m, err

@@ -15,8 +15,6 @@ import (
 // It is small, so that the first read is still fresh at the last write.
 const adoptionBatch = 48
 
-var _ cloud.Adoption = (*Driver)(nil)
-
 // Adopt implements cloud.Adoption in two calls per machine, for its newest event and to annotate
 // it, and two lists per batch. One write has all the marks, so no machine is left with only some.
 func (d *Driver) Adopt(ctx context.Context, candidates []cloud.Candidate, report func(int, cloud.Machine, error)) {

@@ -61,7 +61,12 @@ func changeable(m cloud.Machine) bool {
 
 // confirmAndWrite tries once to change a machine, if it is still there to be changed.
 func (c *changer) confirmAndWrite(ctx context.Context, m cloud.Machine, write func(node) error) error {
-	n, confirmed, err := c.confirm(ctx, m)
+	return writeIfConfirmed(func() (node, bool, error) { return c.confirm(ctx, m) }, write)
+}
+
+// writeIfConfirmed tries a write once, on a node that confirm has just found fit for it.
+func writeIfConfirmed(confirm func() (n node, confirmed bool, err error), write func(node) error) error {
+	n, confirmed, err := confirm()
 	if !confirmed {
 		return err
 	}
@@ -70,7 +75,7 @@ func (c *changer) confirmAndWrite(ctx context.Context, m cloud.Machine, write fu
 		return writeErr
 	}
 	// The machine may have been locked, deleted or released since it was read.
-	_, confirmed, err = c.confirm(ctx, m)
+	_, confirmed, err = confirm()
 	if !confirmed {
 		return err
 	}

@@ -31,21 +31,12 @@ func (n node) wasAdoptedBy(user, groupID string) bool {
 
 // unmark tries once to delete a node's marks, if they are still those of that group's adoption.
 func (c *changer) unmark(ctx context.Context, id, groupID string) error {
-	n, confirmed, err := c.confirmAdoption(ctx, id, groupID)
-	if !confirmed {
+	confirm := func() (node, bool, error) { return c.confirmAdoption(ctx, id, groupID) }
+	return writeIfConfirmed(confirm, func(n node) error {
+		tflog.Info(ctx, "taking the marks off an adopted MAAS machine", map[string]any{"id": id})
+		_, err := c.setAnnotations(ctx, id, annotations{}.replacing(n.Annotations.marksOnly()))
 		return err
-	}
-	tflog.Info(ctx, "taking the marks off an adopted MAAS machine", map[string]any{"id": id})
-	_, writeErr := c.setAnnotations(ctx, id, annotations{}.replacing(n.Annotations.marksOnly()))
-	if !maasRefusal(writeErr).blamesRequest() {
-		return writeErr
-	}
-	// The machine may have been locked, deleted or released since it was read.
-	_, confirmed, err = c.confirmAdoption(ctx, id, groupID)
-	if !confirmed {
-		return err
-	}
-	return writeErr
+	})
 }
 
 // confirmAdoption reads a node, and says whether it has marks to take off. It is an error if it is then locked.

@@ -93,21 +93,7 @@ func TestRepairedHostInOtherUseIsLeftAlone(t *testing.T) {
 			simulate(t, func(r *rig) {
 				m := r.repaired()
 				use(r)
-				r.fleet.TakeCalls()
-				if got := r.list(); len(got) > 0 {
-					r.Errorf("the group has %+v", got)
-				}
-				for _, poll := range []bool{true, false} {
-					got, err := r.List(r.Context(), cloud.Query{Group: "web", IDs: []string{"h1"}, Poll: poll})
-					if err != nil || len(got) != 1 || got[0].Marks != (cloud.Marks{}) || got[0].Serial != "" {
-						r.Errorf("List(poll %t) = %+v, %v; want h1 without marks", poll, got, err)
-					}
-				}
-				labelled := r.Relabel(r.Context(), []cloud.Machine{m}, cloud.Labels{"a": "b"}, nil)[0]
-				deleted := r.delete(m)
-				if changes := sim.Count(r.fleet.TakeCalls(), sim.Mark, sim.Delete); labelled != nil || deleted != nil || changes > 0 {
-					r.Errorf("Relabel = %v and Delete = %v made %d changes", labelled, deleted, changes)
-				}
+				r.wantLeftAlone(m)
 			})
 		})
 	}
@@ -306,5 +292,25 @@ func TestWhatAFailedReleaseLeavesIsFoundAndReleased(t *testing.T) {
 				r.wantRemovable(left[0])
 			})
 		})
+	}
+}
+
+// wantLeftAlone checks that h1, on which the group had m, shows no marks and is not changed.
+func (r *rig) wantLeftAlone(m cloud.Machine) {
+	r.Helper()
+	r.fleet.TakeCalls()
+	if got := r.list(); len(got) > 0 {
+		r.Errorf("the group has %+v", got)
+	}
+	for _, poll := range []bool{true, false} {
+		got, err := r.List(r.Context(), cloud.Query{Group: "web", IDs: []string{"h1"}, Poll: poll})
+		if err != nil || len(got) != 1 || got[0].Marks != (cloud.Marks{}) || got[0].Serial != "" || got[0].Adopted {
+			r.Errorf("List(poll %t) = %+v, %v; want h1 without marks", poll, got, err)
+		}
+	}
+	labelled := r.Relabel(r.Context(), []cloud.Machine{m}, cloud.Labels{"a": "b"}, nil)[0]
+	deleted := r.delete(m)
+	if changes := sim.Count(r.fleet.TakeCalls(), sim.Mark, sim.Delete); labelled != nil || deleted != nil || changes > 0 {
+		r.Errorf("Relabel = %v and Delete = %v made %d changes", labelled, deleted, changes)
 	}
 }

@@ -293,7 +293,7 @@ func TestManyServersAreReadInBulk(t *testing.T) {
 	})
 }
 
-func TestSpareVolume(t *testing.T) {
+func TestRetainVolume(t *testing.T) {
 	setUp := func(r *rig) (cloud.Volume, cloud.Machine) {
 		v := r.makeData()
 		m := r.adopt(candidate(r.byHand(withDevice(v.ID, notBootable, true))))
@@ -304,9 +304,9 @@ func TestSpareVolume(t *testing.T) {
 		run(t, func(r *rig) {
 			v, m := setUp(r)
 			r.spoilFirst("update attachment", sim.LostReply)
-			r.ok(r.SpareVolume(r.Context(), v, m.ID))
+			r.ok(r.RetainVolume(r.Context(), v, m.ID))
 			r.fleet.TakeCalls()
-			r.ok(r.SpareVolume(r.Context(), v, m.ID))
+			r.ok(r.RetainVolume(r.Context(), v, m.ID))
 			equal(t, "changes by a repeat", r.sent("update attachment"), 0)
 			equal(t, "doomed volumes", r.look(m).DoomedVolumes, nil)
 			r.remove(m)
@@ -317,14 +317,14 @@ func TestSpareVolume(t *testing.T) {
 		run(t, func(r *rig) {
 			v, m := setUp(r)
 			r.front.Configure(func(s *novaapi.Settings) { s.MaxVersion = 79 })
-			wantError(t, r.SpareVolume(r.Context(), v, m.ID), cloud.Denied, "Ussuri", "attach it again")
+			wantError(t, r.RetainVolume(r.Context(), v, m.ID), cloud.Denied, "Ussuri", "attach it again")
 		})
 	})
 	t.Run("to no effect", func(t *testing.T) {
 		run(t, func(r *rig) {
 			v, m := setUp(r)
 			r.answer(http.MethodPut, "os-volume_attachments", http.StatusAccepted, "")
-			wantError(t, r.SpareVolume(r.Context(), v, m.ID), cloud.Transient, "still shows it as on")
+			wantError(t, r.RetainVolume(r.Context(), v, m.ID), cloud.Transient, "still shows it as on")
 		})
 	})
 }

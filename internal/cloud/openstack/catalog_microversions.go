@@ -18,8 +18,8 @@ const (
 	volumeTypeMicroversion = "2.67"
 	// downCellMicroversion shows a server whose cell is down as a stub with the status UNKNOWN.
 	downCellMicroversion = "2.69"
-	// spareVolumeMicroversion lets a user change delete_on_termination. Below it, the same call swaps volumes.
-	spareVolumeMicroversion = "2.85"
+	// retainVolumeMicroversion lets a user change delete_on_termination. Below it, the same call swaps volumes.
+	retainVolumeMicroversion = "2.85"
 
 	// extendInUseMicroversion is Cinder's, and lets a volume grow while it is attached.
 	extendInUseMicroversion = "3.42"

@@ -10,18 +10,18 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
-// spareBody is the body of PUT /os-volume_attachments/ID. With another volume's ID it would swap the two.
-type spareBody struct {
-	Attachment sparedAttachment `json:"volumeAttachment"`
+// retainBody is the body of PUT /os-volume_attachments/ID. With another volume's ID it would swap the two.
+type retainBody struct {
+	Attachment retainedAttachment `json:"volumeAttachment"`
 }
 
-type sparedAttachment struct {
+type retainedAttachment struct {
 	VolumeID            string `json:"volumeId"`
 	DeleteOnTermination bool   `json:"delete_on_termination"` // always false
 }
 
-// SpareVolume implements cloud.Driver. It returns nil once a read has shown that the volume would outlive the server.
-func (d *Driver) SpareVolume(ctx context.Context, v cloud.Volume, machineID string) error {
+// RetainVolume implements cloud.Driver. It returns nil once a read has shown that the volume would outlive the server.
+func (d *Driver) RetainVolume(ctx context.Context, v cloud.Volume, machineID string) error {
 	isDoomed, err := d.isDoomed(ctx, v.ID, machineID)
 	if err != nil || !isDoomed {
 		return err
@@ -32,8 +32,8 @@ func (d *Driver) SpareVolume(ctx context.Context, v cloud.Volume, machineID stri
 		service:      nova,
 		method:       http.MethodPut,
 		path:         serverPath(machineID, "os-volume_attachments", v.ID),
-		microversion: spareVolumeMicroversion,
-		body:         spareBody{Attachment: sparedAttachment{VolumeID: v.ID}},
+		microversion: retainVolumeMicroversion,
+		body:         retainBody{Attachment: retainedAttachment{VolumeID: v.ID}},
 	}
 	err = d.doOnServer(ctx, machineID, r)
 	if refusalOf(err).status == http.StatusNotAcceptable {

@@ -11,12 +11,12 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
-// SpareVolume implements cloud.Belongings. It returns only once a read has shown that the volume
+// RetainVolume implements cloud.Belongings. It returns only once a read has shown that the volume
 // will outlive the instance, since the caller may terminate that next.
-func (d *Driver) SpareVolume(ctx context.Context, v cloud.Volume, machineID string) error {
+func (d *Driver) RetainVolume(ctx context.Context, v cloud.Volume, machineID string) error {
 	obstacle := "EC2 does not show it attached"
 	isAccepted := false
-	isSpared, err := pollFor(ctx, usualLag, func() (bool, error) {
+	isRetained, err := pollFor(ctx, usualLag, func() (bool, error) {
 		found, err := d.describeNamed(ctx, []string{machineID}, cloud.OutageLimit)
 		mapping := mappingOf(found[machineID], v.ID)
 		switch {
@@ -31,7 +31,7 @@ func (d *Driver) SpareVolume(ctx context.Context, v cloud.Volume, machineID stri
 		isAccepted = true
 		return false, d.keepOnTermination(ctx, machineID, *mapping)
 	})
-	if err == nil && !isSpared {
+	if err == nil && !isRetained {
 		return cloud.Errorf(cloud.Transient,
 			"cannot make %s outlive %s: after %s, %s; apply again", v.ID, machineID, usualLag, obstacle)
 	}
