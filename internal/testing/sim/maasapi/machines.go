@@ -40,6 +40,7 @@ func (c *call) listMachines() reply {
 	for _, h := range c.world.Hosts {
 		if c.sees(h) && matches(h) {
 			views = append(views, c.view(h))
+			c.listed[h.ID]++
 		}
 	}
 	return c.many(views)

@@ -19,6 +19,7 @@ type reply struct {
 	status      int
 	contentType string
 	body        func(io.Writer)
+	machines    int           // in the body
 	delay       time.Duration // before it is sent
 }
 

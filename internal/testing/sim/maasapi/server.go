@@ -53,6 +53,9 @@ type Server struct {
 	settingsWithheld bool
 	vmHosts          []*vmHost
 	composed         map[string]*vmHost // by the VM's ID, deleted ones included
+	listed           map[string]int     // by host ID
+	cost             time.Duration      // of each machine in a reply
+	busyUntil        time.Time          // when the replies that have been charged for are done
 }
 
 var _ sim.Front = (*Server)(nil)
@@ -70,6 +73,7 @@ func New(fleet *sim.Fleet) *Server {
 		allocations:  map[int]*allocation{},
 		released:     map[string]bool{},
 		composed:     map[string]*vmHost{},
+		listed:       map[string]int{},
 	}
 }
 
@@ -176,6 +180,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.fleet.Do(func(world *sim.World) {
 		c.world = world
 		answer = c.dispatch(r)
+		answer.delay += s.charge(answer.machines)
 	})
 	if answer.delay > 0 {
 		select {

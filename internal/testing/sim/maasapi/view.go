@@ -111,11 +111,13 @@ func orNull(s string) *string {
 func (c *call) show(h *sim.Host) reply { return c.one(c.view(h)) }
 
 func (c *call) one(v view) reply {
-	return reply{status: http.StatusOK, contentType: jsonType, body: func(w io.Writer) { v.write(w, c.Lean) }}
+	return reply{status: http.StatusOK, contentType: jsonType, machines: 1, body: func(w io.Writer) {
+		v.write(w, c.Lean)
+	}}
 }
 
 func (c *call) many(views []view) reply {
-	return reply{status: http.StatusOK, contentType: jsonType, body: func(w io.Writer) {
+	return reply{status: http.StatusOK, contentType: jsonType, machines: len(views), body: func(w io.Writer) {
 		_, _ = io.WriteString(w, "[")
 		for i, v := range views {
 			if i > 0 {
