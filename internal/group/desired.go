@@ -11,9 +11,9 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
 
-// MaxMachines is the most machines in a group. Terraform's time to plan grows
-// faster than the group does.
-const MaxMachines = 1000
+// MaxMachines is the most machines in a group. Terraform holds a group as one value,
+// which it reads, compares and writes whole at every step.
+const MaxMachines = 10_000
 
 // DefaultAttempts is how many boots a machine gets in one apply, unless the user says.
 const DefaultAttempts = 3

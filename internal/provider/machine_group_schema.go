@@ -137,10 +137,11 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 			"evacuate": limitedSetArg("Zones to empty. No new machine goes there, and this apply builds every "+
 				"machine that is there again elsewhere, with no need for `rolling_update`. Each goes only when its "+
 				"successor runs. `pinned` machines and tied keys stay.", mostZones),
-			"taint_ids": setArg("IDs of machines to destroy and build again in this apply, stopped and `pinned` " +
-				"ones too. An ID whose machine has gone does nothing, so it can stay listed. Where the cloud " +
-				"lists hosts, the group does not use a listed host again. The ID of a data volume unmarks and keeps that " +
-				"volume, and rebuilds its key with an empty one. That of a kept address lets its key do without it."),
+			"taint_ids": limitedSetArg("IDs of machines to destroy and build again in this apply, stopped and "+
+				"`pinned` ones too. An ID whose machine has gone does nothing, so it can stay listed. Where the cloud "+
+				"lists hosts, the group does not use a listed host again. The ID of a data volume unmarks and keeps "+
+				"that volume, and rebuilds its key with an empty one. That of a kept address lets its key do "+
+				"without it.", most),
 			"max_destroy": numberArg("The most existing machines that one apply may destroy by shrinking, "+
 				"triggers, `taint_ids` and repairs. An edit that exceeds it is refused, and excess repairs wait. "+
 				"Rolls, evacuations and destroying the whole group are not limited. Defaults to no limit."+
@@ -149,9 +150,9 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 				"and counts as built from the present spec. If one cannot, none does, and nothing else is changed. "+
 				"Whatever manages them now must let go without destroying them. Remove the entries once they "+
 				"have been applied; that changes no machine.", types.StringType, most),
-			"remove_first": setArg("Keys that go first when `size` shrinks." + harmless),
-			"pinned": setArg("Keys that are never shrunk away, rolled, moved or evacuated and, while their machine " +
-				"exists, never rebuilt but by a trigger or `taint_ids`." + harmless),
+			"remove_first": limitedSetArg("Keys that go first when `size` shrinks."+harmless, most),
+			"pinned": limitedSetArg("Keys that are never shrunk away, rolled, moved or evacuated and, while their "+
+				"machine exists, never rebuilt but by a trigger or `taint_ids`."+harmless, most),
 
 			"id": textResult("A random ID, made at creation and marked on every machine."),
 			"account": textResult("The cloud account that holds the group. " +
