@@ -3,6 +3,9 @@ package provision
 import (
 	"context"
 	"sync"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
@@ -23,6 +26,33 @@ type order struct {
 	// address is nil unless the key keeps one.
 	address *cloud.AddressRequest
 	want    want
+}
+
+// send launches machines in the places chosen for them.
+func (r *run) send(ctx context.Context, places []place) {
+	if len(places) == 0 {
+		return
+	}
+	peers := ""
+	if r.desired.KeepAddress {
+		peers = r.state.Peers(r.plan.Keys())
+	}
+	orders := make([]order, len(places))
+	for i, p := range places {
+		l := p.launch
+		tflog.Info(ctx, "launching a machine", map[string]any{"key": l.key(), "zone": p.spot.Zone, "host": p.spot.Host})
+		l.advance(launchSent{spot: p.spot, epoch: r.history.Epoch(), limit: callLimit(len(places))}, time.Now())
+		orders[i] = r.newOrder(p, peers)
+	}
+	r.broker.claim(requestsOf(orders))
+
+	// The census turn passes to the call, which gives it up when all are answered.
+	release := func() {}
+	if r.releaseTurn != nil {
+		release = r.releaseTurn
+		r.releaseTurn = nil
+	}
+	r.callLaunch(ctx, orders, release)
 }
 
 func (r *run) newOrder(p place, peers string) order {

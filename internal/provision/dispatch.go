@@ -3,11 +3,7 @@ package provision
 import (
 	"context"
 	"slices"
-	"time"
 
-	"github.com/hashicorp/terraform-plugin-log/tflog"
-
-	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/failover"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/schedule"
@@ -82,10 +78,6 @@ func (r *run) giveUpCensusTurn() {
 		r.releaseTurn()
 		r.releaseTurn = nil
 	}
-}
-
-func (r *run) launchesIn(phases ...launchPhase) []*launch {
-	return cloud.Keep(r.launches, func(l *launch) bool { return l.in(phases...) })
 }
 
 // dispatch finds places for the launches that have none and sends them. It gives up
@@ -198,33 +190,6 @@ func (r *run) holdForQuota(ctx context.Context, launches []*launch) bool {
 		r.advanceLaunch(ctx, l, event)
 	}
 	return true
-}
-
-// send launches machines in the places chosen for them.
-func (r *run) send(ctx context.Context, places []place) {
-	if len(places) == 0 {
-		return
-	}
-	peers := ""
-	if r.desired.KeepAddress {
-		peers = r.state.Peers(r.plan.Keys())
-	}
-	orders := make([]order, len(places))
-	for i, p := range places {
-		l := p.launch
-		tflog.Info(ctx, "launching a machine", map[string]any{"key": l.key(), "zone": p.spot.Zone, "host": p.spot.Host})
-		l.advance(launchSent{spot: p.spot, epoch: r.history.Epoch(), limit: callLimit(len(places))}, time.Now())
-		orders[i] = r.newOrder(p, peers)
-	}
-	r.broker.claim(requestsOf(orders))
-
-	// The census turn passes to the call, which gives it up when all are answered.
-	release := func() {}
-	if r.releaseTurn != nil {
-		release = r.releaseTurn
-		r.releaseTurn = nil
-	}
-	r.callLaunch(ctx, orders, release)
 }
 
 // hostsToHold lists the hosts that other groups must leave to this one: those that are

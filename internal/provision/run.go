@@ -105,6 +105,10 @@ func (r *run) takeListing(listing group.Listing) {
 	}
 }
 
+func (r *run) launchesIn(phases ...launchPhase) []*launch {
+	return cloud.Keep(r.launches, func(l *launch) bool { return l.in(phases...) })
+}
+
 func (r *run) anyLaunch(phases ...launchPhase) bool {
 	return slices.ContainsFunc(r.launches, func(l *launch) bool { return l.in(phases...) })
 }
