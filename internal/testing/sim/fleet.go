@@ -36,20 +36,46 @@ func New(zones ...string) *Fleet {
 func (f *Fleet) Do(change func(w *World)) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	now := time.Now()
-	for _, m := range f.world.Machines {
-		f.world.advance(m, now)
+	f.world.catchUp()
+	f.world.index = nil
+	f.world.edits++
+	change(&f.world)
+}
+
+// Respond is Do for a front that serves a call, and does not scan the machines. So change must add,
+// boot and delete them only through the world's methods.
+func (f *Fleet) Respond(change func(w *World)) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.world.index == nil {
+		f.world.index = newIndex(f.world.Machines)
 	}
-	for _, v := range f.world.Volumes {
+	f.world.catchUp()
+	change(&f.world)
+}
+
+// catchUp brings the world up to the present.
+func (w *World) catchUp() {
+	now := time.Now()
+	changing := w.Machines
+	if w.index != nil {
+		changing = w.index.changing
+	}
+	for _, m := range changing {
+		w.advance(m, now)
+	}
+	if w.index != nil {
+		w.index.changing = slices.DeleteFunc(w.index.changing, func(m *Machine) bool { return !m.changesWithTime() })
+	}
+	for _, v := range w.Volumes {
 		v.write()
 	}
-	change(&f.world)
 }
 
 // Machines returns copies of the machines that are not gone, oldest first.
 func (f *Fleet) Machines() []Machine {
 	var out []Machine
-	f.Do(func(w *World) {
+	f.Respond(func(w *World) {
 		for _, m := range w.Machines {
 			if m.Phase != Gone {
 				out = append(out, m.clone())
@@ -94,6 +120,9 @@ type World struct {
 	// OnAttachVolume and OnDeleteVolume, if set, are called inside Fleet.Do just before that happens.
 	OnAttachVolume func(*World, *Volume, *Machine)
 	OnDeleteVolume func(*World, *Volume)
+
+	index *index // nil from a call of Do until the next of Respond
+	edits int
 }
 
 // Zone is an availability zone and its faults.
@@ -160,6 +189,9 @@ func (w *World) Host(id string) *Host {
 
 // Machine returns the newest machine of that ID, gone or not, or nil.
 func (w *World) Machine(id string) *Machine {
+	if w.index != nil {
+		return w.index.newest[id]
+	}
 	return last(w.Machines, func(m *Machine) bool { return m.ID == id })
 }
 

@@ -107,13 +107,18 @@ func (w *World) Add(m Machine, host *Host) *Machine {
 		m.ID, m.Name, m.Zone, m.host, host.holder = host.ID, host.Name, host.Zone, host, &m
 	}
 	w.Machines = append(w.Machines, &m)
+	if w.index != nil {
+		w.index.newest[m.ID] = &m
+	}
 	return &m
 }
 
 // Boot starts a machine. It ends Running after BootTime, or Failed if a fault is
 // due. One whose Failure is already set fails at the next look.
 func (w *World) Boot(m *Machine) {
-	m.Phase, m.due = Booting, time.Now()
+	m.Phase = Booting
+	m.due = time.Now()
+	w.watch(m)
 	if m.Failure != "" {
 		return
 	}
@@ -137,6 +142,7 @@ func (w *World) Delete(m *Machine) {
 	}
 	m.Phase = Deleting
 	m.due = time.Now().Add(w.DeleteTime)
+	w.watch(m)
 }
 
 func (w *World) advance(m *Machine, now time.Time) {

@@ -67,9 +67,9 @@ var failureReasons = map[sim.Failure]string{
 	sim.OverQuota: "Client.VolumeLimitExceeded: Volume limit exceeded",
 }
 
-// catchUp takes in machines that tests added, and terminates failed ones: EC2
+// catchUpInstances takes in machines that tests added, and terminates failed ones: EC2
 // has no failed state.
-func (s *Server) catchUp(w *sim.World) {
+func (s *Server) catchUpInstances(w *sim.World) {
 	for _, m := range w.Machines[len(s.instances):] {
 		s.track(m)
 	}

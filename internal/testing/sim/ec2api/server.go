@@ -211,7 +211,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	c := &call{Server: s, params: params(form), action: form.Get("Action"), out: &document{}}
 	var refusal *apiError
-	s.do(func(world *sim.World) {
+	s.fleet.Respond(func(world *sim.World) {
+		s.catchUp(world)
 		c.world = world
 		if refusal = c.admit(r, body); refusal == nil {
 			c.out.in(c.action+"Response", func() { refusal = actions[c.action].serve(c) })
@@ -251,9 +252,13 @@ func (c *call) admit(r *http.Request, body []byte) *apiError {
 func (s *Server) do(change func(*sim.World)) {
 	s.fleet.Do(func(w *sim.World) {
 		s.catchUp(w)
-		s.catchUpVolumes(w)
-		s.catchUpInterfaces(w)
-		s.sweepTargets(w)
 		change(w)
 	})
+}
+
+func (s *Server) catchUp(w *sim.World) {
+	s.catchUpInstances(w)
+	s.catchUpVolumes(w)
+	s.catchUpInterfaces(w)
+	s.sweepTargets(w)
 }

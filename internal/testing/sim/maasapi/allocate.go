@@ -45,7 +45,7 @@ func (c *call) flag(name string) bool {
 // cheapest takes no notice of zones, nor of a host having just failed.
 func (c *call) cheapest(matches test) (best *sim.Host) {
 	cost := func(h *sim.Host) int64 { return h.Cores*1024 + h.MemMiB }
-	for _, h := range c.world.Hosts {
+	for _, h := range c.hostsNamedBy("system_id") {
 		if h.Holder() == nil && matches(h) && c.status(h) == Ready && !c.quirks[h.ID].ViewOnly && (best == nil || cost(h) < cost(best)) {
 			best = h
 		}

@@ -38,21 +38,6 @@ func listNamed(names []string, item func(id int, name string) named) reply {
 	return success(items)
 }
 
-// gather returns, sorted and once each, the given names and those that hosts have.
-func (c *call) gather(of func(*sim.Host) []string, names ...string) []string {
-	names = slices.Clone(names)
-	seen := map[string]bool{}
-	for _, h := range c.world.Hosts {
-		for _, name := range of(h) {
-			if !seen[name] {
-				seen[name], names = true, append(names, name)
-			}
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
 func (c *call) zoneNames() []string {
 	var names []string
 	for _, z := range c.world.Zones {
@@ -62,18 +47,10 @@ func (c *call) zoneNames() []string {
 	return names
 }
 
-func (c *call) tagNames() []string   { return c.gather(tagsOf, c.tags...) }
-func (c *call) spaceNames() []string { return c.gather(spacesOf) }
-func (c *call) poolNames() []string  { return c.gather(single(poolOf), "default") }
-
-// archNames lists the architectures that there are images for.
-func (c *call) archNames() []string { return c.gather(single(arch), "amd64") }
-
-func tagsOf(h *sim.Host) []string { return h.Tags }
-
-func single(of func(*sim.Host) string) func(*sim.Host) []string {
-	return func(h *sim.Host) []string { return []string{of(h)} }
-}
+func (c *call) tagNames() []string   { return c.inventory().tags }
+func (c *call) spaceNames() []string { return c.inventory().spaces }
+func (c *call) poolNames() []string  { return c.inventory().pools }
+func (c *call) archNames() []string  { return c.inventory().arches }
 
 func (c *call) listZones() reply {
 	return listNamed(c.zoneNames(), func(_ int, name string) named { return c.zone(name) })
@@ -109,6 +86,7 @@ func (c *call) tagMachines() reply {
 		return text(http.StatusForbidden, "Must be a superuser or supply a rack_controller.")
 	}
 	c.tags = append(c.tags, c.name)
+	c.indexed = nil
 	var counts struct {
 		Added   int `json:"added"`
 		Removed int `json:"removed"`

@@ -54,7 +54,9 @@ func (c *call) compose() *sim.Host {
 		ID: id, Name: "composed-" + id, Zone: "default", Tags: slices.Clone(c.vmHosts[i].tags),
 		Cores: cmp.Or(cores, 1), MemMiB: cmp.Or(mem, 2048), DiskGB: 8,
 	}
-	c.world.Hosts, c.composed[id] = append(c.world.Hosts, h), c.vmHosts[i]
+	c.world.Hosts = append(c.world.Hosts, h)
+	c.composed[id] = c.vmHosts[i]
+	c.indexed = nil
 	return h
 }
 

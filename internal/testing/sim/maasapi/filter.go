@@ -153,12 +153,16 @@ func withoutTags(_ *call, _ string, tags []string) (test, *reply) {
 	}, nil
 }
 
+// withArch takes any of the architectures.
 func withArch(c *call, key string, values []string) (test, *reply) {
-	want := strings.TrimSuffix(values[0], "/generic")
-	if !slices.Contains(c.archNames(), want) {
+	var wanted []string
+	for _, value := range values {
+		wanted = append(wanted, strings.TrimSuffix(value, "/generic"))
+	}
+	if !hasAll(c.archNames(), wanted) {
 		return nil, new(badField(key, "Architecture not recognised."))
 	}
-	return func(h *sim.Host) bool { return arch(h) == want }, nil
+	return func(h *sim.Host) bool { return slices.Contains(wanted, arch(h)) }, nil
 }
 
 func withStatus(c *call, key string, values []string) (test, *reply) {

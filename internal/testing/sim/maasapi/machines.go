@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"regexp"
-	"slices"
 
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 )
@@ -20,8 +19,8 @@ func locked(h *sim.Host) bool { return h.Holder() != nil && h.Holder().Locked }
 // onHost serves a call on the machine in the path.
 func onHost(serve func(*call, *sim.Host) reply) func(*call) reply {
 	return func(c *call) reply {
-		i := slices.IndexFunc(c.world.Hosts, func(h *sim.Host) bool { return h.ID == c.name })
-		if i < 0 {
+		i, exists := c.inventory().position[c.name]
+		if !exists {
 			return notFound("Machine")
 		}
 		if !c.sees(c.world.Hosts[i]) {
@@ -37,7 +36,7 @@ func (c *call) listMachines() reply {
 		return *refusal
 	}
 	var views []view
-	for _, h := range c.world.Hosts {
+	for _, h := range c.hostsNamedBy("id") {
 		if c.sees(h) && matches(h) {
 			views = append(views, c.view(h))
 			c.listed[h.ID]++

@@ -62,6 +62,7 @@ func (c *call) letGo(h *sim.Host, m *sim.Machine) reply {
 		v := c.view(h)
 		v.PowerState, m.Phase = power, sim.Gone
 		c.world.Hosts = slices.DeleteFunc(slices.Clone(c.world.Hosts), func(other *sim.Host) bool { return other == h })
+		c.indexed = nil
 		return c.one(v)
 	case a.Erase:
 	case power == "off":

@@ -40,6 +40,7 @@ type Server struct {
 	fleet *sim.Fleet
 
 	// The rest is used only inside fleet.Do.
+	indexed          *inventory // nil if it must be made anew
 	nonces           map[string]bool
 	images           []image
 	imported         map[imageFor][]string        // the kernels of the images that lack some
@@ -177,7 +178,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var answer reply
-	s.fleet.Do(func(world *sim.World) {
+	s.fleet.Respond(func(world *sim.World) {
 		c.world = world
 		answer = c.dispatch(r)
 		answer.delay += s.charge(answer.machines)

@@ -40,6 +40,9 @@ func TestListFilters(t *testing.T) {
 		} {
 			r.wantListed(User, query, want)
 		}
+		r.expect(400, User, "GET machines/?arch=amd64&arch=arm64", "")
+		r.fleet.Do(func(w *sim.World) { w.Host("g4dgwf").Arch = "arm64" })
+		r.wantListed(User, "arch=arm64&arch=amd64&status=ready", "sgrfs6 6fbgcw g4dgwf")
 		r.expect(414, User, "GET machines/?"+strings.Repeat("id=6fbgcw&", 1000), "")
 	})
 }

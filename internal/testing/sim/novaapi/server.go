@@ -162,7 +162,7 @@ func (rt *route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		panic(http.ErrAbortHandler)
 	}
 	var answer reply
-	rt.server.fleet.Do(func(world *sim.World) {
+	rt.server.fleet.Respond(func(world *sim.World) {
 		rt.server.startQueuedBuilds(world)
 		rt.server.finishStops(world)
 		rt.server.advancePorts(world)
