@@ -15,9 +15,9 @@ const (
 	// MaxOverlays bounds the overlays, whether they have texts of their own or follow another document.
 	MaxOverlays = 100
 	// MaxUnits bounds the units of all applications, those that share a machine included.
-	MaxUnits = 20_000
+	MaxUnits = 100_000
 	// MaxValues bounds the keys and values that are read, counting an alias's each time it is used.
-	MaxValues = 500_000
+	MaxValues = 1_000_000
 	// MaxNameLength bounds an application's name, in bytes, so that it can name a spread group.
 	MaxNameLength = 256
 )

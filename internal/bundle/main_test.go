@@ -16,7 +16,7 @@ func TestMain(m *testing.M) {
 }
 
 var rules = Rules{
-	MaxMachines: 1000,
+	MaxMachines: 10_000,
 	CheckKey:    cloud.CheckKey,
 	Release: func(image string) string {
 		release, _ := cloud.UbuntuRelease(image)

@@ -152,9 +152,9 @@ func TestLimits(t *testing.T) {
 	units := func(n any) string {
 		return fmt.Sprintf("applications: {a: {charm: a, num_units: %v}, z: {charm: z}}", n)
 	}
-	mustRead(t, one, units(999))
-	wantRefusal(t, texts(one, units(1000)), "in overlay 1: ", "needs 1001 machines, 1000 of them for this")
-	wantRefusal(t, texts(units(strings.Repeat("9", 30))), "limit of 20000 units")
+	mustRead(t, one, units(9999))
+	wantRefusal(t, texts(one, units(10000)), "in overlay 1: ", "needs 10001 machines, 10000 of them for this")
+	wantRefusal(t, texts(units(strings.Repeat("9", 30))), "limit of 100000 units")
 
 	padding := "#" + strings.Repeat("x", MaxBytes-len(one)-1)
 	mustRead(t, one, padding)
@@ -175,7 +175,7 @@ func TestLimits(t *testing.T) {
 		doubling += fmt.Sprintf("m%d: &m%[1]d {<<: [*m%d, *m%[2]d]}\n", i+1, i)
 	}
 	mustRead(t, doubling+one+"applications: {a: {options: *m60}}")
-	wantRefusal(t, texts(doubling+"machines: *m60"), "limit of 500000 values")
+	wantRefusal(t, texts(doubling+"machines: *m60"), "limit of 1000000 values")
 }
 
 func TestRefusalsDoNotQuoteOptions(t *testing.T) {

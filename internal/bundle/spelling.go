@@ -43,8 +43,11 @@ func isOneTypoApart(a, b string) bool {
 // checkSpelling refuses a key that nearly spells one of the names.
 func (m mapping) checkSpelling(names []string) error {
 	for _, written := range sortedKeys(m) {
+		if slices.Contains(names, written) {
+			continue
+		}
 		near := slices.IndexFunc(names, func(name string) bool { return nearlySpells(written, name) })
-		if near >= 0 && !slices.Contains(names, written) {
+		if near >= 0 {
 			return m[written].key.refuse("%q is not a key of a bundle; write %q", written, names[near])
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unique"
 )
 
 // usualZones is how many zones most clouds have. So few machines can all be kept apart at once.
@@ -85,14 +86,7 @@ func spreadGroups(machinesOf map[string][]string) map[string]string {
 
 // turns needs each application's machines to be distinct.
 func turns(machinesOf map[string][]string) map[string]turn {
-	largerOn := map[string][]string{}
-	for _, name := range sortedKeys(machinesOf) {
-		if machines := machinesOf[name]; len(machines) > 2 {
-			for _, key := range machines {
-				largerOn[key] = append(largerOn[key], name)
-			}
-		}
-	}
+	largerOn := largerApplications(machinesOf)
 	turnOf := map[string]turn{}
 	for name, machines := range machinesOf {
 		switch {
@@ -102,13 +96,31 @@ func turns(machinesOf map[string][]string) map[string]turn {
 			turnOf[name] = pool
 		case len(machines) > 2:
 			turnOf[name] = quorum
-		case slices.Equal(largerOn[machines[0]], largerOn[machines[1]]):
+		case largerOn[machines[0]] == largerOn[machines[1]]:
 			turnOf[name] = innerPair
 		default:
 			turnOf[name] = straddlingPair
 		}
 	}
 	return turnOf
+}
+
+// largerApplications gives each machine a value that is equal where machines host the same applications
+// of more than two machines. Comparing two takes no longer if there are thousands of those.
+func largerApplications(machinesOf map[string][]string) map[string]unique.Handle[string] {
+	namesOn := map[string][]string{}
+	for _, name := range sortedKeys(machinesOf) {
+		if machines := machinesOf[name]; len(machines) > 2 {
+			for _, key := range machines {
+				namesOn[key] = append(namesOn[key], name)
+			}
+		}
+	}
+	largerOn := map[string]unique.Handle[string]{}
+	for key, names := range namesOn {
+		largerOn[key] = unique.Make(strings.Join(names, " "))
+	}
+	return largerOn
 }
 
 // quorumOverlaps counts, for each quorum, the machines that it would take from quorums that have other
