@@ -5,9 +5,9 @@ package placeholder
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Name is what follows "zoned." in a placeholder.
@@ -71,10 +71,6 @@ func (v Values) Of(name Name) string {
 	}
 }
 
-// pattern takes in slips of case and spacing, so that they are not sent to a machine unnoticed.
-// Its bound keeps a message from quoting much of a text that may be secret.
-var pattern = regexp.MustCompile(`(?i)\{[ \t]*zoned\.([^{}\n]{0,40}?)[ \t]*\}`)
-
 // Use is one placeholder in a text.
 type Use struct {
 	Name Name
@@ -83,19 +79,49 @@ type Use struct {
 }
 
 // Find lists the placeholders of the text in order, whether or not their names exist.
+// It reads the user data of every machine, for which a regular expression is too slow.
 func Find(text string) []Use {
+	const none = -1
 	var uses []Use
-	for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
-		before := text[:match[0]]
-		after := text[match[1]:]
-		isShell := strings.HasSuffix(before, "$")
-		isJinja := strings.HasSuffix(before, "{") && strings.HasPrefix(after, "}")
-		if !isShell && !isJinja {
-			name := Name(strings.ToLower(text[match[2]:match[3]]))
-			uses = append(uses, Use{Name: name, Start: match[0], End: match[1]})
+	opened := none // where the innermost open brace of this line is
+	for i := range len(text) {
+		switch text[i] {
+		case '{':
+			opened = i
+		case '\n':
+			opened = none
+		case '}':
+			if opened == none {
+				continue
+			}
+			name, isNamed := nameIn(text[opened+1 : i])
+			if isNamed && !isOfAnotherLanguage(text[:opened], text[i+1:]) {
+				uses = append(uses, Use{Name: name, Start: opened, End: i + 1})
+			}
+			opened = none
 		}
 	}
 	return uses
+}
+
+// longestName, in characters, keeps a message from quoting much of a text that may be secret.
+const longestName = 40
+
+// nameIn reads what stands between two braces. It takes in slips of case and spacing, so that
+// they are not sent to a machine unnoticed.
+func nameIn(inner string) (Name, bool) {
+	prefix, name, hasDot := strings.Cut(strings.Trim(inner, " \t"), ".")
+	if !hasDot || !strings.EqualFold(prefix, "zoned") || utf8.RuneCountInString(name) > longestName {
+		return "", false
+	}
+	return Name(strings.ToLower(name)), true
+}
+
+// isOfAnotherLanguage judges a pair of braces by the text on either side.
+func isOfAnotherLanguage(before, after string) bool {
+	isShell := strings.HasSuffix(before, "$")
+	isJinja := strings.HasSuffix(before, "{") && strings.HasPrefix(after, "}")
+	return isShell || isJinja
 }
 
 // Has reports whether the text holds the placeholder.
@@ -135,17 +161,13 @@ func Check(text string, known []Name) error {
 // Replace returns the text with each placeholder replaced by what fill returns. That is
 // never searched for placeholders in its turn.
 func Replace(text string, fill func(Use) string) string {
-	var filled strings.Builder
+	var parts []string
 	done := 0
 	for _, use := range Find(text) {
-		filled.WriteString(text[done:use.Start])
-		filled.WriteString(fill(use))
+		parts = append(parts, text[done:use.Start], fill(use))
 		done = use.End
 	}
-	if done == 0 {
-		return text
-	}
-	return filled.String() + text[done:]
+	return strings.Join(append(parts, text[done:]), "")
 }
 
 // Fill returns the text with each placeholder replaced by its value.

@@ -1,6 +1,8 @@
 package placeholder
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -89,6 +91,28 @@ func TestFillChangesOnlyThePlaceholders(t *testing.T) {
 		}
 		if got := values.Fill(text); got != want {
 			t.Fatalf("Fill(%q) = %q; want %q", text, got, want)
+		}
+	})
+}
+
+// grammar says what looks like a placeholder. Configurations depend on it.
+var grammar = regexp.MustCompile(`(?i)\{[ \t]*zoned\.([^{}\n]{0,40}?)[ \t]*\}`)
+
+func TestFindKeepsToTheGrammar(t *testing.T) {
+	pieces := rapid.SampledFrom([]string{
+		"{", "}", "$", " ", "\t", "\n", "\r", ".", "{zoned.", "ZONED.", "key", "Key}", "\xff", strings.Repeat("é", 20),
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOfN(pieces, 20, 200).Draw(t, "pieces"), "")
+		var want []Use
+		for _, match := range grammar.FindAllStringSubmatchIndex(text, -1) {
+			if !isOfAnotherLanguage(text[:match[0]], text[match[1]:]) {
+				name := Name(strings.ToLower(text[match[2]:match[3]]))
+				want = append(want, Use{Name: name, Start: match[0], End: match[1]})
+			}
+		}
+		if got := Find(text); !slices.Equal(got, want) {
+			t.Fatalf("Find(%q) = %v; want %v", text, got, want)
 		}
 	})
 }
