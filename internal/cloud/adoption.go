@@ -32,7 +32,7 @@ type Adoption interface {
 
 // Candidate is a machine that the user has named for a key.
 type Candidate struct {
-	// ID is as the user wrote it, without spaces around it. It may be any text.
+	// ID is what the user wrote, in lower case and without spaces around it. It may be any text.
 	ID string
 	// Marks are those that it is to get. Their GroupID is empty in the plan of a new group.
 	Marks Marks
@@ -40,6 +40,15 @@ type Candidate struct {
 	Spec Spec
 	// Labels are those that it will get afterwards, for which it must have room.
 	Labels Labels
+}
+
+// IDsOf returns the ID of each candidate.
+func IDsOf(candidates []Candidate) []string {
+	ids := make([]string, len(candidates))
+	for i, c := range candidates {
+		ids[i] = c.ID
+	}
+	return ids
 }
 
 // Appraisal is what the cloud shows of a candidate. Its texts are clauses, such as "it has 2 cores, and

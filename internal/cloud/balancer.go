@@ -43,7 +43,8 @@ type Balancers interface {
 	FindBalancer(ctx context.Context, b Balancer) (Balancer, error)
 
 	// CheckBalancer reports, as an Invalid error with its Field, why the balancer could not serve
-	// a machine of the spec in one of the zones, which are names. It only reads.
+	// a machine of the spec in one of the zones, which are names. It only reads, and of the spec
+	// only the settings matter.
 	CheckBalancer(ctx context.Context, b Balancer, spec Spec, zones []string) error
 
 	// Targets returns the health of the targets of the query's machines, and leaves out a machine that

@@ -13,6 +13,8 @@ type cached[V any] struct {
 	turn  *semaphore.Weighted // guards the other fields
 	known bool
 	value V
+	// partial is what the last look-up that failed gave beside its error.
+	partial V
 }
 
 func newCached[V any]() *cached[V] {
@@ -56,7 +58,15 @@ func (m *Memo[K, V]) Get(ctx context.Context, key K, fetch func() (V, error)) (V
 	if entry.known {
 		return entry.value, nil
 	}
-	return entry.load(fetch)
+	if err := missesOf(ctx).earlier(entry); err != nil {
+		return entry.partial, err
+	}
+	value, err := entry.load(fetch)
+	if err != nil {
+		entry.partial = value
+		missesOf(ctx).record(entry, err)
+	}
+	return value, err
 }
 
 func (m *Memo[K, V]) entry(key K) *cached[V] {
@@ -90,14 +100,19 @@ func (c *Catalog[T]) Verify(ctx context.Context, test func([]T) error) error {
 		return err
 	}
 	defer c.list.unlock()
-	if c.list.known && test(c.list.value) == nil {
-		return nil
+	if c.list.known {
+		err := test(c.list.value)
+		if err == nil || missesOf(ctx).earlier(c) != nil {
+			return err
+		}
 	}
 	items, err := c.load(ctx)
 	if err != nil {
 		return err
 	}
-	return test(items)
+	err = test(items)
+	missesOf(ctx).record(c, err)
+	return err
 }
 
 // Choose returns what pick finds in the remembered list or, failing that, in a fresh one.

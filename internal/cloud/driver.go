@@ -95,7 +95,7 @@ type Query struct {
 	// which of them lie in a part of the cloud that it cannot read. It may be nil.
 	Zones map[string]string
 	// Poll says that the caller is waiting on IDs and will ask again soon. The
-	// driver should spend one request on it, and may leave other machines out. It
+	// driver should spend little on it, and may leave other machines out. It
 	// may return a machine that it cannot read just now as it last saw it.
 	Poll bool
 }

@@ -1,10 +1,21 @@
 package cloud
 
-import "slices"
-
-// Keep returns a new list of the items that are wanted.
+// Keep returns a new list of the items that are wanted, with no room to spare. It is nil only if items is.
 func Keep[T any](items []T, wanted func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !wanted(item) })
+	if items == nil {
+		return nil
+	}
+	positions := make([]int, 0, 16)
+	for i, item := range items {
+		if wanted(item) {
+			positions = append(positions, i)
+		}
+	}
+	kept := make([]T, len(positions))
+	for i, at := range positions {
+		kept[i] = items[at]
+	}
+	return kept
 }
 
 // SetOf indexes IDs.

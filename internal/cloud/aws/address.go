@@ -62,15 +62,20 @@ func (d *Driver) listAddresses(ctx context.Context, query cloud.BelongingsQuery)
 	if err != nil || query.Addresses == cloud.NotAsked {
 		return nil, gap{}, err
 	}
-	ips, err := d.listElasticIPs(ctx, query, slices.Concat(allocationIDs, allocationsOf(nics.sorted()...)))
+	sorted := nics.sorted()
+	ips, err := d.listElasticIPs(ctx, query, slices.Concat(allocationIDs, allocationsOf(sorted...)))
 	if err != nil {
 		return nil, gap{}, err
+	}
+	ipsByInterface := map[string][]types.Address{}
+	for _, ip := range ips {
+		ipsByInterface[leadsTo(ip)] = append(ipsByInterface[leadsTo(ip)], ip)
 	}
 
 	asked := cloud.SetOf(query.AddressIDs)
 	var addresses []cloud.Address
-	for _, nic := range nics.sorted() {
-		a := toAddress(nic, ips)
+	for _, nic := range sorted {
+		a := toAddress(nic, ipsByInterface[interfaces.idOf(nic)])
 		d.lastSeen.recordShown(a.ID)
 		if asked[a.ID] || a.Owner.Group == query.Group {
 			addresses = append(addresses, a)
@@ -78,10 +83,11 @@ func (d *Driver) listAddresses(ctx context.Context, query cloud.BelongingsQuery)
 	}
 	if nics.cause == nil {
 		addresses = append(addresses, looseAddresses(query.Group, ips, addresses)...)
-		isListed := func(id string) bool {
-			return slices.ContainsFunc(addresses, func(a cloud.Address) bool { return a.ID == id })
+		isListed := map[string]bool{}
+		for _, a := range addresses {
+			isListed[a.ID] = true
 		}
-		nics.unknown = append(nics.unknown, slices.DeleteFunc(allocationIDs, isListed)...)
+		nics.unknown = append(nics.unknown, cloud.Keep(allocationIDs, func(id string) bool { return !isListed[id] })...)
 	} else {
 		nics.unread = append(nics.unread, allocationIDs...)
 	}
@@ -119,11 +125,12 @@ func (d *Driver) freeFromTerminated(ctx context.Context, addresses []cloud.Addre
 			query.Zones[a.Holder] = a.Zone
 		}
 	}
-	holders := instanceSet{}
-	_, err := d.describeByZone(ctx, query, 0, holders)
+	// The filter keeps this from being a second listing of the group.
+	holders := machineSet{}
+	_, err := d.describeByZone(ctx, query, 0, holders, equals("instance-state-name", "terminated"))
 	for i, a := range addresses {
 		holder := holders[a.Holder]
-		if a.State == cloud.BelongingHeld && holder != nil && toMachine(holder).State == cloud.Gone {
+		if a.State == cloud.BelongingHeld && holder != nil && holder.State == cloud.Gone {
 			addresses[i].State = cloud.BelongingFree
 			addresses[i].Holder = ""
 		}

@@ -47,10 +47,15 @@ func (d *Driver) listElasticIPs(
 
 // withElasticIPs adds those of the IDs that a search has not found, whether for lag or for want of marks.
 func (d *Driver) withElasticIPs(ctx context.Context, ips []types.Address, ids []string) ([]types.Address, error) {
+	isRead := map[string]bool{}
+	for _, ip := range ips {
+		isRead[elasticIPs.idOf(ip)] = true
+	}
 	for _, id := range ids {
-		if slices.ContainsFunc(ips, func(ip types.Address) bool { return elasticIPs.idOf(ip) == id }) {
+		if isRead[id] {
 			continue
 		}
+		isRead[id] = true
 		ip, err := elasticIPs.read(ctx, d, patiently, id)
 		if err != nil {
 			return nil, err

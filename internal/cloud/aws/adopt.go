@@ -16,7 +16,7 @@ import (
 
 // Adopt implements cloud.Adoption. One call writes all the marks of an instance, so no kill leaves it with some.
 func (d *Driver) Adopt(ctx context.Context, candidates []cloud.Candidate, report func(int, cloud.Machine, error)) {
-	ids := candidateIDs(candidates)
+	ids := cloud.IDsOf(candidates)
 	before, readErr := d.readInstances(ctx, ids)
 	errs := cloud.EachIndex(len(ids), concurrency, func(i int) error {
 		if readErr != nil {
@@ -143,10 +143,6 @@ func (d *Driver) settle(marked markedInstance, in *types.Instance) (isSettled bo
 
 // Disown implements cloud.Adoption. It names each tag's value, so EC2 leaves one that a rival has changed meanwhile.
 func (d *Driver) Disown(ctx context.Context, groupID string, ids []string) []error {
-	ids = slices.Clone(ids)
-	for i, id := range ids {
-		ids[i] = canonicalID(id)
-	}
 	found, err := d.readInstances(ctx, ids)
 	if err != nil {
 		return slices.Repeat([]error{err}, len(ids))

@@ -14,7 +14,7 @@ import (
 
 // Appraise implements cloud.Adoption.
 func (d *Driver) Appraise(ctx context.Context, candidates []cloud.Candidate) ([]cloud.Appraisal, error) {
-	ids := candidateIDs(candidates)
+	ids := cloud.IDsOf(candidates)
 	found, err := d.readInstances(ctx, ids)
 	if err != nil {
 		return nil, err
@@ -49,6 +49,7 @@ func (d *Driver) Appraise(ctx context.Context, candidates []cloud.Candidate) ([]
 // resolveAll returns the blueprint of each candidate. That of a spec which refers to something
 // that does not exist yet has only what could be looked up.
 func (d *Driver) resolveAll(ctx context.Context, candidates []cloud.Candidate) ([]*blueprint, error) {
+	ctx = cloud.RememberingMisses(ctx)
 	plans := make([]*blueprint, len(candidates))
 	byLikeness := map[string]*blueprint{}
 	for i, c := range candidates {

@@ -52,18 +52,18 @@ func (l *lookedUp[T]) fill(ctx context.Context, ids []string, read func([]string
 }
 
 func (d *Driver) readFacts(ctx context.Context, instances instanceSet) (*facts, error) {
-	var ids, images, typeNames, volumes, requests []string
+	var ids, images, instanceTypes, volumes, requests []string
 	for id, in := range instances {
 		ids = append(ids, id)
 		images = append(images, sdk.ToString(in.ImageId))
-		typeNames = append(typeNames, string(in.InstanceType))
+		instanceTypes = append(instanceTypes, string(in.InstanceType))
 		volumes = append(volumes, rootVolumeID(in))
 		requests = append(requests, sdk.ToString(in.SpotInstanceRequestId))
 	}
 	f := &facts{}
 	return f, together(
 		func() error { return d.readImages(ctx, images, &f.images) },
-		func() error { return d.readTypes(ctx, typeNames, &f.types) },
+		func() error { return d.readTypes(ctx, instanceTypes, &f.types) },
 		func() error { return d.readRootVolumes(ctx, volumes, &f.rootVolumes) },
 		func() error { return d.readSpotRequests(ctx, requests, &f.spotRequests) },
 		func() error { return d.readProtections(ctx, ids, &f.protections) },
@@ -123,7 +123,7 @@ func (d *Driver) readSpotRequests(
 }
 
 // readProtections takes two calls for each instance, since no listing shows these attributes.
-// It begins no more once one has failed.
+// It remembers the answers, as an apply appraises twice, and begins no more calls once one has failed.
 func (d *Driver) readProtections(
 	ctx context.Context, ids []string, protections *lookedUp[[]types.InstanceAttributeName],
 ) error {
@@ -134,7 +134,9 @@ func (d *Driver) readProtections(
 			if hasFailed.Load() {
 				return nil
 			}
-			attributes, err := d.protectionsOf(ctx, ids[i])
+			attributes, err := d.protections.Get(ctx, ids[i], func() ([]types.InstanceAttributeName, error) {
+				return d.protectionsOf(ctx, ids[i])
+			})
 			if err != nil {
 				hasFailed.Store(true)
 				return err

@@ -18,22 +18,6 @@ var (
 	searchablePattern = regexp.MustCompile(`^[[:print:]]{1,127}$`)
 )
 
-// canonicalID spells an instance's ID as EC2 does, and leaves any other text as it is.
-func canonicalID(text string) string {
-	if id := strings.ToLower(text); instancePattern.MatchString(id) {
-		return id
-	}
-	return text
-}
-
-func candidateIDs(candidates []cloud.Candidate) []string {
-	ids := make([]string, len(candidates))
-	for i, c := range candidates {
-		ids[i] = canonicalID(c.ID)
-	}
-	return ids
-}
-
 // idsByName finds the instances that were named by their Name tag, host name or private address in
 // place of an ID. It only improves a message, so it leaves out what it cannot read.
 func (d *Driver) idsByName(ctx context.Context, texts []string) map[string][]string {

@@ -238,13 +238,13 @@ func TestAppraiseIDsAsPeopleTypeThem(t *testing.T) {
 		}
 		m := r.list(cloud.Query{IDs: []string{id}})[0]
 		faults := texts{
-			strings.ToUpper(id): "",
-			terminated:          "it has been terminated",
-			"shop*1":            "give its ID, " + id,
-			m.Hostname:          "give its ID, " + id,
-			m.PrivateIP:         "give its ID, " + id,
-			"twin":              "several instances",
-			id[:len(id)-1]:      "the account has no instance",
+			id:             "",
+			terminated:     "it has been terminated",
+			"shop*1":       "give its ID, " + id,
+			m.Hostname:     "give its ID, " + id,
+			m.PrivateIP:    "give its ID, " + id,
+			"twin":         "several instances",
+			id[:len(id)-1]: "the account has no instance",
 
 			"arn:aws:ec2:us-east-1:1:instance/" + id: "give its ID, " + id,
 			r.front.AddForeign("222", "z1", "jammy"): "the account has no instance",

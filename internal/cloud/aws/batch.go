@@ -41,6 +41,12 @@ func batches(requests []cloud.Request, report func(int, cloud.Machine, error)) [
 	return all
 }
 
+// likeness is equal for specs that make the same request.
+func likeness(spec cloud.Spec) string {
+	settings := settingsOf(spec)
+	return fmt.Sprintf("%s %t %q %q", spec.Hash(), spec.ZonesOnly, settings.SubnetIDs, settings.FallbackInstanceTypes)
+}
+
 // fail reports the error for the first n machines, and takes them out of the batch.
 func (b *batch) fail(n int, err error) {
 	for _, i := range b.indexes[:n] {
@@ -50,11 +56,18 @@ func (b *batch) fail(n int, err error) {
 	b.marks = b.marks[n:]
 }
 
-// finish reports the outcome of the batch's i-th machine, and takes it out of the batch.
-func (b *batch) finish(i int, m cloud.Machine, err error) {
-	b.report(b.indexes[i], m, err)
-	b.indexes = slices.Delete(b.indexes, i, i+1)
-	b.marks = slices.Delete(b.marks, i, i+1)
+// drop takes out those of the first machines that have an instance. It moves no others, as a batch can be long.
+func (b *batch) drop(instances []*types.Instance) {
+	first := len(instances) // of those that are kept
+	for i, in := range slices.Backward(instances) {
+		if in == nil {
+			first--
+			b.indexes[first] = b.indexes[i]
+			b.marks[first] = b.marks[i]
+		}
+	}
+	b.indexes = b.indexes[first:]
+	b.marks = b.marks[first:]
 }
 
 // fillRequest gives the request the tags and counts for the next machines, and returns how many.
@@ -88,12 +101,12 @@ func byLaunchIndex(instances []types.Instance, n int) (owners, misfits []*types.
 func (d *Driver) deliver(b *batch, n int, instances []types.Instance) int {
 	owners, misfits := byLaunchIndex(instances, n)
 	before := len(b.indexes)
-	// Going backwards keeps i valid as machines leave the batch.
 	for i, in := range slices.Backward(owners) {
 		var err error
 		if in == nil && len(misfits) > 0 {
 			// Its tags would read as another machine's, so it is handed over to be removed.
 			in = misfits[0]
+			owners[i] = in
 			misfits = misfits[1:]
 			err = cloud.Errorf(cloud.BootFailed,
 				"EC2 gave instance %s no launch index of its own, so it cannot be told from the others",
@@ -107,8 +120,9 @@ func (d *Driver) deliver(b *batch, n int, instances []types.Instance) int {
 			err = cmp.Or(m.Fault, cloud.Errorf(cloud.BootFailed, "instance %s was terminated as soon as it was launched", m.ID))
 		}
 		d.lastSeen.recordLaunch(m)
-		b.finish(i, m, err)
+		b.report(b.indexes[i], m, err)
 	}
+	b.drop(owners)
 	return before - len(b.indexes)
 }
 

@@ -73,7 +73,7 @@ func (l *listing[T]) add(items ...T) {
 
 // sorted returns what was found, in the order of the IDs.
 func (l *listing[T]) sorted() []T {
-	var items []T
+	items := make([]T, 0, len(l.found))
 	for _, id := range slices.Sorted(maps.Keys(l.found)) {
 		items = append(items, l.found[id])
 	}

@@ -14,34 +14,17 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
-// instanceSet is the instances that have been read so far, by ID.
-type instanceSet map[string]*types.Instance
-
-func (s instanceSet) add(out *ec2.DescribeInstancesOutput) {
-	for _, reservation := range out.Reservations {
-		for i := range reservation.Instances {
-			instance := &reservation.Instances[i]
-			s[sdk.ToString(instance.InstanceId)] = instance
-		}
-	}
-}
-
-// missing returns those of the IDs that are not in the set.
-func (s instanceSet) missing(ids []string) []string {
-	return cloud.Keep(ids, func(id string) bool { return s[id] == nil })
-}
-
 // retrier sends a request, and decides how often to repeat it.
 type retrier func(context.Context, request) error
 
 // search adds the instances that pass the filters to found. An unknown ID in a
 // filter does not fail it, but a zone outage does, with a zoneOutageError.
-func (d *Driver) search(ctx context.Context, found instanceSet, filters ...types.Filter) error {
+func (d *Driver) search(ctx context.Context, found findings, filters ...types.Filter) error {
 	return d.searchWith(ctx, d.retrySearch, found, filters)
 }
 
 // searchOnce is search with a single try of each page.
-func (d *Driver) searchOnce(ctx context.Context, found instanceSet, filters ...types.Filter) error {
+func (d *Driver) searchOnce(ctx context.Context, found findings, filters ...types.Filter) error {
 	once := func(ctx context.Context, try request) error {
 		if d.outage.isOngoing() {
 			try = withSuspectTimeout(try)
@@ -55,7 +38,7 @@ func (d *Driver) searchOnce(ctx context.Context, found instanceSet, filters ...t
 	return d.searchWith(ctx, once, found, filters)
 }
 
-func (d *Driver) searchWith(ctx context.Context, retry retrier, found instanceSet, filters []types.Filter) error {
+func (d *Driver) searchWith(ctx context.Context, retry retrier, found findings, filters []types.Filter) error {
 	in := &ec2.DescribeInstancesInput{Filters: filters, MaxResults: sdk.Int32(1000)}
 	var onPage int
 	readPage := func(ctx context.Context) error {
@@ -63,7 +46,7 @@ func (d *Driver) searchWith(ctx context.Context, retry retrier, found instanceSe
 		if err != nil {
 			return err
 		}
-		found.add(out)
+		addInstances(found, out)
 		onPage = countItems(out)
 		in.NextToken = out.NextToken
 		return nil
@@ -93,10 +76,10 @@ type unreadZone struct {
 // It names each zone's instances in requests of their own, so that a zone that is
 // down fails no other. It returns the zones that kept failing, sorted by name.
 func (d *Driver) describeByZone(
-	ctx context.Context, query cloud.Query, patience time.Duration, found instanceSet,
+	ctx context.Context, query cloud.Query, patience time.Duration, found findings, filters ...types.Filter,
 ) ([]unreadZone, error) {
 	idsByZone := map[string][]string{}
-	for _, id := range found.missing(query.IDs) {
+	for _, id := range missingFrom(found, query.IDs) {
 		zone := query.Zones[id]
 		idsByZone[zone] = append(idsByZone[zone], id)
 	}
@@ -106,7 +89,7 @@ func (d *Driver) describeByZone(
 	errs := make([]error, len(zones))
 	var readers sync.WaitGroup
 	for i, zone := range zones {
-		readers.Go(func() { read[i], errs[i] = d.describeNamed(ctx, idsByZone[zone], patience) })
+		readers.Go(func() { read[i], errs[i] = d.describeNamed(ctx, idsByZone[zone], patience, filters...) })
 	}
 	readers.Wait()
 
@@ -116,18 +99,22 @@ func (d *Driver) describeByZone(
 		if err != nil && !isOutage(ctx, err) {
 			return nil, err
 		}
-		maps.Copy(found, read[i])
+		for _, in := range read[i] {
+			found.add(in)
+		}
 		d.outage.setDown(zone, err != nil)
 		if err != nil {
-			unread = append(unread, unreadZone{name: zone, ids: found.missing(idsByZone[zone]), err: err})
+			unread = append(unread, unreadZone{name: zone, ids: missingFrom(found, idsByZone[zone]), err: err})
 		}
 	}
 	return unread, nil
 }
 
-// describeNamed reads instances by ID, and leaves out those that EC2 does not
-// know. Beside an error, it returns those that it did read.
-func (d *Driver) describeNamed(ctx context.Context, ids []string, patience time.Duration) (instanceSet, error) {
+// describeNamed reads instances by ID, and leaves out those that EC2 does not know or that
+// fail the filters. Beside an error, it returns those that it did read.
+func (d *Driver) describeNamed(
+	ctx context.Context, ids []string, patience time.Duration, filters ...types.Filter,
+) (instanceSet, error) {
 	found := instanceSet{}
 	var outageErr error
 	failed := isolate(ids, func(ids []string) error {
@@ -135,11 +122,11 @@ func (d *Driver) describeNamed(ctx context.Context, ids []string, patience time.
 		if outageErr != nil {
 			return outageErr
 		}
-		in := &ec2.DescribeInstancesInput{InstanceIds: ids}
+		in := &ec2.DescribeInstancesInput{InstanceIds: ids, Filters: filters}
 		describe := func(ctx context.Context) error {
 			out, err := callOnce(ctx, d, d.limits.describe, d.ec2.DescribeInstances, in)
 			if err == nil {
-				found.add(out)
+				addInstances(found, out)
 			}
 			return err
 		}

@@ -48,7 +48,7 @@ func (d *Driver) awaitDrained(ctx context.Context, query cloud.TargetQuery) erro
 	}
 	name := nameInARN(query.Balancer.Name)
 	began := time.Now()
-	for wait := firstDrainPoll; ; wait = min(2*wait, longestDrainPoll) {
+	for wait := firstDrainPoll; ; wait = nextDrainPoll(wait, time.Since(began)) {
 		targets, err := d.Targets(ctx, query)
 		if err != nil {
 			return err
@@ -71,6 +71,11 @@ func (d *Driver) awaitDrained(ctx context.Context, query cloud.TargetQuery) erro
 				"stopped waiting for target group %s to drain %s: %w", name, cloud.Choices(left), err)
 		}
 	}
+}
+
+// nextDrainPoll keeps the wait small beside the drain so far, since each batch of a roll loses half of it.
+func nextDrainPoll(last, draining time.Duration) time.Duration {
+	return min(2*last, max(time.Second, draining/20), longestDrainPoll)
 }
 
 // mayHaveRequests takes the zero condition for a machine that has no target.

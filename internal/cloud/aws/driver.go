@@ -25,18 +25,20 @@ type Driver struct {
 	// indexesRepeat says that the Spot Instances of one request have shared a launch index.
 	indexesRepeat atomic.Bool
 
-	account        cloud.Memo[struct{}, string]
-	warnedZones    cloud.Memo[struct{}, []cloud.Zone] // only for warnings, since a zone's state changes
-	templates      cloud.Memo[LaunchTemplate, template]
-	images         cloud.Memo[imageQuery, types.Image]
-	namedTypes     cloud.Memo[string, instanceType]
-	generalTypes   cloud.Memo[typeSearch, []instanceType]
-	offerings      cloud.Memo[string, map[offering]bool]
-	subnets        cloud.Memo[string, []subnet]
-	securityGroups cloud.Memo[string, struct{}]
-	keyPairs       cloud.Memo[string, struct{}]
-	borderGroups   cloud.Memo[string, *string]
-	targetPorts    cloud.Memo[string, int32]
+	account          cloud.Memo[struct{}, string]
+	warnedZones      cloud.Memo[struct{}, []cloud.Zone] // only for warnings, since a zone's state changes
+	templates        cloud.Memo[LaunchTemplate, template]
+	images           cloud.Memo[imageQuery, types.Image]
+	namedTypes       cloud.Memo[string, instanceType]
+	generalTypes     cloud.Memo[typeSearch, []instanceType]
+	offerings        cloud.Memo[string, map[offering]bool]
+	generalOfferings cloud.Memo[typeSearch, map[offering]bool]
+	subnets          cloud.Memo[string, []subnet]
+	securityGroups   cloud.Memo[string, struct{}]
+	keyPairs         cloud.Memo[string, struct{}]
+	borderGroups     cloud.Memo[string, *string]
+	protections      cloud.Memo[string, []types.InstanceAttributeName] // only for warnings
+	targetPorts      cloud.Memo[string, int32]
 }
 
 var _ cloud.Driver = (*Driver)(nil)

@@ -54,6 +54,10 @@ type size struct {
 	vcpus, memMiB int64
 }
 
+func (t instanceType) has(want size) bool {
+	return t.vcpus >= want.vcpus && t.memMiB >= want.memMiB && slices.Contains(t.arches, want.arch)
+}
+
 // whyNot says why the type is not of that size. It is empty if it is.
 func (t instanceType) whyNot(want size) string {
 	switch {
@@ -105,11 +109,16 @@ func (d *Driver) unknownType(ctx context.Context, name string, field cloud.Field
 		return cloud.Invalidf(field,
 			"%s has no instance type %q; name one such as t3.micro, or give cores and mem instead", d.region, name)
 	}
-	names := make([]string, len(siblings))
-	for i, t := range siblings {
+	return cloud.Invalidf(field,
+		"%s has no instance type %q; that family has %s", d.region, name, cloud.Choices(typeNames(siblings)))
+}
+
+func typeNames(all []instanceType) []string {
+	names := make([]string, len(all))
+	for i, t := range all {
 		names[i] = t.name
 	}
-	return cloud.Invalidf(field, "%s has no instance type %q; that family has %s", d.region, name, cloud.Choices(names))
+	return names
 }
 
 // offering is an instance type on sale in a zone.
@@ -117,35 +126,37 @@ type offering struct{ instanceType, zone string }
 
 // offeredIn returns those of the types that the zone offers, in order. One look-up serves all zones.
 func (d *Driver) offeredIn(ctx context.Context, zone string, names []string) ([]string, error) {
-	var inZone []string
-	for chunk := range slices.Chunk(names, maxFilterValues) {
-		offered, err := d.offered(ctx, chunk)
-		if err != nil {
-			return nil, err
-		}
-		inZone = append(inZone, cloud.Keep(chunk, func(name string) bool { return offered[offering{name, zone}] })...)
+	offered, err := d.offerings.Get(ctx, strings.Join(names, " "), func() (map[offering]bool, error) {
+		return d.describeOfferings(ctx, names)
+	})
+	if err != nil {
+		return nil, err
 	}
-	return inZone, nil
+	return cloud.Keep(names, func(name string) bool { return offered[offering{name, zone}] }), nil
 }
 
-func (d *Driver) offered(ctx context.Context, names []string) (map[offering]bool, error) {
-	return d.offerings.Get(ctx, strings.Join(names, " "), func() (map[offering]bool, error) {
-		offered := map[offering]bool{}
+func (d *Driver) describeOfferings(ctx context.Context, names []string) (map[offering]bool, error) {
+	offered := map[offering]bool{}
+	addPage := func(out *ec2.DescribeInstanceTypeOfferingsOutput) *string {
+		for _, o := range out.InstanceTypeOfferings {
+			offered[offering{string(o.InstanceType), sdk.ToString(o.Location)}] = true
+		}
+		return out.NextToken
+	}
+	for chunk := range slices.Chunk(names, maxFilterValues) {
 		in := &ec2.DescribeInstanceTypeOfferingsInput{
 			LocationType: types.LocationTypeAvailabilityZone,
-			Filters:      []types.Filter{equals("instance-type", names...)},
+			Filters:      []types.Filter{equals("instance-type", chunk...)},
 		}
-		addPage := func(out *ec2.DescribeInstanceTypeOfferingsOutput) *string {
-			for _, o := range out.InstanceTypeOfferings {
-				offered[offering{string(o.InstanceType), sdk.ToString(o.Location)}] = true
-			}
-			return out.NextToken
-		}
+		before := len(offered)
 		// A region lists only the types that some zone offers, and this answer holds for the whole run.
 		_, err := cloud.ReadUntilBelieved(ctx, func() (cloud.Belief, error) {
 			err := describeAll(ctx, d, d.ec2.DescribeInstanceTypeOfferings, in, &in.NextToken, addPage)
-			return cloud.DoubtIf(len(offered) == 0), err
+			return cloud.DoubtIf(len(offered) == before), err
 		})
-		return offered, blame(FieldFallbackInstanceTypes, err)
-	})
+		if err != nil {
+			return nil, blame(FieldFallbackInstanceTypes, err)
+		}
+	}
+	return offered, nil
 }

@@ -67,3 +67,10 @@ func (s *lastSeen) isRecent(id string) bool {
 	defer s.mu.Unlock()
 	return time.Since(s.times[id]) < lagLimit
 }
+
+// count returns how many instances are known to exist, in all the groups.
+func (s *lastSeen) count() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.times)
+}

@@ -21,6 +21,7 @@ const maxLaunchCount = 250
 // Launch implements cloud.Driver. Like machines in one zone share a request. Each
 // zone has its own workers, so that a zone that hangs or fails holds up no other.
 func (d *Driver) Launch(ctx context.Context, requests []cloud.Request, report func(int, cloud.Machine, error)) {
+	ctx = cloud.RememberingMisses(ctx)
 	// Once one batch is refused in a way that every other would be, no more begin.
 	var refused atomic.Pointer[error]
 	launchUnlessRefused := func(b *batch) error {
@@ -109,6 +110,7 @@ func (d *Driver) launchFrom(ctx context.Context, plan *blueprint, b *batch) erro
 		return cloud.Errorf(cloud.NoCapacity, "%s", plan.menu.whyNoType(zone, plan.network))
 	}
 
+	tflog.Debug(ctx, "chose instance types", map[string]any{"zone": zone, "types": offered})
 	err = d.tryChoices(ctx, plan, b, choices{types: offered, subnets: subnets, most: maxLaunchCount})
 	// An account's plan or policy may allow the default type and not its stand-in. That must not stop the other zones.
 	if plan.menu.isStandIn(offered[0]) && refusesType(err) {

@@ -26,7 +26,7 @@ func (d *Driver) List(ctx context.Context, query cloud.Query) ([]cloud.Machine, 
 	if query.Poll && len(query.IDs) > 0 {
 		read = d.poll
 	}
-	found := instanceSet{}
+	found := machineSet{}
 	err := read(ctx, query, found)
 	if _, partial := errors.AsType[*cloud.PartialListing](err); err != nil && !partial {
 		return nil, err
@@ -34,7 +34,7 @@ func (d *Driver) List(ctx context.Context, query cloud.Query) ([]cloud.Machine, 
 
 	var machines []cloud.Machine
 	for _, id := range slices.Sorted(maps.Keys(found)) {
-		m := toMachine(found[id])
+		m := found[id].Machine
 		if d.tagsMayLag(m) {
 			tflog.Debug(ctx, "a new instance shows no marks yet", map[string]any{"id": id})
 			continue
@@ -56,7 +56,7 @@ func (d *Driver) tagsMayLag(m cloud.Machine) bool {
 }
 
 // listGroup reads the instances that have the group's tag or one of the query's IDs.
-func (d *Driver) listGroup(ctx context.Context, query cloud.Query, found instanceSet) error {
+func (d *Driver) listGroup(ctx context.Context, query cloud.Query, found machineSet) error {
 	if query.Group == "" {
 		return d.listIDs(ctx, query, found)
 	}
@@ -66,7 +66,7 @@ func (d *Driver) listGroup(ctx context.Context, query cloud.Query, found instanc
 			return cloud.Doubted, d.listWithoutSearch(ctx, query, found, err)
 		}
 		// Tags can be removed, and fade from terminated instances.
-		unlisted := found.missing(query.IDs)
+		unlisted := missingFrom(found, query.IDs)
 		err := d.listIDs(ctx, query, found)
 		overlooked := func(id string) bool { return d.searchMustShow(found[id], query.Group) }
 		return cloud.DoubtIf(slices.ContainsFunc(unlisted, overlooked)), err
@@ -78,17 +78,16 @@ func (d *Driver) listGroup(ctx context.Context, query cloud.Query, found instanc
 }
 
 // searchMustShow reports whether a search for the group has no reason to lack the instance, which may be nil.
-func (d *Driver) searchMustShow(instance *types.Instance, group string) bool {
-	if instance == nil || instance.LaunchTime == nil {
+func (d *Driver) searchMustShow(m *listedMachine, group string) bool {
+	if m == nil || m.launchedAt.IsZero() {
 		return false
 	}
-	m := toMachine(instance)
-	marksAreNew := time.Since(*instance.LaunchTime) <= longestSearchLag || d.adoptions.isRecent(m.ID)
-	return m.Marks.Group == group && !isEnding(m) && !marksAreNew
+	marksAreNew := time.Since(m.launchedAt) <= longestSearchLag || d.adoptions.isRecent(m.ID)
+	return m.Marks.Group == group && !isEnding(m.Machine) && !marksAreNew
 }
 
 // listWithoutSearch reads what it can after the search for the group has failed. It always returns an error.
-func (d *Driver) listWithoutSearch(ctx context.Context, query cloud.Query, found instanceSet, searchErr error) error {
+func (d *Driver) listWithoutSearch(ctx context.Context, query cloud.Query, found machineSet, searchErr error) error {
 	if !isZoneOutage(searchErr) {
 		return searchErr
 	}
@@ -108,14 +107,8 @@ func (d *Driver) listWithoutSearch(ctx context.Context, query cloud.Query, found
 
 // listIDs reads those of the query's instances that are not yet in found. Any
 // that a search does not show are asked for by name.
-func (d *Driver) listIDs(ctx context.Context, query cloud.Query, found instanceSet) error {
-	var searchErr error
-	for ids := range slices.Chunk(found.missing(query.IDs), maxFilterValues) {
-		searchErr = d.search(ctx, found, equals("instance-id", ids...))
-		if searchErr != nil {
-			break
-		}
-	}
+func (d *Driver) listIDs(ctx context.Context, query cloud.Query, found findings) error {
+	searchErr := searchByID(ctx, d.search, missingFrom(found, query.IDs), found)
 	if searchErr != nil && !isZoneOutage(searchErr) {
 		return searchErr
 	}
@@ -127,22 +120,36 @@ func (d *Driver) listIDs(ctx context.Context, query cloud.Query, found instanceS
 	return partialListing(unread)
 }
 
-// poll reads the query's instances, with one search if all is well. It waits
-// only if some cannot be read and no zone outage is known to explain that.
-func (d *Driver) poll(ctx context.Context, query cloud.Query, found instanceSet) error {
-	idsFitFilter := len(query.IDs) <= maxFilterValues
-	filter := equals("tag:"+groupTag, query.Group)
-	if idsFitFilter {
-		filter = equals("instance-id", query.IDs...)
+// searchByID makes as many searches as the IDs need, and stops at the first that fails.
+func searchByID(
+	ctx context.Context, search func(context.Context, findings, ...types.Filter) error, ids []string, found findings,
+) error {
+	for chunk := range slices.Chunk(ids, maxFilterValues) {
+		if err := search(ctx, found, equals("instance-id", chunk...)); err != nil {
+			return err
+		}
 	}
-	err := d.searchOnce(ctx, found, filter)
+	return nil
+}
+
+// poll reads the query's instances, with searches alone if all is well. It waits
+// only if some cannot be read and no zone outage is known to explain that.
+func (d *Driver) poll(ctx context.Context, query cloud.Query, found machineSet) error {
+	// A search by tag takes fewer calls for many instances, but it also reads those that are not awaited.
+	searchesByID := len(query.IDs) <= max(maxFilterValues, d.lastSeen.count()/2)
+	var err error
+	if searchesByID {
+		err = searchByID(ctx, d.searchOnce, query.IDs, found)
+	} else {
+		err = d.searchOnce(ctx, found, equals("tag:"+groupTag, query.Group))
+	}
 	switch {
 	case mayPass(err) && !cloud.IsFinal(err):
 		tflog.Debug(ctx, "the search failed; naming the instances instead",
 			map[string]any{"error": cloud.LogText(ctx, err)})
 	case err != nil:
 		return err
-	case idsFitFilter:
+	case searchesByID:
 		// A search often lacks a new instance, and the next poll is soon enough for that.
 		query.IDs = cloud.Keep(query.IDs, func(id string) bool { return !d.lastSeen.isUnlisted(id, usualLag) })
 	}

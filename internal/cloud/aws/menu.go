@@ -8,7 +8,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/constraints"
@@ -123,22 +122,37 @@ func (d *Driver) typesIn(ctx context.Context, zone string, m menu, n network) ([
 	}
 
 	wanted := m.needsIn(zone, n)
-	for _, vcpus := range searchRanges(wanted.size) {
-		ranked, err := d.rankedTypes(ctx, wanted, vcpus)
+	for _, search := range searchesFor(wanted.size) {
+		best, err := d.bestTypeIn(ctx, zone, wanted, search)
 		if err != nil {
 			return nil, err
 		}
-		offered, err := d.offeredIn(ctx, zone, ranked)
-		if err != nil {
-			return nil, err
-		}
-		if len(offered) > 0 {
-			tflog.Debug(ctx, "chose an instance type",
-				map[string]any{"zone": zone, "type": offered[0], "needs": wanted.String()})
-			return distinct(offered[:1], listed), nil
+		if best != "" {
+			return distinct([]string{best}, listed), nil
 		}
 	}
 	return listed, nil
+}
+
+// bestTypeIn is empty if the zone offers none of the search's types that meets the needs.
+func (d *Driver) bestTypeIn(ctx context.Context, zone string, n needs, search typeSearch) (string, error) {
+	ranked, err := d.rankedTypes(ctx, search)
+	if err != nil || !slices.ContainsFunc(ranked, n.areMetBy) {
+		return "", err
+	}
+	// Asking about all of them, and not only those that fit, lets specs of other sizes share the answer.
+	offered, err := d.generalOfferings.Get(ctx, search, func() (map[offering]bool, error) {
+		return d.describeOfferings(ctx, typeNames(ranked))
+	})
+	if err != nil {
+		return "", err
+	}
+	for _, t := range ranked {
+		if n.areMetBy(t) && offered[offering{t.name, zone}] {
+			return t.name, nil
+		}
+	}
+	return "", nil
 }
 
 func (m menu) needsIn(zone string, n network) needs {
@@ -157,9 +171,9 @@ func (m menu) whyNoType(zone string, n network) string {
 
 // checkNeeds refuses needs that no type of the region meets.
 func (d *Driver) checkNeeds(ctx context.Context, n needs) error {
-	for _, vcpus := range searchRanges(n.size) {
-		ranked, err := d.rankedTypes(ctx, n, vcpus)
-		if err != nil || len(ranked) > 0 {
+	for _, search := range searchesFor(n.size) {
+		ranked, err := d.rankedTypes(ctx, search)
+		if err != nil || slices.ContainsFunc(ranked, n.areMetBy) {
 			return err
 		}
 	}
@@ -170,21 +184,10 @@ func (d *Driver) checkNeeds(ctx context.Context, n needs) error {
 	return cloud.Invalidf(field, "%s has no %s; ask for less, or name a type with instance-type", d.region, n)
 }
 
-// typeSearch selects the general-purpose virtual types that are read together.
-type typeSearch struct {
-	arch  types.ArchitectureType
-	vcpus vcpuRange
-}
-
-// rankedTypes returns the region's types in the range that meet the needs, the best first.
-func (d *Driver) rankedTypes(ctx context.Context, n needs, vcpus vcpuRange) ([]string, error) {
-	candidates, err := d.generalTypes.Get(ctx, typeSearch{n.arch, vcpus}, func() ([]instanceType, error) {
-		filters := append(vcpus.filters(),
-			matches("instance-type", "m*", "t*"),
-			equals("bare-metal", "false"),
-			equals("processor-info.supported-architecture", string(n.arch)),
-		)
-		return d.describeTypes(ctx, &ec2.DescribeInstanceTypesInput{Filters: filters})
+// rankedTypes returns the region's general-purpose types that the search selects, the best first.
+func (d *Driver) rankedTypes(ctx context.Context, search typeSearch) ([]instanceType, error) {
+	return d.generalTypes.Get(ctx, search, func() ([]instanceType, error) {
+		found, err := d.describeTypes(ctx, &ec2.DescribeInstanceTypesInput{Filters: search.filters()})
+		return rank(found), err
 	})
-	return n.rank(candidates), err
 }

@@ -128,7 +128,7 @@ func TestAnImagesOwnListsOfTypes(t *testing.T) {
 		"m6a.large":                              {SupportedInstanceTypes: items("m6*"), UnsupportedInstanceTypes: items("m6i.*")},
 	} {
 		n := needs{size: size{arch: "x86_64"}, image: types.Image{InstanceTypeSpecification: lists}}
-		if got := strings.Join(n.rank(candidates), " "); got != want {
+		if got := strings.Join(n.namesThatFit(candidates), " "); got != want {
 			t.Errorf("ranked %s, want %s", got, want)
 		}
 	}

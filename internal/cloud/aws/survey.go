@@ -3,7 +3,6 @@ package aws
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -18,6 +17,7 @@ import (
 
 // Survey implements cloud.Driver.
 func (d *Driver) Survey(ctx context.Context, req cloud.SurveyRequest) (cloud.Survey, error) {
+	ctx = cloud.RememberingMisses(ctx)
 	var survey cloud.Survey
 	err := together(
 		func() (err error) {
@@ -75,7 +75,7 @@ func (d *Driver) zones(ctx context.Context) ([]cloud.Zone, error) {
 // only those that can be read would make the zone that is down look the least loaded.
 func (d *Driver) census(ctx context.Context) (map[string]string, error) {
 	census := map[string]string{}
-	found := instanceSet{}
+	found := machineSet{}
 	err := d.search(ctx, found)
 	if isZoneOutage(err) {
 		tflog.Warn(ctx, "cannot count the instances in each zone", map[string]any{"error": cloud.LogText(ctx, err)})
@@ -84,37 +84,24 @@ func (d *Driver) census(ctx context.Context) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	for id, instance := range found {
-		if m := toMachine(instance); !isEnding(m) {
+	for id, m := range found {
+		if !isEnding(m.Machine) {
 			census[id] = m.Zone
 		}
 	}
 	return census, nil
 }
 
-// likeness is equal for specs that make the same request.
-func likeness(spec cloud.Spec) string {
-	settings := settingsOf(spec)
-	return fmt.Sprintf("%s %t %q %q", spec.Hash(), spec.ZonesOnly, settings.SubnetIDs, settings.FallbackInstanceTypes)
-}
-
 // unfitZonesOfAll returns the unfit zones of each spec, in order.
 func (d *Driver) unfitZonesOfAll(
 	ctx context.Context, specs []cloud.Spec, zones []cloud.Zone,
 ) ([]map[string]string, error) {
-	// The driver's own caches keep no failed look-up. Without this one, a thousand
-	// members with the same wrong spec would each repeat it.
-	var known cloud.Memo[string, map[string]string]
 	all := make([]map[string]string, len(specs))
 	workers, ctx := errgroup.WithContext(ctx)
 	workers.SetLimit(concurrency)
 	for i, spec := range specs {
-		workers.Go(func() error {
-			spec.UserData = "" // it limits no zone, and may differ for every member
-			unfit, err := known.Get(ctx, likeness(spec), func() (map[string]string, error) {
-				return d.unfitZones(ctx, spec, zones)
-			})
-			all[i] = maps.Clone(unfit)
+		workers.Go(func() (err error) {
+			all[i], err = d.unfitZones(ctx, spec, zones)
 			return err
 		})
 	}

@@ -58,7 +58,7 @@ func (n needs) String() string {
 
 func (n needs) areMetBy(t instanceType) bool {
 	switch {
-	case t.metal, !t.general, t.whyNot(n.size) != "":
+	case !t.has(n.size):
 		return false
 	case n.spot && !slices.Contains(t.usageClasses, types.UsageClassTypeSpot):
 		return false
@@ -111,15 +111,11 @@ func isAllowed(name string, lists *types.InstanceTypeSpecification) bool {
 	return supported && !slices.ContainsFunc(lists.UnsupportedInstanceTypes, covers)
 }
 
-// rank returns the names of the types that meet the needs, the best first.
-func (n needs) rank(candidates []instanceType) []string {
-	fitting := cloud.Keep(candidates, n.areMetBy)
-	slices.SortFunc(fitting, compareTypes)
-	names := make([]string, len(fitting))
-	for i, t := range fitting {
-		names[i] = t.name
-	}
-	return names
+// rank returns the general-purpose virtual types, the best first. Their order does not depend on the needs.
+func rank(candidates []instanceType) []instanceType {
+	ranked := cloud.Keep(candidates, func(t instanceType) bool { return t.general && !t.metal })
+	slices.SortFunc(ranked, compareTypes)
+	return ranked
 }
 
 // family is what the name of a type says of it. It is zero unless the type is general.
@@ -171,31 +167,45 @@ func trueFirst(a, b bool) int {
 	}
 }
 
-// vcpuRange is a range of vCPU counts. The zero value is all of them.
-type vcpuRange struct{ least, most int64 }
-
-// searchRanges returns the ranges in which to look for a type, in order. The whole list of
-// types is megabytes long, so the first range has only the likely counts: from the least
-// wanted up to the first power of two that has enough memory at the usual 4 GiB per vCPU.
-func searchRanges(want size) []vcpuRange {
-	const limit = 128 // EC2 filters on equality only, and on few values
-	most := int64(2)
-	for most < want.vcpus || most*4096 < want.memMiB {
-		most *= 2
-		if most > limit {
-			return []vcpuRange{{}}
-		}
-	}
-	return []vcpuRange{{least: max(want.vcpus, 1), most: most}, {}}
+// typeSearch selects the general-purpose virtual types that are read together.
+type typeSearch struct {
+	arch types.ArchitectureType
+	// leastVCPUs and mostVCPUs are both zero for any number.
+	leastVCPUs, mostVCPUs int64
 }
 
-func (r vcpuRange) filters() []types.Filter {
-	if r == (vcpuRange{}) {
-		return nil
+// searchesFor returns the searches in which to look for a type, in order. The whole list of types is
+// megabytes long, so the first has only the likely numbers of vCPUs: up to the first power of two
+// that has enough memory at the usual 4 GiB per vCPU. It starts at one of two numbers, so that
+// however many sizes a group's members ask for, they make only a few searches.
+func searchesFor(want size) []typeSearch {
+	const limit = 128 // EC2 filters on equality only, and on few values
+	everything := typeSearch{arch: want.arch}
+	likely := typeSearch{arch: want.arch, leastVCPUs: 1, mostVCPUs: 2}
+	for likely.mostVCPUs < want.vcpus || likely.mostVCPUs*4096 < want.memMiB {
+		likely.mostVCPUs *= 2
+		if likely.mostVCPUs > limit {
+			return []typeSearch{everything}
+		}
+	}
+	if half := likely.mostVCPUs / 2; want.vcpus > half {
+		likely.leastVCPUs = half + 1
+	}
+	return []typeSearch{likely, everything}
+}
+
+func (s typeSearch) filters() []types.Filter {
+	filters := []types.Filter{
+		matches("instance-type", "m*", "t*"),
+		equals("bare-metal", "false"),
+		equals("processor-info.supported-architecture", string(s.arch)),
+	}
+	if s.mostVCPUs == 0 {
+		return filters
 	}
 	var counts []string
-	for n := r.least; n <= r.most; n++ {
+	for n := s.leastVCPUs; n <= s.mostVCPUs; n++ {
 		counts = append(counts, strconv.FormatInt(n, 10))
 	}
-	return []types.Filter{equals("vcpu-info.default-vcpus", counts...)}
+	return append(filters, equals("vcpu-info.default-vcpus", counts...))
 }

@@ -6,7 +6,13 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"pgregory.net/rapid"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
+
+func (n needs) namesThatFit(candidates []instanceType) []string {
+	return typeNames(cloud.Keep(rank(candidates), n.areMetBy))
+}
 
 // EC2 lists types in no fixed order, and plan and apply must agree.
 func TestRankingKeepsWhatFitsAndIgnoresTheOrderListed(t *testing.T) {
@@ -26,8 +32,8 @@ func TestRankingKeepsWhatFitsAndIgnoresTheOrderListed(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		listed := rapid.SliceOfDistinct(anyType, func(t instanceType) string { return t.name }).Draw(t, "listed")
 		n := needs{size: size{arch: types.ArchitectureTypeX8664, vcpus: 2, memMiB: 2048}}
-		ranked := n.rank(listed)
-		if again := n.rank(rapid.Permutation(listed).Draw(t, "shuffled")); !slices.Equal(ranked, again) {
+		ranked := n.namesThatFit(listed)
+		if again := n.namesThatFit(rapid.Permutation(listed).Draw(t, "shuffled")); !slices.Equal(ranked, again) {
 			t.Fatalf("ranked %v, and then %v", ranked, again)
 		}
 		for _, candidate := range listed {

@@ -28,7 +28,7 @@ func (d *Driver) Adopt(ctx context.Context, candidates []cloud.Candidate, report
 
 // adoptAll returns an error, or nil, per candidate, unless one error holds for all.
 func (d *Driver) adoptAll(ctx context.Context, candidates []cloud.Candidate) ([]server, []error, error) {
-	ids := typedIDs(candidates)
+	ids := cloud.IDsOf(candidates)
 	before, err := d.readServers(ctx, ids)
 	if err != nil {
 		return nil, nil, err
@@ -48,14 +48,6 @@ func (d *Driver) adoptAll(ctx context.Context, candidates []cloud.Candidate) ([]
 		return d.confirmAdoption(ctx, candidates[i], after[i], writeErrs[i])
 	})
 	return after, errs, nil
-}
-
-func typedIDs(candidates []cloud.Candidate) []string {
-	ids := make([]string, len(candidates))
-	for i, c := range candidates {
-		ids[i] = c.ID
-	}
-	return ids
 }
 
 // markAdopted adds the tag by itself, since a write of the whole list could drop one of the owner's.

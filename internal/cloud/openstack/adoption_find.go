@@ -35,15 +35,8 @@ func readMany[T any](
 	return found, err
 }
 
-// readServers returns a server for each ID as it was typed. One that the project does not have is DELETED.
-func (d *Driver) readServers(ctx context.Context, typed []string) ([]server, error) {
-	ids := make([]string, len(typed))
-	for i, text := range typed {
-		ids[i] = text
-		if uuidPattern.MatchString(text) {
-			ids[i] = strings.ToLower(text)
-		}
-	}
+// readServers returns a server for each ID, which may be any text. One that the project does not have is DELETED.
+func (d *Driver) readServers(ctx context.Context, ids []string) ([]server, error) {
 	list := func() ([]server, error) { return d.listServers(ctx, nil) }
 	idOf := func(s server) string { return s.ID }
 	found, err := readMany(ctx, cloud.Keep(ids, uuidPattern.MatchString), idOf, list, d.getServer)
@@ -95,14 +88,20 @@ func (s server) rootVolume(volumes map[string]volume) volume {
 	})]
 }
 
-// whyNotFound is the Fault of a candidate that names no server. all has the project's servers.
-func whyNotFound(typed, account string, all []server) *cloud.Error {
-	var ids []string
-	for _, s := range all {
-		if typed != "" && (strings.EqualFold(s.Name, typed) || slices.Contains(s.Addresses.all(), typed)) {
-			ids = append(ids, s.ID)
+// idsByName gives the IDs of the servers by each name, in lower case, and by each address.
+func idsByName(servers []server) map[string][]string {
+	ids := map[string][]string{}
+	for _, s := range servers {
+		for text := range cloud.SetOf(append(s.Addresses.all(), strings.ToLower(s.Name))) {
+			ids[text] = append(ids[text], s.ID)
 		}
 	}
+	delete(ids, "")
+	return ids
+}
+
+// whyNotFound is the Fault of a candidate that is the ID of no server. It is the name or address of those in ids.
+func whyNotFound(typed, account string, ids []string) *cloud.Error {
 	switch {
 	case len(ids) == 1:
 		return cloud.Errorf(cloud.Invalid, "that is a server's name or address; use its ID, %s", ids[0])

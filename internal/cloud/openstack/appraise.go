@@ -16,7 +16,7 @@ var markableStatuses = []string{statusActive, statusShutOff, "PAUSED", "SUSPENDE
 
 // Appraise implements cloud.Adoption.
 func (d *Driver) Appraise(ctx context.Context, candidates []cloud.Candidate) ([]cloud.Appraisal, error) {
-	servers, err := d.readServers(ctx, typedIDs(candidates))
+	servers, err := d.readServers(ctx, cloud.IDsOf(candidates))
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +32,7 @@ func (d *Driver) Appraise(ctx context.Context, candidates []cloud.Candidate) ([]
 	for i, c := range candidates {
 		s := servers[i]
 		if s.Status == statusDeleted {
-			fault := whyNotFound(c.ID, seen.account, seen.allServers)
+			fault := whyNotFound(c.ID, seen.account, seen.idsByName[c.ID])
 			appraisals[i].Machine = cloud.Machine{ID: s.ID, State: cloud.Gone, Fault: fault}
 			continue
 		}

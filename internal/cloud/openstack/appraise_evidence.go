@@ -14,8 +14,8 @@ import (
 // evidence is what the cloud shows of the candidates beyond Nova's view of each.
 type evidence struct {
 	account string
-	// allServers has the project's, if some candidate names none.
-	allServers []server
+	// idsByName is of all the project's servers, if some candidate names none.
+	idsByName map[string][]string
 
 	volumes map[string]volume // by ID
 	images  map[string]image  // by ID, of those that Glance still shows
@@ -65,7 +65,8 @@ func (e *evidence) readProject(ctx context.Context, d *Driver, _ []server) (err 
 	if err != nil {
 		return err
 	}
-	e.allServers, err = d.listServers(ctx, nil)
+	all, err := d.listServers(ctx, nil)
+	e.idsByName = idsByName(all)
 	return err
 }
 

@@ -226,19 +226,15 @@ func TestRootVolumeOfAServerThatShowsAnImage(t *testing.T) {
 	}
 }
 
-func TestAppraiseTakesIDsAsPeopleTypeThem(t *testing.T) {
+func TestAppraiseExplainsWhatIsNoID(t *testing.T) {
 	run(t, func(r *rig) {
-		var id string
-		for id == strings.ToUpper(id) {
-			id = r.foreign()
-		}
+		id := r.foreign()
 		s := r.read(id)
-		equal(t, "the ID", r.appraise(candidate(strings.ToUpper(id))).Machine.ID, id)
 		twins := []string{r.byHand(), r.byHand()}
 		for typed, why := range map[string]string{
-			strings.ToUpper(s.Name): "use its ID, " + id,
-			s.Addresses[0].IP:       "use its ID, " + id,
-			"legacy":                strings.Join(twins, ", "),
+			s.Name:            "use its ID, " + id,
+			s.Addresses[0].IP: "use its ID, " + id,
+			"legacy":          strings.Join(twins, ", "),
 			r.front.AddForeign("bob", "az1", "debian"): "has no server with that ID",
 			id[1:]:    "is a UUID",
 			"detail":  "is a UUID",

@@ -56,6 +56,25 @@ func (d *Driver) markedDataVolumes(ctx context.Context, group string) ([]volume,
 	return d.findVolumesWarily(ctx, markFilter(markDataGroup, group), func(v volume) bool { return v.isDataOf(group) })
 }
 
+// dataVolumesOf lists a few volumes, among which are all that have the owner's marks. An empty list is usual,
+// so all of the project's are not read to check it. It is repeated once Cinder has shown that it lists any.
+func (d *Driver) dataVolumesOf(ctx context.Context, owner cloud.Owner) ([]volume, error) {
+	filter := marksFilter(map[string]string{markDataGroup: owner.Group, markDataKey: owner.Key, markDataName: owner.Name})
+	volumes, err := listAll[volume](ctx, d.api, listVolumesRequest(filter), "volumes")
+	if err != nil || len(volumes) > 0 {
+		return volumes, err
+	}
+	listOne := func() ([]volume, error) {
+		page, _, err := readPage[volume](ctx, d.api, listVolumesRequest(url.Values{"limit": {"1"}}), "volumes")
+		return page, err
+	}
+	sample, err := listCheckedByCount(ctx, listOne, d.countVolumes)
+	if err != nil || len(sample) == 0 {
+		return nil, err
+	}
+	return listAll[volume](ctx, d.api, listVolumesRequest(filter), "volumes")
+}
+
 func (v volume) isDataOf(group string) bool {
 	return group != "" && decodeVolumeOwner(v.Metadata).Group == group
 }

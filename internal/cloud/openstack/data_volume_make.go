@@ -53,7 +53,7 @@ func (d *Driver) MakeVolume(ctx context.Context, req cloud.VolumeRequest) (cloud
 
 // marked returns the volumes that may be the answer, oldest first.
 func (m volumeMaking) marked(ctx context.Context) ([]volume, error) {
-	volumes, err := m.driver.markedDataVolumes(ctx, m.req.Owner.Group)
+	volumes, err := m.driver.dataVolumesOf(ctx, m.req.Owner)
 	volumes = cloud.Keep(volumes, func(listed volume) bool {
 		v := listed.dataVolume()
 		isGivenUp := slices.Contains(m.req.NotIDs, v.ID)
@@ -108,7 +108,8 @@ func (m volumeMaking) create(ctx context.Context, wanted newVolume) (volume, err
 		err := m.driver.api.once(ctx, graced, r)
 		if mayHaveWorked(err) {
 			reply.Volume, err = findLost(graced, err, func() ([]volume, error) {
-				volumes, err := m.marked(graced)
+				// A volume is likely to exist now, so this is worth the warier list of the whole group.
+				volumes, err := m.driver.markedDataVolumes(graced, m.req.Owner.Group)
 				return cloud.Keep(volumes, m.madeItself), err
 			})
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
@@ -31,25 +30,23 @@ func (d *Driver) Delete(ctx context.Context, deletions []cloud.Deletion, _ cloud
 	return errs
 }
 
-// deleteServers waits for all the fences at once, so that a slow one holds up no other delete.
+// mostFences is how many servers are waited for at once to power off.
+const mostFences = 1000
+
+// deleteServers waits for fences side by side, so that a slow one holds up no other delete.
 func (d *Driver) deleteServers(ctx context.Context, deletions []cloud.Deletion) []error {
-	errs := make([]error, len(deletions))
 	turns := make(chan struct{}, batchWidth)
-	var workers sync.WaitGroup
-	for i, deletion := range deletions {
-		workers.Go(func() {
-			if deletion.Fence {
-				errs[i] = d.fence(ctx, deletion.Machine.ID)
+	return cloud.EachIndex(len(deletions), mostFences, func(i int) error {
+		id := deletions[i].Machine.ID
+		if deletions[i].Fence {
+			if err := d.fence(ctx, id); err != nil {
+				return err
 			}
-			if errs[i] == nil {
-				turns <- struct{}{}
-				errs[i] = d.deleteServer(ctx, deletion.Machine.ID)
-				<-turns
-			}
-		})
-	}
-	workers.Wait()
-	return errs
+		}
+		turns <- struct{}{}
+		defer func() { <-turns }()
+		return d.deleteServer(ctx, id)
+	})
 }
 
 // ExpectLeftovers implements cloud.Driver.

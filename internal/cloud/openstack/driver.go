@@ -64,6 +64,8 @@ type Driver struct {
 	serverGroups   *cloud.Catalog[serverGroup]
 	volumeTypes    *cloud.Catalog[volumeType]
 	images         cloud.Memo[imageQuery, image]
+	warnedStorage  cloud.Memo[struct{}, storageReading] // only for warnings, since a zone's state changes
+	keptIndexes    cloud.Memo[string, *keptIndex]       // by group
 
 	// balancerTurns lets one caller at a time change each load balancer, by its ID.
 	balancerTurns cloud.Memo[string, *semaphore.Weighted]

@@ -18,10 +18,15 @@ type flavor struct {
 	EphemeralGiB int64             `json:"OS-FLV-EXT-DATA:ephemeral"`
 	Disabled     bool              `json:"OS-FLV-DISABLED:disabled"`
 	ExtraSpecs   map[string]string `json:"extra_specs"`
+
+	nature flavorNature
 }
 
 func (d *Driver) fetchFlavors(ctx context.Context) ([]flavor, error) {
 	flavors, err := d.api.listFlavors(ctx)
+	for i, f := range flavors {
+		flavors[i].nature = f.readNature()
+	}
 	return cloud.Keep(flavors, func(f flavor) bool { return !f.Disabled }), err
 }
 
@@ -64,6 +69,11 @@ func (s sizing) shortfall(f flavor) (constraints.Key, string) {
 }
 
 func (s sizing) fits(f flavor) bool {
+	// Most flavors that do not fit are too small, and wording that takes far longer than seeing it.
+	lacksDisk := !s.onVolume && f.DiskGiB*mibPerGiB < max(s.RootDiskMiB, 1)
+	if f.VCPUs < s.Cores || f.MemMiB < s.MemMiB || lacksDisk {
+		return false
+	}
 	key, _ := s.shortfall(f)
 	return key == ""
 }
@@ -71,7 +81,7 @@ func (s sizing) fits(f flavor) bool {
 // pick returns the flavor that instance-type names, or else the smallest plain one that fits.
 func (s sizing) pick(flavors []flavor) (flavor, error) {
 	if s.InstanceType == "" {
-		return s.smallest(cloud.Keep(flavors, flavor.generalPurpose))
+		return s.smallest(flavors)
 	}
 	asked := reference{field: cloud.Field(constraints.InstanceType), noun: "flavor", text: s.InstanceType}
 	f, err := byNameOrID(flavors, asked)
@@ -86,11 +96,24 @@ func (s sizing) pick(flavors []flavor) (flavor, error) {
 }
 
 func (s sizing) smallest(flavors []flavor) (flavor, error) {
-	if fitting := cloud.Keep(flavors, s.fits); len(fitting) > 0 {
-		return slices.MinFunc(fitting, s.prefer), nil
+	arch := cmp.Or(s.Arch, s.image.arch())
+	var best *flavor
+	for i, f := range flavors {
+		isBetter := f.nature.isGeneralPurpose && (best == nil || compareFor(arch, f, *best) < 0)
+		if isBetter && s.fits(f) {
+			best = &flavors[i]
+		}
 	}
+	if best == nil {
+		return flavor{}, s.whyNoneFits(cloud.Keep(flavors, func(f flavor) bool { return f.nature.isGeneralPurpose }))
+	}
+	return *best, nil
+}
+
+// whyNoneFits is given the general-purpose flavors.
+func (s sizing) whyNoneFits(flavors []flavor) error {
 	if len(flavors) == 0 {
-		return flavor{}, cloud.Invalidf(constraints.InstanceType,
+		return cloud.Invalidf(constraints.InstanceType,
 			"the project has no general-purpose flavor; name a flavor with instance-type")
 	}
 	largest := slices.MaxFunc(flavors, compareFlavors)
@@ -100,19 +123,18 @@ func (s sizing) smallest(flavors []flavor) (flavor, error) {
 		offered[i] = fmt.Sprintf("%s (cores=%d mem=%s root-disk=%s)", f.Name, f.VCPUs,
 			constraints.UnitFor(s.MemMiB).Format(f.MemMiB), constraints.UnitFor(s.RootDiskMiB).Format(f.DiskGiB*mibPerGiB))
 	}
-	return flavor{}, cloud.Invalidf(key, "no general-purpose flavor fits: the largest, %s, %s; the project has %s",
+	return cloud.Invalidf(key, "no general-purpose flavor fits: the largest, %s, %s; the project has %s",
 		largest.Name, lack, cloud.Choices(offered))
 }
 
-// prefer puts first the flavors for the image's architecture, then plain ones, then small ones.
-func (s sizing) prefer(a, b flavor) int {
-	arch := cmp.Or(s.Arch, s.image.arch())
+// compareFor puts first the flavors for the architecture, then plain ones, then small ones.
+func compareFor(arch string, a, b flavor) int {
 	// Where some flavors name a rare architecture, the others are for the usual one.
-	missesRareArch := func(f flavor) bool { return arch != defaultArch && len(f.arches()) == 0 }
+	missesRareArch := func(f flavor) bool { return arch != defaultArch && len(f.nature.arches) == 0 }
 	return cmp.Or(
 		falseFirst(a.excludesArch(arch), b.excludesArch(arch)),
 		falseFirst(missesRareArch(a), missesRareArch(b)),
-		falseFirst(a.special(), b.special()),
+		falseFirst(a.nature.isSpecial, b.nature.isSpecial),
 		compareFlavors(a, b),
 	)
 }

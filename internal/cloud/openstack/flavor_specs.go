@@ -10,6 +10,22 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/constraints"
 )
 
+// flavorNature is what a flavor's name and extra specs say of it. It is worked out once,
+// since every flavor is weighed for each of a group's specs.
+type flavorNature struct {
+	isGeneralPurpose, isSpecial bool
+	arches, forbiddenTraits     []string
+}
+
+func (f flavor) readNature() flavorNature {
+	return flavorNature{
+		isGeneralPurpose: f.generalPurpose(),
+		isSpecial:        f.special(),
+		arches:           f.arches(),
+		forbiddenTraits:  f.traits("forbidden"),
+	}
+}
+
 // generalPurpose is false for a flavor that claims a GPU, another device or a bare-metal node.
 func (f flavor) generalPurpose() bool {
 	for key, value := range f.ExtraSpecs {
@@ -63,17 +79,17 @@ func (f flavor) arches() []string {
 
 // excludesArch takes it that hosts of amd64 run i386 too.
 func (f flavor) excludesArch(arch string) bool {
-	arches := f.arches()
+	arches := f.nature.arches
 	runs := slices.Contains(arches, arch) || (arch == "i386" && slices.Contains(arches, "amd64"))
 	return len(arches) > 0 && !runs
 }
 
 // conflictWith says why no host could run the image in the flavor, as far as both say.
 func (f flavor) conflictWith(i image) string {
-	forbidden := cloud.Keep(f.traits("forbidden"), func(trait string) bool { return slices.Contains(i.traits, trait) })
+	forbidden := cloud.Keep(f.nature.forbiddenTraits, func(trait string) bool { return slices.Contains(i.traits, trait) })
 	switch {
-	case i.statesArch() && f.excludesArch(i.arch()):
-		return fmt.Sprintf("is for %s, and the image for %s", cloud.Choices(f.arches()), i.arch())
+	case len(f.nature.arches) > 0 && i.statesArch() && f.excludesArch(i.arch()):
+		return fmt.Sprintf("is for %s, and the image for %s", cloud.Choices(f.nature.arches), i.arch())
 	case len(forbidden) > 0:
 		return fmt.Sprintf("forbids the trait %s, which the image requires", cloud.Choices(forbidden))
 	case f.ExtraSpecs["hw:cpu_policy"] == "shared" && i.CPUPolicy == "dedicated":

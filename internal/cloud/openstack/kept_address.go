@@ -89,11 +89,47 @@ type keptParts struct {
 	loose []floatingIP
 }
 
-func (k keptParts) ofKey(owner cloud.Owner) keptParts {
-	return keptParts{
-		addresses: cloud.Keep(k.addresses, func(a keptAddress) bool { return a.mark().owner == owner }),
-		loose:     cloud.Keep(k.loose, func(ip floatingIP) bool { return ip.mark().owner == owner }),
+func (k keptParts) byOwner() map[cloud.Owner]keptParts {
+	byOwner := map[cloud.Owner]keptParts{}
+	for _, a := range k.addresses {
+		parts := byOwner[a.mark().owner]
+		parts.addresses = append(parts.addresses, a)
+		byOwner[a.mark().owner] = parts
 	}
+	for _, ip := range k.loose {
+		parts := byOwner[ip.mark().owner]
+		parts.loose = append(parts.loose, ip)
+		byOwner[ip.mark().owner] = parts
+	}
+	return byOwner
+}
+
+func (k keptParts) clone() keptParts {
+	twin := keptParts{loose: slices.Clone(k.loose)}
+	for _, a := range k.addresses {
+		twin.addresses = append(twin.addresses, keptAddress{ports: slices.Clone(a.ports), floating: slices.Clone(a.floating)})
+	}
+	return twin
+}
+
+func (k keptParts) portIDs() (ids []string) {
+	for _, a := range k.addresses {
+		for _, p := range a.ports {
+			ids = append(ids, p.ID)
+		}
+	}
+	return ids
+}
+
+func (k keptParts) floatingIDs() (ids []string) {
+	ips := slices.Clone(k.loose)
+	for _, a := range k.addresses {
+		ips = append(ips, a.floating...)
+	}
+	for _, ip := range ips {
+		ids = append(ids, ip.ID)
+	}
+	return ids
 }
 
 // byID returns an address with no parts if there is none.
@@ -133,27 +169,43 @@ func (d *Driver) readKeptPorts(ctx context.Context, group string, ids []string) 
 		}
 		ports = append(portsOfGroup(all, group), ports...)
 	}
-	ports = append(ports, unlisted...)
-	slices.SortStableFunc(ports, func(a, b port) int {
-		return cmp.Or(cmp.Compare(a.mark().place, b.mark().place), cmp.Compare(a.Created, b.Created), cmp.Compare(a.ID, b.ID))
-	})
-	return slices.CompactFunc(ports, func(a, b port) bool { return a.ID == b.ID }), nil
+	return append(ports, unlisted...), nil
 }
 
-// assemble joins each later port to its first. The ports must be in the order of their places.
-func assemble(ports []port) keptParts {
-	var parts keptParts
-	positions := map[string]int{} // by ID
+// inOrder returns each of the ports once, by place and then oldest first.
+func inOrder(ports []port) []port {
+	places := make(map[string]int, len(ports)) // by ID
 	for _, p := range ports {
-		mark := p.mark()
-		if at, found := positions[mark.basis]; found && mark.place > 0 && parts.addresses[at].mark().owner == mark.owner {
-			parts.addresses[at].ports = append(parts.addresses[at].ports, p)
-			continue
-		}
-		positions[p.ID] = len(parts.addresses)
-		parts.addresses = append(parts.addresses, keptAddress{ports: []port{p}})
+		places[p.ID] = p.mark().place
 	}
-	return parts
+	ports = slices.Clone(ports)
+	slices.SortStableFunc(ports, func(a, b port) int {
+		return cmp.Or(cmp.Compare(places[a.ID], places[b.ID]), cmp.Compare(a.Created, b.Created), cmp.Compare(a.ID, b.ID))
+	})
+	return slices.CompactFunc(ports, func(a, b port) bool { return a.ID == b.ID })
+}
+
+// assemble joins each later port to its first, and gives each address the floating IPs that lead to it.
+func assemble(ports []port, ips []floatingIP) keptParts {
+	byPort := map[string][]floatingIP{}
+	for _, ip := range ips {
+		byPort[ip.PortID] = append(byPort[ip.PortID], ip)
+	}
+	var addresses []keptAddress
+	positions := map[string]int{} // by ID
+	for _, p := range inOrder(ports) {
+		mark := p.mark()
+		at, hasFirst := positions[mark.basis]
+		isLater := hasFirst && mark.place > 0 && addresses[at].mark().owner == mark.owner
+		if !isLater {
+			at = len(addresses)
+			positions[p.ID] = at
+			addresses = append(addresses, keptAddress{})
+		}
+		addresses[at].ports = append(addresses[at].ports, p)
+		addresses[at].floating = append(addresses[at].floating, byPort[p.ID]...)
+	}
+	return keptParts{addresses: addresses}
 }
 
 // readKeptParts returns the group's addresses, and those of the IDs.
@@ -163,21 +215,22 @@ func (d *Driver) readKeptParts(ctx context.Context, group string, ids ...string)
 		return keptParts{}, err
 	}
 	ips, err := d.allFloatingIPs(ctx)
-	if err != nil && refusalOf(err).status != http.StatusForbidden { // One who may not list any has made none.
+	if err := unlessForbidden(err); err != nil {
 		return keptParts{}, err
 	}
-	byPort := map[string][]floatingIP{}
-	for _, ip := range ips {
-		byPort[ip.PortID] = append(byPort[ip.PortID], ip)
-	}
-	parts := assemble(ports)
-	for i, a := range parts.addresses {
-		for _, p := range a.ports {
-			parts.addresses[i].floating = append(parts.addresses[i].floating, byPort[p.ID]...)
-		}
-	}
-	parts.loose = cloud.Keep(byPort[""], func(ip floatingIP) bool { return group != "" && ip.mark().owner.Group == group })
+	parts := assemble(ports, ips)
+	parts.loose = cloud.Keep(ips, func(ip floatingIP) bool {
+		return ip.PortID == "" && group != "" && ip.mark().owner.Group == group
+	})
 	return parts, nil
+}
+
+// unlessForbidden is for a list of floating IPs. One who may not list any has made none.
+func unlessForbidden(err error) error {
+	if refusalOf(err).status == http.StatusForbidden {
+		return nil
+	}
+	return err
 }
 
 // listKeptAddresses shows a loose floating IP as an address by itself if its key has no port, so that it is released.
@@ -187,9 +240,10 @@ func (d *Driver) listKeptAddresses(ctx context.Context, group string, ids []stri
 		return nil, err
 	}
 	var listed []cloud.Address
+	byOwner := parts.byOwner()
 	isRemnant := map[string]bool{}
 	for _, ip := range parts.loose {
-		if owner := ip.mark().owner; len(parts.ofKey(owner).addresses) == 0 {
+		if owner := ip.mark().owner; len(byOwner[owner].addresses) == 0 {
 			isRemnant[ip.ID] = true
 			remnant := cloud.Belonging{ID: ip.ID, Owner: owner, State: cloud.BelongingFree}
 			listed = append(listed, cloud.Address{Belonging: remnant, PublicIP: ip.Address})
@@ -205,11 +259,13 @@ func (d *Driver) listKeptAddresses(ctx context.Context, group string, ids []stri
 
 // ReleaseAddress implements cloud.Driver. A loose floating IP goes with the last address of its key.
 func (d *Driver) ReleaseAddress(ctx context.Context, address cloud.Address) error {
-	parts, err := d.readKeptParts(ctx, address.Owner.Group, address.ID)
-	if err != nil || address.Owner == (cloud.Owner{}) {
+	if address.Owner == (cloud.Owner{}) {
+		return nil
+	}
+	parts, err := d.readPartsOf(ctx, address.Owner, address.ID)
+	if err != nil {
 		return err
 	}
-	parts = parts.ofKey(address.Owner)
 	a := parts.byID(address.ID)
 	if holder := a.holder(); holder != "" {
 		return cloud.Errorf(cloud.Denied, "cannot release port %s: it is attached to %s", address.ID, holder)
@@ -234,11 +290,11 @@ func (d *Driver) portsOf(ctx context.Context, address cloud.Address, networks in
 	if networks == 1 {
 		return []string{address.ID}, nil
 	}
-	ports, err := d.readKeptPorts(ctx, address.Owner.Group, []string{address.ID})
+	parts, err := d.readPartsOf(ctx, address.Owner, address.ID)
 	if err != nil {
 		return nil, err
 	}
-	a := assemble(ports).byID(address.ID)
+	a := parts.byID(address.ID)
 	var ids []string
 	for _, p := range a.interfaces() {
 		ids = append(ids, p.ID)

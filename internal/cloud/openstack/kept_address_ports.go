@@ -30,13 +30,23 @@ func (d *Driver) KeepAddress(ctx context.Context, req cloud.AddressRequest) (clo
 	if why := settings.whyUnfit(req.Zone); why != "" {
 		return cloud.Address{}, cloud.Errorf(cloud.NoCapacity, "the zone %s cannot be used: %s", req.Zone, why)
 	}
+	index, err := d.keptIndexOf(ctx, req.Owner.Group)
+	if err != nil {
+		return cloud.Address{}, err
+	}
 	k := keeping{driver: d, req: req, basis: settings.addressBasis(req.Zone, req.Spec.Constraints)}
+	err = k.run(ctx)
+	index.noteChange(req.Owner, err)
+	return k.answer(), err
+}
+
+func (k *keeping) run(ctx context.Context) error {
 	for _, step := range []func(context.Context) error{k.resolve, k.choose, k.addPorts, k.mendPorts, k.keepFloatingIP} {
 		if err := step(ctx); err != nil {
-			return k.answer(), err
+			return err
 		}
 	}
-	return k.answer(), nil
+	return nil
 }
 
 func (k *keeping) answer() cloud.Address {
@@ -63,12 +73,11 @@ func (k *keeping) resolve(ctx context.Context) error {
 func (k *keeping) networks() []network { return k.blueprint.networksIn(k.req.Zone) }
 
 // choose prefers the address that the key has had, then one that is free, then the oldest.
-func (k *keeping) choose(ctx context.Context) error {
-	parts, err := k.driver.readKeptParts(ctx, k.req.Owner.Group, k.req.Had.ID)
+func (k *keeping) choose(ctx context.Context) (err error) {
+	k.known, err = k.driver.readPartsOf(ctx, k.req.Owner, k.req.Had.ID)
 	if err != nil {
 		return err
 	}
-	k.known = parts.ofKey(k.req.Owner)
 	rank := func(a keptAddress) int {
 		switch {
 		case a.id() == k.req.Had.ID:
@@ -144,7 +153,8 @@ func (k *keeping) createPort(ctx context.Context, n network, mark keptMark) (por
 	}
 	look := func() ([]port, error) {
 		ports, err := k.driver.readKeptPorts(graced, mark.owner.Group, nil)
-		return cloud.Keep(ports, func(p port) bool { return p.mark() == mark && !slices.Contains(k.req.NotIDs, p.ID) }), err
+		isWanted := func(p port) bool { return p.mark() == mark && !slices.Contains(k.req.NotIDs, p.ID) }
+		return inOrder(cloud.Keep(ports, isWanted)), err
 	}
 	err := cloud.Retry(ctx, func() error {
 		err := k.driver.api.once(ctx, graced, r)

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
@@ -27,14 +28,14 @@ const (
 // Launch implements cloud.Driver. It creates one server per call, since Nova fails
 // a whole multi-create for want of room for one, and returns only one of its IDs.
 func (d *Driver) Launch(ctx context.Context, requests []cloud.Request, report func(int, cloud.Machine, error)) {
-	// A failure is remembered like a success, so that a bad spec is looked up once per call.
+	// A failure is remembered like a success, so that an outage is waited out once per call.
 	type resolution struct {
 		blueprint blueprint
-		storage   storageZones
-		caveat    string // for every server of the spec
 		err       error
 	}
 	var resolutions cloud.Memo[string, resolution] // by the hash of the spec without its user data
+	lookUps := cloud.RememberingMisses(ctx)
+	readStorage := sync.OnceValues(func() (storageZones, error) { return d.readStorageZones(ctx) })
 
 	launchOne := func(req cloud.Request) (cloud.Machine, error) {
 		if err := checkSpec(req.Spec); err != nil {
@@ -44,21 +45,15 @@ func (d *Driver) Launch(ctx context.Context, requests []cloud.Request, report fu
 		shared := req.Spec
 		shared.UserData = ""
 		resolved, err := resolutions.Get(ctx, shared.Hash(), func() (resolution, error) {
-			b, err := d.resolve(ctx, shared)
-			found := resolution{blueprint: b, err: err}
-			if err == nil {
-				found.storage, found.caveat = d.storageZonesFor(ctx, b)
-			}
-			return found, nil
+			b, err := d.resolve(lookUps, shared)
+			return resolution{blueprint: b, err: err}, nil
 		})
-		if err != nil {
-			return cloud.Machine{}, cloud.Classified(err)
+		if err := cmp.Or(err, resolved.err); err != nil {
+			return cloud.Machine{}, err
 		}
-		if resolved.err != nil {
-			return cloud.Machine{}, resolved.err
-		}
-		m, err := d.launch(ctx, req, resolved.blueprint, resolved.storage)
-		m.Caveat = cmp.Or(m.Caveat, resolved.caveat)
+		storage, caveat := storageZonesFor(ctx, resolved.blueprint, readStorage)
+		m, err := d.launch(ctx, req, resolved.blueprint, storage)
+		m.Caveat = cmp.Or(m.Caveat, caveat)
 		return m, err
 	}
 	width := batchWidth
@@ -132,6 +127,7 @@ func (d *Driver) createServer(
 	c := d.newCreation(req, b, serial)
 	graced, cancel := cloud.Grace(ctx)
 	defer cancel()
+	began := time.Now()
 	var made server
 	err := cloud.Retry(ctx, func() (err error) {
 		made, err = c.try(ctx, graced)
@@ -140,7 +136,10 @@ func (d *Driver) createServer(
 	isTaken := refusalOf(err).saysVolumeTaken() || refusalOf(err).saysPortTaken()
 	switch {
 	case err == nil:
-		d.notes.update(made.ID, func(n *note) { n.floatingIP = req.Address.PublicIP })
+		d.notes.update(made.ID, func(n *note) {
+			n.createdAt = began
+			n.floatingIP = req.Address.PublicIP
+		})
 		tflog.Debug(ctx, "created a server",
 			map[string]any{"name": made.Name, "id": made.ID, "zone": req.Zone})
 		return d.machine(made), nil

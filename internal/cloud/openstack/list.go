@@ -22,6 +22,9 @@ import (
 // behind, servers are missed in a list of changes and are read one by one.
 const clockMargin = time.Minute
 
+// mostBystanders is how many servers a poll may list that it does not wait for.
+const mostBystanders = 200
+
 const serverListPath = "servers/detail"
 
 // List implements cloud.Driver. A list proves nothing by what it lacks, since Nova
@@ -89,7 +92,7 @@ func (s *search) run(ctx context.Context) (cloud.Belief, error) {
 	ids := s.query.IDs
 	awaitsOnlyRemovals := s.query.Poll && len(ids) > 0 && len(s.deletedAmong(ids)) == len(ids)
 	if !awaitsOnlyRemovals {
-		if err := s.addGroup(ctx); err != nil {
+		if err := s.addListed(ctx); err != nil {
 			return cloud.Doubted, err
 		}
 	}
@@ -132,18 +135,61 @@ func (s *search) failedWithoutFault() []string {
 	return ids
 }
 
-// addGroup lists the servers with the group's tag. It checks their marks as well,
-// because Nova silently drops the filter if a proxy strips the microversion.
-func (s *search) addGroup(ctx context.Context) error {
+// addListed lists the group or, for a poll, as little of it as will do.
+func (s *search) addListed(ctx context.Context) error {
+	since, canNarrow := s.pollWindow()
+	if !canNarrow {
+		return s.addGroup(ctx, url.Values{})
+	}
+	err := s.addGroup(ctx, changesSince(since))
+	missing := s.missing()
+	if err != nil || len(missing)-len(s.deletedAmong(missing)) <= mostSingleReads {
+		return err
+	}
+	return s.addGroup(ctx, url.Values{})
+}
+
+// pollWindow returns a time since which all but a few of the awaited servers have changed. That is
+// worth using only if a list of the group may show many others.
+func (s *search) pollWindow() (since time.Time, canNarrow bool) {
+	ids := s.query.IDs
+	if !s.query.Poll || len(ids) == 0 || s.driver.notes.count()-len(ids) <= mostBystanders {
+		return time.Time{}, false
+	}
+	since = time.Now()
+	unchanged := 0
+	for _, id := range ids {
+		n := s.driver.notes.get(id)
+		changedAt := cmp.Or(n.deletedAt, n.createdAt)
+		if changedAt.IsZero() {
+			unchanged++
+		} else if changedAt.Before(since) {
+			since = changedAt
+		}
+	}
+	return since, unchanged <= mostSingleReads
+}
+
+func changesSince(since time.Time) url.Values {
+	return url.Values{"changes-since": {since.Add(-clockMargin).UTC().Format(time.RFC3339)}}
+}
+
+// addGroup lists the servers that have the group's tag and pass the filter. It checks their marks
+// as well, because Nova silently drops a filter by tag if a proxy strips the microversion.
+func (s *search) addGroup(ctx context.Context, filter url.Values) error {
 	group := s.query.Group
-	servers, err := s.driver.listServers(ctx, url.Values{"tags": {groupTag(group)}})
+	filter.Set("tags", groupTag(group))
+	servers, err := s.driver.listServers(ctx, filter)
 	if err != nil {
 		return err
 	}
 	asked := cloud.SetOf(s.query.IDs)
 	for _, listed := range servers {
 		inGroup := group != "" && listed.marks().Group == group
-		if inGroup || asked[listed.ID] {
+		// A list of changes also has the servers that are deleted, which no other list does.
+		isDeleted := listed.Status == statusDeleted || listed.Status == statusSoftDeleted
+		isUnwanted := isDeleted && filter.Has("changes-since")
+		if asked[listed.ID] || (inGroup && !isUnwanted) {
 			s.found[listed.ID] = listed
 		}
 	}
@@ -160,7 +206,7 @@ func (s *search) addDeleted(ctx context.Context, ids []string) error {
 			since = at
 		}
 	}
-	filter := url.Values{"changes-since": {since.Add(-clockMargin).UTC().Format(time.RFC3339)}}
+	filter := changesSince(since)
 	if !slices.ContainsFunc(ids, func(id string) bool { return s.driver.notes.get(id).adopted }) {
 		filter.Set("name", "^"+regexp.QuoteMeta(s.query.Group))
 	}

@@ -2,7 +2,6 @@ package openstack
 
 import (
 	"context"
-	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -133,7 +132,7 @@ type serverGroup struct {
 
 // fetchServerGroups reads until a page adds nothing, as this list has no links.
 func (d *Driver) fetchServerGroups(ctx context.Context) (groups []serverGroup, err error) {
-	r := request{what: "list server groups", service: nova, method: http.MethodGet, path: "os-server-groups"}
+	r := request{what: "list server groups", service: nova, path: "os-server-groups"}
 	var pager cloud.Pager
 	for {
 		r.query = url.Values{"offset": {strconv.Itoa(len(groups))}}

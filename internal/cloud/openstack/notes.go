@@ -31,6 +31,9 @@ type note struct {
 	// fenced says that it was off because the driver had stopped it, when it was last listed as off.
 	fenced bool
 
+	// createdAt is when this driver began to create it. It is zero for any other server.
+	createdAt time.Time
+
 	// deletedAt is when the first delete that Nova accepted was sent.
 	deletedAt time.Time
 	// softDeleted says that it is soft-deleted, so that only a forced delete removes it.
@@ -51,6 +54,13 @@ func (b *notebook) get(id string) note {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.notes[id]
+}
+
+// count returns how many servers the driver has heard of.
+func (b *notebook) count() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.notes)
 }
 
 // witness returns the ID of a server that a list of the group is expected to have, or "".

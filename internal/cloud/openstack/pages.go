@@ -55,7 +55,6 @@ func laterPageKind(err error) cloud.ErrorKind {
 func readPages[T item](ctx context.Context, c *client, r request, key string) (items []T, err error) {
 	query := url.Values{}
 	maps.Copy(query, r.query)
-	r.method = http.MethodGet
 	r.query = query
 	var pager cloud.Pager
 	for {
@@ -77,6 +76,7 @@ func readPages[T item](ctx context.Context, c *client, r request, key string) (i
 
 // readPage returns the items under key on one page, and the link to the next page.
 func readPage[T item](ctx context.Context, c *client, r request, key string) (page []T, next string, err error) {
+	r.method = http.MethodGet
 	r.lists = true
 	read := func() error {
 		var body map[string]json.RawMessage

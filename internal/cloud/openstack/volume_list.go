@@ -14,8 +14,11 @@ func listVolumesRequest(query url.Values) request {
 	return request{what: "list volumes", service: cinder, path: "volumes/detail", query: query}
 }
 
-func markFilter(mark, value string) url.Values {
-	filter, _ := json.Marshal(map[string]string{mark: value}) // Strings cannot fail.
+func markFilter(mark, value string) url.Values { return marksFilter(map[string]string{mark: value}) }
+
+// marksFilter selects the volumes that bear all the marks.
+func marksFilter(marks map[string]string) url.Values {
+	filter, _ := json.Marshal(marks) // Strings cannot fail.
 	return url.Values{"metadata": {string(filter)}}
 }
 

@@ -1,6 +1,7 @@
 package openstack
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -60,11 +61,11 @@ func (d *Driver) noteStorageDenial(err error) {
 
 // storageZonesFor returns no zones if Nova is to make all the blueprint's volumes.
 // It gives a caveat if that is because the zones cannot be read.
-func (d *Driver) storageZonesFor(ctx context.Context, b blueprint) (_ storageZones, caveat string) {
+func storageZonesFor(ctx context.Context, b blueprint, read func() (storageZones, error)) (_ storageZones, caveat string) {
 	if b.volumeGiB == 0 || b.imageMapsDevices {
 		return nil, ""
 	}
-	zones, err := d.readStorageZones(ctx)
+	zones, err := read()
 	if err != nil {
 		tflog.Warn(ctx, "leaving the zones of root volumes to Nova", map[string]any{"error": cloud.LogText(ctx, err)})
 		return nil, leftToNova(err)
@@ -110,9 +111,7 @@ func (d *Driver) volumeWarnings(ctx context.Context, spec cloud.Spec, b blueprin
 	if err != nil || len(zones) < 2 {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, optionalReadLimit)
-	defer cancel()
-	storage, err := d.readStorageZones(ctx)
+	storage, err := d.storageZonesToWarnOf(ctx)
 	cause := storage.whyVolumesStray(b, zones)
 	if err != nil {
 		cause = fmt.Sprintf("The provider %s. Without the calls to Cinder that the OpenStack guide lists, "+
@@ -132,6 +131,23 @@ func (d *Driver) volumeWarnings(ctx context.Context, spec cloud.Spec, b blueprin
 			"so the loss of one zone's storage can stop servers in other zones. Local disks avoid that: " +
 			"set root-disk-source=local, without volume_type.",
 	}}
+}
+
+// storageReading is the outcome of one read of Cinder's zones.
+type storageReading struct {
+	zones storageZones
+	err   error
+}
+
+// storageZonesToWarnOf remembers a failure too, or each of a group's specs would wait for a Cinder that is down.
+func (d *Driver) storageZonesToWarnOf(ctx context.Context) (storageZones, error) {
+	reading, err := d.warnedStorage.Get(ctx, struct{}{}, func() (storageReading, error) {
+		brief, cancel := context.WithTimeout(ctx, optionalReadLimit)
+		defer cancel()
+		zones, err := d.readStorageZones(brief)
+		return storageReading{zones: zones, err: err}, ctx.Err()
+	})
+	return reading.zones, cmp.Or(reading.err, err)
 }
 
 // whyVolumesStray is empty if each server's volume will be in its zone. It is empty too
