@@ -52,7 +52,7 @@ func assign(p Problem, existing []Placed, machines []Machine, budget int) (Resul
 		if reasons[machine.Class] == nil {
 			reasons[machine.Class] = rules.reasons(best, m.setOf[i], machine.Class)
 		}
-		result.Unplaced[machine.Key] = slices.Clone(reasons[machine.Class])
+		result.Unplaced[machine.Key] = reasons[machine.Class]
 	}
 	return result, m.workDone
 }

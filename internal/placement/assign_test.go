@@ -276,48 +276,52 @@ func TestAssignExplainsEachZone(t *testing.T) {
 	tests := map[string]struct {
 		p        Problem
 		existing []Placed
-		machines []Machine // the last is left unplaced
-		want     []Reason
+		machines []Machine   // the last is left unplaced
+		want     [][2]string // zone and text
 	}{
 		"closed, short or used up": {
 			p: short, machines: like("web", 4, newClass(short, "web", "b", "c", "d")),
-			want: []Reason{
+			want: [][2]string{
 				{"a", "excluded"},
-				{"b", "no host is free"},
+				{"b", "no free host fits"},
 				{"c", "the 1 free host that fits is needed by another machine of the group"},
 				{"d", "the 2 free hosts that fit are needed by other machines of the group"},
 			},
 		},
-		"short with no text given": {
+		"short": {
 			p: bare, machines: like("web", 1, &Class{Zones: map[string]Access{"a": {}}}),
-			want: []Reason{{"a", "no free host fits"}},
+			want: [][2]string{{"a", "no free host fits"}},
 		},
 		"in the words of the machine's own class": {
 			p: bare, machines: []Machine{{"x", newClass(bare, "web")}, {"y", newClass(bare, "web").full("a")}},
-			want: []Reason{{"a", "out of capacity"}},
+			want: [][2]string{{"a", "out of capacity"}},
 		},
 		"too far ahead": {
 			p: skewed, machines: like("web", 3, newClass(skewed, "web").full("a")),
-			want: []Reason{{"a", "out of capacity"}, {"b", "max_skew = 2 would be exceeded, with 3 machines here against 0 in a"}},
+			want: [][2]string{{"a", "out of capacity"}, {"b", "max_skew = 2 would be exceeded, with 3 machines here against 0 in a"}},
 		},
 		"too far ahead for its weight": {
 			p: heavy, machines: like("web", 3, newClass(heavy, "web").full("a")),
-			want: []Reason{{"a", "out of capacity"}, {"b", "max_skew = 1 would be exceeded, with 3 machines here against 0 in a, before weighting"}},
+			want: [][2]string{{"a", "out of capacity"}, {"b", "max_skew = 1 would be exceeded, with 3 machines here against 0 in a, before weighting"}},
 		},
 		"too far ahead for other machines": {
 			p: skewed, existing: placed("db", counts{"b": 1}),
 			machines: slices.Concat(like("app", 1, newClass(skewed, "app").full("a")), like("db", 1, newClass(skewed, "db", "b"))),
-			want: []Reason{
+			want: [][2]string{
 				{"a", "excluded"},
 				{"b", "max_skew = 2 would be exceeded for other new machines here, with 3 machines here against 0 in a"},
 			},
 		},
-		"of a cloud with no zones": {p: problem(), machines: like("web", 1, &Class{}), want: []Reason{}},
+		"of a cloud with no zones": {p: problem(), machines: like("web", 1, &Class{}), want: [][2]string{}},
 	}
 	for name, tt := range tests {
 		t.Run(name, func(t *testing.T) {
 			r := Assign(tt.p, tt.existing, tt.machines)
-			if got := r.Unplaced[tt.machines[len(tt.machines)-1].Key]; !reflect.DeepEqual(got, tt.want) {
+			got := [][2]string{}
+			for _, reason := range r.Unplaced[tt.machines[len(tt.machines)-1].Key] {
+				got = append(got, [2]string{reason.Zone, reason.Text})
+			}
+			if !reflect.DeepEqual(got, tt.want) {
 				t.Errorf("got %q; want %q", got, tt.want)
 			}
 		})

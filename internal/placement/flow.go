@@ -10,22 +10,34 @@ import "container/heap"
 // refunds, so it orders nodes by their distance less a potential, which is kept such
 // that this reduced distance never falls along a path.
 type network struct {
-	sink *node
-	work int // nodes made and visited, as a repeatable measure of time spent
+	sink  *node
+	work  int // nodes made and visited, as a repeatable measure of time spent
+	costs map[cost]*cost
 
 	// A round is one search for a path. In it, a node is reached once some path to it
 	// is known, and settled once that path is known to be the cheapest.
 	round       int
 	frontier    frontier
-	settled     []*node
-	lastSettled cost // the reduced distance of the node settled last
+	settled     []visit // in order
+	measured    []*node // those of them whose distance is set, which is all but some idle ones
+	lastSettled cost    // the reduced distance of the node settled last
+	beforeIdle  *cost   // the distance of the node whose idle ones were expanded last
 }
+
+// A visit is a settled node, or else the idle ones that a range of its arcs lead to; see flow_idle.go.
+type visit struct {
+	node                 *node
+	firstIdle, endOfIdle int
+}
+
+func (v visit) isOfIdle() bool { return v.endOfIdle > 0 }
 
 type node struct {
 	reachedIn int // a round
 	settledIn int // a round
 
-	arcs []*arc // in both directions
+	arcs     []*arc    // in both directions
+	idleEnds []idleEnd // by arc; nil until one leads to an idle node
 	// At most one is set. They stand in for the arcs that would pass through hosts.
 	bucketHosts *bucketHosts
 	zoneHosts   *zoneHosts
@@ -51,12 +63,23 @@ type price func(n int) cost
 type arc struct {
 	from, to       *node
 	flow, capacity int
+	position       int   // in from.arcs
+	next           *cost // of one unit more
+	refund         *cost // of one unit fewer, so never above zero
 	price          price
-	next           cost // of one unit more
-	refund         cost // of one unit fewer, so never above zero
 }
 
-func newNetwork() *network { return &network{sink: &node{}} }
+func newNetwork() *network { return &network{sink: &node{}, costs: map[cost]*cost{}} }
+
+// shared returns the network's one copy of c, which must not be changed. Most arcs cost
+// the same as many others, and a round is far quicker over small ones.
+func (net *network) shared(c cost) *cost {
+	if known, ok := net.costs[c]; ok {
+		return known
+	}
+	net.costs[c] = new(c)
+	return net.costs[c]
+}
 
 func (net *network) newNode() *node {
 	net.work++
@@ -64,25 +87,29 @@ func (net *network) newNode() *node {
 }
 
 // connect returns a new arc. One with no capacity is left out of the network.
-func connect(from, to *node, capacity int, p price) *arc {
+func (net *network) connect(from, to *node, capacity int, p price) *arc {
 	a := &arc{from: from, to: to, capacity: capacity, price: p}
 	if capacity > 0 {
-		a.next = p(0)
+		a.next = net.shared(p(0))
+		a.position = len(from.arcs)
 		from.arcs = append(from.arcs, a)
 		to.arcs = append(to.arcs, a)
 	}
 	return a
 }
 
-func (a *arc) setFlow(flow int) {
+func (net *network) setFlow(a *arc, flow int) {
 	a.flow = flow
-	if flow < a.capacity {
-		a.next = a.price(flow)
+	if a.from.idleEnds != nil {
+		a.from.idleEnds[a.position] = idleEnd{}
 	}
-	a.refund = cost{}
+	if flow < a.capacity {
+		a.next = net.shared(a.price(flow))
+	}
 	if flow > 0 {
-		a.refund = a.price(flow - 1)
-		a.refund.negate()
+		refund := a.price(flow - 1)
+		refund.negate()
+		a.refund = net.shared(refund)
 	}
 }
 
@@ -92,9 +119,10 @@ func (net *network) send(source *node) cost {
 	net.raiseSink()
 	net.findPath(source)
 	// The potentials are offset so that the nodes which were not settled can keep theirs.
-	for _, n := range net.settled {
+	for _, n := range net.measured {
 		n.potential = n.distance
 		n.potential.subtract(&net.sink.reducedDistance)
+		n.noteIfIdle()
 	}
 	for n := net.sink; n != source; n = n.via.from {
 		a := n.via.arc
@@ -102,12 +130,11 @@ func (net *network) send(source *node) cost {
 		case a == nil: // A host passes in the opposite direction to the unit.
 			transferHost(n.via.host, n, n.via.from)
 		case a.to == n:
-			a.setFlow(a.flow + 1)
+			net.setFlow(a, a.flow+1)
 		default:
-			a.setFlow(a.flow - 1)
+			net.setFlow(a, a.flow-1)
 		}
 	}
-	net.work += len(net.settled)
 	return net.sink.distance
 }
 
@@ -120,7 +147,7 @@ func (net *network) raiseSink() {
 			continue
 		}
 		allowed := a.from.potential
-		allowed.add(&a.next)
+		allowed.add(a.next)
 		if isFirst || allowed.less(&net.sink.potential) {
 			net.sink.potential = allowed
 			isFirst = false
@@ -133,6 +160,8 @@ func (net *network) findPath(source *node) {
 	net.round++
 	net.frontier = net.frontier[:0]
 	net.settled = net.settled[:0]
+	net.measured = net.measured[:0]
+	net.beforeIdle = nil
 
 	source.distance = cost{}
 	source.reducedDistance = source.potential
@@ -142,32 +171,44 @@ func (net *network) findPath(source *node) {
 
 	expanded := 0
 	for !net.isSettled(net.sink) {
-		if expanded < len(net.settled) {
-			net.expand(net.settled[expanded])
-			expanded++
-		} else {
+		if expanded == len(net.settled) {
 			nearest := heap.Pop(&net.frontier).(*node)
 			net.settle(nearest)
+			continue
 		}
+		if next := net.settled[expanded]; next.isOfIdle() {
+			net.expandIdle(next)
+		} else {
+			net.expand(next.node)
+		}
+		expanded++
 	}
 }
 
 func (net *network) settle(n *node) {
+	net.work++
 	n.settledIn = net.round
 	net.lastSettled = n.reducedDistance
-	net.settled = append(net.settled, n)
+	net.settled = append(net.settled, visit{node: n})
+	net.measured = append(net.measured, n)
 }
 
 func (net *network) isSettled(n *node) bool { return n.settledIn == net.round }
 
 // expand reaches the nodes that are one hop from n.
 func (net *network) expand(n *node) {
-	for _, a := range n.arcs {
+	for i := 0; i < len(n.arcs); {
+		if n.leadsToIdle(i) {
+			i = net.settleIdle(n, i)
+			continue
+		}
+		a := n.arcs[i]
+		i++
 		switch {
 		case a.from == n && a.flow < a.capacity:
-			net.reach(a.to, hop{from: n, arc: a}, &a.next)
+			net.reach(a.to, hop{from: n, arc: a}, a.next)
 		case a.to == n && a.flow > 0:
-			net.reach(a.from, hop{from: n, arc: a}, &a.refund)
+			net.reach(a.from, hop{from: n, arc: a}, a.refund)
 		}
 		if net.isSettled(net.sink) {
 			return

@@ -21,6 +21,8 @@ type zoneHosts struct {
 	unreached     []*bucketHosts
 	unreachedIn   int
 	reachedWithin cost
+
+	untried untriedHosts
 }
 
 // A bucketHosts tracks the hosts that one bucket holds, at a node between the bucket's
@@ -33,7 +35,12 @@ type bucketHosts struct {
 }
 
 func newZoneHosts(n *node, hosts []host) *zoneHosts {
-	return &zoneHosts{node: n, hosts: hosts, taken: newHostSet(len(hosts))}
+	return &zoneHosts{
+		node:    n,
+		hosts:   hosts,
+		taken:   newHostSet(len(hosts)),
+		untried: untriedHosts{hosts: newHostSet(len(hosts))},
+	}
 }
 
 // newBucketHosts adds a node that holds no host yet.

@@ -113,7 +113,7 @@ func drawClasses(t *rapid.T, p Problem, n int) []*Class {
 		case 2:
 			c = newClass(p, kind, pick(t, p.Zones).Name, pick(t, p.Zones).Name)
 		case 3:
-			c.Zones[pick(t, p.Zones).Name] = Access{Shortage: "no host is free"}
+			c.Zones[pick(t, p.Zones).Name] = Access{}
 		}
 		if flip(t) {
 			c.full(pick(t, p.Zones).Name)

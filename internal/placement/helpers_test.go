@@ -49,7 +49,7 @@ func newClass(p Problem, kind string, zones ...string) *Class {
 	c := &Class{Kind: kind, Zones: map[string]Access{}, Hosts: indexes(len(p.Hosts))}
 	for _, z := range p.Zones {
 		if len(zones) == 0 || slices.Contains(zones, z.Name) {
-			c.Zones[z.Name] = Access{Counts: true, Shortage: "no host is free"}
+			c.Zones[z.Name] = Access{Counts: true}
 		} else {
 			c.Zones[z.Name] = Access{Closed: "excluded"}
 		}

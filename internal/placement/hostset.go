@@ -2,13 +2,16 @@ package placement
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 )
 
 // A hostSet holds indexes into one zone's hosts, as bits: index h is bit h%64 of word h/64.
 type hostSet []uint64
 
-func newHostSet(hosts int) hostSet { return make(hostSet, (hosts+63)/64) }
+func newHostSet(hosts int) hostSet { return make(hostSet, wordsFor(hosts)) }
+
+func wordsFor(hosts int) int { return (hosts + 63) / 64 }
 
 func (s hostSet) add(h int)      { s[h>>6] |= 1 << (h & 63) }
 func (s hostSet) remove(h int)   { s[h>>6] &^= 1 << (h & 63) }
@@ -29,6 +32,37 @@ func (s hostSet) union(other hostSet) hostSet {
 		both[i] = word | other[i]
 	}
 	return both
+}
+
+// fill adds every index, and some beyond the zone's hosts.
+func (s hostSet) fill() {
+	for i := range s {
+		s[i] = math.MaxUint64
+	}
+}
+
+func (s hostSet) removeAll(other hostSet) {
+	for i, word := range other {
+		s[i] &^= word
+	}
+}
+
+// keepFrom removes the indexes from h up that are not in kept.
+func (s hostSet) keepFrom(h int, kept hostSet) {
+	below := uint64(1)<<(h&63) - 1
+	s[h>>6] &= below | kept[h>>6]
+	for i := h>>6 + 1; i < len(s); i++ {
+		s[i] &= kept[i]
+	}
+}
+
+func (s hostSet) overlaps(other hostSet) bool {
+	for i, word := range s {
+		if word&other[i] != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // firstNotIn returns the lowest index that is in s but not in other.

@@ -1,6 +1,10 @@
 package placement
 
-import "cmp"
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+)
 
 // none stands for a missing index.
 const none = -1
@@ -72,6 +76,15 @@ type machineSet struct {
 }
 
 func (set *machineSet) isMovable() bool { return set.start != none }
+
+// key is equal for sets of one model whose machines are interchangeable.
+func (set *machineSet) key() string {
+	key := binary.AppendVarint(nil, int64(set.start))
+	for _, n := range slices.Concat(set.laneIn, set.skewZones) {
+		key = binary.AppendVarint(key, int64(n))
+	}
+	return string(key)
+}
 
 // pinnedTo returns the set's only usable zone, or none if it has more or fewer.
 func (set *machineSet) pinnedTo() int {

@@ -1,7 +1,6 @@
 package placement
 
 import (
-	"fmt"
 	"slices"
 )
 
@@ -109,8 +108,16 @@ func (mb *modelBuilder) fitsByZone(class *Class) []hostSet {
 	if !mb.listsHosts {
 		return fits
 	}
+	// The sets lie side by side, since the solver reads them in turn.
+	words := 0
 	for z := range fits {
-		fits[z] = newHostSet(len(mb.zones[z].hosts))
+		words += wordsFor(len(mb.zones[z].hosts))
+	}
+	unused := make(hostSet, words)
+	for z := range fits {
+		n := wordsFor(len(mb.zones[z].hosts))
+		fits[z] = unused[:n:n]
+		unused = unused[n:]
 	}
 	for _, i := range class.Hosts {
 		index := mb.hostIndexes[i]
@@ -197,7 +204,7 @@ func (mb *modelBuilder) findOrAddSet(template machineSet, start int) int {
 		set.laneIn = slices.Clone(set.laneIn)
 		set.laneIn[mb.buckets[start].zone] = none
 	}
-	key := fmt.Sprint(set.laneIn, set.skewZones, set.start)
+	key := set.key()
 	if s, ok := mb.setFor[key]; ok {
 		return s
 	}

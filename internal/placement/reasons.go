@@ -7,25 +7,29 @@ import (
 )
 
 // reasons says why each zone has no room in sol for another machine of set s.
-// The wording of a closure or shortage comes from the machine's own class.
+// The wording of a closure comes from the machine's own class.
 func (sr *skewRules) reasons(sol *solution, s int, class *Class) []Reason {
 	reasons := make([]Reason, len(sr.zones))
 	for z := range sr.zones {
 		name := sr.zones[z].name
-		reasons[z] = Reason{Zone: name, Text: sr.reason(sol, s, z, class.Zones[name])}
+		reasons[z] = sr.reason(sol, s, z, class.Zones[name])
+		reasons[z].Zone = name
 	}
 	return reasons
 }
 
-func (sr *skewRules) reason(sol *solution, s, z int, access Access) string {
+func (sr *skewRules) reason(sol *solution, s, z int, access Access) Reason {
 	ln := sr.sets[s].laneIn[z]
 	if ln == none {
-		return cmp.Or(access.Closed, access.Shortage, "no free host fits")
+		return Reason{Text: cmp.Or(access.Closed, NoHostFits)}
 	}
 	if _, ok := sr.freeHost(sol, ln); !ok {
-		return hostsTakenReason(sr.lanes[ln].fits.size())
+		return Reason{
+			Text: hostsTakenReason(sr.lanes[ln].fits.size()),
+			Gist: "the free hosts that fit are needed by other machines of the group",
+		}
 	}
-	return sr.maxSkewReason(sol, s, z)
+	return Reason{Text: sr.maxSkewReason(sol, s, z), Gist: fmt.Sprintf("max_skew = %d would be exceeded", sr.maxSkew)}
 }
 
 func hostsTakenReason(fitting int) string {

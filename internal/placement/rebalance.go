@@ -1,6 +1,9 @@
 package placement
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Movable is a machine that has a zone and may be rebuilt in another.
 type Movable struct {
@@ -75,26 +78,50 @@ func (m *model) orderMoves(spots []spotIndex) []int {
 	for b, bucket := range m.buckets {
 		t.add(b, bucket.movable)
 	}
-	startOf := func(machine int) int { return m.sets[m.setOf[machine]].start }
-	stays := func(machine int) bool { return !spots[machine].exists() }
-
-	waiting := slices.DeleteFunc(indexes(len(spots)), stays)
+	routes := m.routesOf(spots)
 	var order []int
-	for len(waiting) > 0 {
-		best := none // a position in waiting
-		var leastAdded cost
-		for i, machine := range waiting {
-			added := t.unevennessAdded(startOf(machine), spots[machine].bucket)
-			if best == none || added.less(&leastAdded) {
+	for len(routes) > 0 {
+		best := 0
+		leastAdded := t.unevennessAdded(routes[best].from, routes[best].to)
+		for i, r := range routes {
+			added := t.unevennessAdded(r.from, r.to)
+			if cmp.Or(added.compare(&leastAdded), cmp.Compare(r.waiting[0], routes[best].waiting[0])) < 0 {
 				best = i
 				leastAdded = added
 			}
 		}
-		machine := waiting[best]
-		t.add(startOf(machine), -1)
-		t.add(spots[machine].bucket, 1)
-		order = append(order, machine)
-		waiting = slices.Delete(waiting, best, best+1)
+		taken := routes[best]
+		t.add(taken.from, -1)
+		t.add(taken.to, 1)
+		order = append(order, taken.waiting[0])
+		taken.waiting = taken.waiting[1:]
+		if len(taken.waiting) == 0 {
+			routes = slices.Delete(routes, best, best+1)
+		}
 	}
 	return order
+}
+
+// A route is the machines that move between the same two buckets, and so do equal good.
+type route struct {
+	from, to int
+	waiting  []int // ascending
+}
+
+func (m *model) routesOf(spots []spotIndex) []*route {
+	var routes []*route
+	between := map[[2]int]*route{}
+	for machine, spot := range spots {
+		if !spot.exists() {
+			continue
+		}
+		from := m.sets[m.setOf[machine]].start
+		ends := [2]int{from, spot.bucket}
+		if between[ends] == nil {
+			between[ends] = &route{from: from, to: spot.bucket}
+			routes = append(routes, between[ends])
+		}
+		between[ends].waiting = append(between[ends].waiting, machine)
+	}
+	return routes
 }

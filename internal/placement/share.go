@@ -24,7 +24,7 @@ type Party struct {
 // If all the machines fit together and no party has a MaxSkew, all are placed. Otherwise, and as to
 // evenness, the result is optimal unless a search runs out of a fixed amount of work.
 func Share(parties []Party) []Result {
-	s := &sharing{parties: parties}
+	s := &sharing{parties: parties, unhindered: map[int]solved{}}
 	alone := make(division, len(parties))
 	for i := range parties {
 		alone[i] = s.solve(i, func(string) bool { return true })
@@ -52,6 +52,14 @@ func Share(parties []Party) []Result {
 type sharing struct {
 	parties []Party
 	// work counts what the solves have taken so far, in the units of searchBudget.
+	work int
+	// unhindered has, by party, the solve in which it may use all its hosts.
+	unhindered map[int]solved
+}
+
+// solved is a portion, and the work that it took.
+type solved struct {
+	portion
 	work int
 }
 
@@ -125,23 +133,49 @@ func (s *sharing) inTurn(allotted [][]string) division {
 // solve places party i by itself, on the hosts that it may use.
 func (s *sharing) solve(i int, mayUse func(hostID string) bool) portion {
 	party := s.parties[i]
+	isBarred := make([]bool, len(party.Problem.Hosts))
+	for h, host := range party.Problem.Hosts {
+		isBarred[h] = !mayUse(host.ID)
+	}
+	if slices.Contains(isBarred, true) {
+		return s.charge(party.without(isBarred).solve())
+	}
+	if _, isKnown := s.unhindered[i]; !isKnown {
+		s.unhindered[i] = party.solve()
+	}
+	return s.charge(s.unhindered[i])
+}
+
+func (s *sharing) charge(result solved) portion {
+	s.work += result.work
+	return result.portion
+}
+
+// without returns the party with classes that none of the barred hosts fits.
+func (party Party) without(isBarred []bool) Party {
 	narrowed := map[*Class]*Class{}
-	machines := slices.Clone(party.Machines)
-	for n, machine := range machines {
+	party.Machines = slices.Clone(party.Machines)
+	for n, machine := range party.Machines {
 		if narrowed[machine.Class] == nil {
 			class := *machine.Class
-			class.Hosts = slices.DeleteFunc(slices.Clone(class.Hosts), func(h int) bool {
-				return !mayUse(party.Problem.Hosts[h].ID)
-			})
+			class.Hosts = slices.DeleteFunc(slices.Clone(class.Hosts), func(h int) bool { return isBarred[h] })
 			narrowed[machine.Class] = &class
 		}
-		machines[n].Class = narrowed[machine.Class]
+		party.Machines[n].Class = narrowed[machine.Class]
 	}
-	result, work := assign(party.Problem, party.Existing, machines, searchBudget)
+	return party
+}
+
+func (party Party) solve() solved {
+	result, work := assign(party.Problem, party.Existing, party.Machines, searchBudget)
+	classes := map[*Class]bool{}
+	for _, machine := range party.Machines {
+		classes[machine.Class] = true
+	}
 	// Making the model counts too, since a small one takes longer to make than to solve.
 	const workOfModel = 300
-	s.work += work + workOfModel + len(narrowed)*len(party.Problem.Hosts)
-	return party.portionOf(result)
+	work += workOfModel + len(classes)*len(party.Problem.Hosts)
+	return solved{portion: party.portionOf(result), work: work}
 }
 
 func (party Party) portionOf(result Result) portion {

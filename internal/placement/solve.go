@@ -91,7 +91,7 @@ func (net *modelNetwork) addZone(z int) {
 	}
 	room := net.limits.maxInZone[z] - zone.fixed
 	minimum := net.limits.minInZone[z]
-	connect(zoneNode, net.sink, room, func(added int) cost {
+	net.connect(zoneNode, net.sink, room, func(added int) cost {
 		count := zone.fixed + added
 		price := zone.costOfNext(count)
 		price[aimLimits] = oneIf(count >= minimum)
@@ -116,12 +116,12 @@ func (net *modelNetwork) addBucket(b int) {
 		if net.listsHosts {
 			hosts = net.newBucketHosts(zoneNode.zoneHosts, bucket.fits)
 			bucketNode = hosts.node
-			reusing = connect(hosts.node, zoneNode, net.limits.maxReusing[b], costsNothing)
+			reusing = net.connect(hosts.node, zoneNode, net.limits.maxReusing[b], costsNothing)
 		}
 		if !bucket.isPrivate() {
 			next := bucketNode
 			bucketNode = net.newNode()
-			connect(bucketNode, next, net.machineCount(), net.withUnevenness(b, costsNothing))
+			net.connect(bucketNode, next, net.machineCount(), net.withUnevenness(b, costsNothing))
 		}
 		afterStaying = bucketNode
 	}
@@ -131,7 +131,7 @@ func (net *modelNetwork) addBucket(b int) {
 	if bucket.movable > 0 {
 		stayNode = net.newNode()
 		minimum := net.limits.minStaying[b]
-		staying = connect(stayNode, afterStaying, bucket.movable, func(n int) cost {
+		staying = net.connect(stayNode, afterStaying, bucket.movable, func(n int) cost {
 			return cost{aimLimits: oneIf(n >= minimum)}
 		})
 	}
@@ -170,7 +170,7 @@ func (net *modelNetwork) addSet(s int) {
 		costOfArrival = costOfMove
 		costOfStaying := func(n int) cost { return cost{aimMoveOrder: earliness(n)} }
 		at := setInZone{set: s, zone: net.buckets[set.start].zone}
-		staying = connect(setNode, net.stayNodes[set.start], size, net.guided(at, set.start, costOfStaying))
+		staying = net.connect(setNode, net.stayNodes[set.start], size, net.guided(at, set.start, costOfStaying))
 	}
 
 	arriving := make([]*arc, len(net.zones))
@@ -184,12 +184,12 @@ func (net *modelNetwork) addSet(s int) {
 			price = net.withUnevenness(b, price)
 		}
 		to, capacity := net.entrance(at)
-		arriving[z] = connect(setNode, to, capacity, price)
+		arriving[z] = net.connect(setNode, to, capacity, price)
 	}
 
 	// All else being equal, a machine with a choice of zones yields to one without.
 	pinnedPenalty := total * oneIf(set.pinnedTo() != none)
-	unplaced := connect(setNode, net.sink, size, func(n int) cost {
+	unplaced := net.connect(setNode, net.sink, size, func(n int) cost {
 		return cost{aimPlaced: 1, aimUnplacedOrder: pinnedPenalty + earliness(n)}
 	})
 

@@ -126,7 +126,8 @@ func (net *modelNetwork) guided(at setInZone, b int, base price) price {
 // sendCommitted must come before any other sending. It returns the cost, and the machines sent by set.
 func (net *modelNetwork) sendCommitted() (total cost, sent []int) {
 	for i, c := range net.commitments {
-		net.commitments[i].broken = connect(net.hostsOfLane(c.setInZone).node, net.sink, c.machines, costOfBreaking)
+		start := net.hostsOfLane(c.setInZone).node
+		net.commitments[i].broken = net.connect(start, net.sink, c.machines, costOfBreaking)
 	}
 	sent = make([]int, len(net.sets))
 	for _, c := range net.commitments {

@@ -51,8 +51,6 @@ type Class struct {
 type Access struct {
 	// Closed says why no machine of the class may go here. It is empty if one may.
 	Closed string
-	// Shortage is the reason to give if the zone is open and has no host that fits.
-	Shortage string
 	// Counts says that the zone counts toward MaxSkew, open or not.
 	Counts bool
 }
@@ -77,10 +75,17 @@ type Spot struct {
 }
 
 // Reason says why one zone did not take a machine.
-type Reason struct{ Zone, Text string }
+type Reason struct {
+	Zone, Text string
+	// Gist, if it is set, is Text without its numbers, so that many zones can share it.
+	Gist string
+}
+
+// NoHostFits is the text for an open zone in which no host fits the machine.
+const NoHostFits = "no free host fits"
 
 // Result has every machine in exactly one of its maps, by key.
 type Result struct {
 	Spots    map[string]Spot
-	Unplaced map[string][]Reason // one reason per zone, sorted by zone
+	Unplaced map[string][]Reason // one reason per zone, sorted by zone; the machines of a class share a list
 }

@@ -21,7 +21,11 @@ type Verdict struct {
 func (s *Scheduler) Verdicts(demand Demand) []Verdict {
 	verdicts := make([]Verdict, len(s.inventory.Zones))
 	for i, zone := range s.inventory.Zones {
-		verdicts[i] = Verdict{Zone: zone, Reason: s.whyIneligible(demand, zone), Free: s.fit(demand).freeIn[zone.Name]}
+		verdicts[i] = Verdict{
+			Zone:   zone,
+			Reason: s.spellOut(demand, zone.Name, s.whyIneligible(demand, zone)),
+			Free:   s.fit(demand).in(zone.Name).free,
+		}
 	}
 	return verdicts
 }
@@ -36,19 +40,24 @@ type Reach struct {
 	Zones []string
 }
 
-// Reaches lists where the keys' machines may go, once for all the keys that are alike in that.
+// Reaches lists where the keys' machines may go, once for all the keys that may go to the same zones.
+// The spec is that of the first of them.
 func (s *Scheduler) Reaches(keys []string) []Reach {
 	var reaches []Reach
+	isAsked := map[string]bool{}
 	isListed := map[string]bool{}
 	for _, key := range keys {
 		demand := s.group.DemandOf(key)
 		likeness := fmt.Sprint(demand.Shape, demand.Zones)
-		if isListed[likeness] {
+		if isAsked[likeness] {
 			continue
 		}
-		isListed[likeness] = true
+		isAsked[likeness] = true
 		zones := cloud.Keep(s.inventory.Zones.Names(), func(zone string) bool { return !s.MustLeave(key, zone) })
-		reaches = append(reaches, Reach{Spec: demand.Spec, Zones: zones})
+		if text := fmt.Sprintf("%q", zones); !isListed[text] {
+			isListed[text] = true
+			reaches = append(reaches, Reach{Spec: demand.Spec, Zones: zones})
+		}
 	}
 	return reaches
 }
@@ -76,7 +85,9 @@ func (s *Scheduler) CheckMinZones(keys []string) error {
 		if slices.ContainsFunc(keys, suits) {
 			tooFew.Eligible = append(tooFew.Eligible, zone.Name)
 		} else {
-			tooFew.Others = tooFew.Others.with(zone.Name, RuledOut, s.whyIneligible(s.group.DemandOf(keys[0]), zone))
+			first := s.group.DemandOf(keys[0])
+			why := s.spellOut(first, zone.Name, s.whyIneligible(first, zone))
+			tooFew.Others = tooFew.Others.with(zone.Name, RuledOut, why)
 		}
 	}
 	if len(tooFew.Eligible) >= tooFew.Need {
@@ -88,6 +99,9 @@ func (s *Scheduler) CheckMinZones(keys []string) error {
 // Nowhere says, zone by zone, why none of the zones that the demand allows can ever
 // serve its spec. It is empty if one can.
 func (inv Inventory) Nowhere(demand Demand) Reasons {
+	if len(inv.Unfit[demand.Shape]) == 0 {
+		return nil
+	}
 	var reasons Reasons
 	for _, zone := range inv.Zones.Allowed(demand.Zones) {
 		unfit := inv.Unfit[demand.Shape][zone]

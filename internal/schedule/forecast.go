@@ -97,7 +97,20 @@ func (f *Forecast) SurgeShortage(keys []string) map[string]Reasons {
 	return short
 }
 
+// hasSpareHost reports whether the key's own zone is sure to take its next machine, which saves a solve.
+func (f *Forecast) hasSpareHost(key string) bool {
+	if f.group.MaxSkew > 0 || len(f.group.Ties) > 0 {
+		return false
+	}
+	demand := f.group.DemandOf(key)
+	zone, listed := f.findZone(f.ZoneByKey[key])
+	return listed && f.whyIneligible(demand, zone) == "" && !f.lacksFreeHost(demand, f.ZoneByKey[key])
+}
+
 func (f *Forecast) whyNoSurge(key string) Reasons {
+	if f.hasSpareHost(key) {
+		return nil
+	}
 	requests := f.ReplacementRequests(f.ZoneByKey, []Replacement{{Key: key, From: f.ZoneByKey[key]}})
 	others := maps.Clone(f.ZoneByKey)
 	delete(others, key)

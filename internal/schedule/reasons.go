@@ -1,11 +1,8 @@
 package schedule
 
 import (
-	"cmp"
 	"slices"
 	"strings"
-
-	"github.com/zoned/terraform-provider-zoned/internal/placement"
 )
 
 // Obstacle is the kind of thing that keeps a machine out of a zone.
@@ -56,70 +53,4 @@ func (rs Reasons) with(zone string, obstacle Obstacle, text string) Reasons {
 	}
 	rs[i].Zones = append(rs[i].Zones, zone)
 	return rs
-}
-
-// Explain completes the solver's reasons for a machine that it left unplaced. The
-// zones that the configuration rules out come last.
-func (s *Scheduler) Explain(key string, found []placement.Reason) Reasons {
-	demand := s.group.DemandOf(key)
-	tie := s.tieOf(key)
-	var allowed, ruledOut Reasons
-	for _, reason := range found {
-		zone, _ := s.inventory.Zones.Find(reason.Zone)
-		switch {
-		case tie.whyTiedElsewhere(zone.Name) != "":
-			ruledOut = ruledOut.with(zone.Name, RuledOut, tie.whyTiedElsewhere(zone.Name))
-		case s.whyRuledOut(demand, zone) != "":
-			ruledOut = ruledOut.with(zone.Name, RuledOut, reason.Text)
-		case zone.Unavailable != "":
-			allowed = allowed.with(zone.Name, Unavailable, reason.Text)
-		case tie.Host != "":
-			allowed = allowed.with(zone.Name, NoRoom, reason.Text)
-		default:
-			allowed = allowed.with(zone.Name, NoRoom, reason.Text+s.otherHosts(demand, zone.Name))
-		}
-	}
-	for _, name := range demand.Zones.Include {
-		if _, listed := s.inventory.Zones.Find(name); !listed {
-			allowed = allowed.with(name, Unavailable, "the cloud no longer has this zone")
-		}
-	}
-	if len(allowed)+len(ruledOut) == 0 {
-		return Reasons{{Obstacle: Unavailable, Text: "the cloud lists no zones"}}
-	}
-	return append(allowed, ruledOut...)
-}
-
-// otherHosts continues the reason of a zone that has free hosts which fit, with what its other free
-// hosts lack, and who holds any more that fit.
-func (s *Scheduler) otherHosts(demand Demand, zone string) string {
-	f := s.fit(demand)
-	if f.freeIn[zone] == 0 {
-		return ""
-	}
-	text := s.inventory.heldByOthers(s.group.Name, zone, s.inventory.needs(demand))
-	if misses := f.nearMisses[zone]; misses != "" {
-		text = ", and no other " + s.inventory.freeStatus() + " machine " + misses + text
-	}
-	return text
-}
-
-// Obstacles says what keeps the request out of each of the zones, and lists those
-// that could take it.
-func (s *Scheduler) Obstacles(request Request, zones []string) (reasons Reasons, open []string) {
-	class := s.classOf(request.Key, request.Closed, hostSet{})
-	var found []placement.Reason
-	for _, zone := range zones {
-		access := class.Zones[zone]
-		text := cmp.Or(access.Closed, access.Shortage)
-		if text == "" {
-			open = append(open, zone)
-		} else {
-			found = append(found, placement.Reason{Zone: zone, Text: text})
-		}
-	}
-	if len(found) == 0 {
-		return nil, open
-	}
-	return s.Explain(request.Key, found), open
 }

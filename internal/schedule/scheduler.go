@@ -16,16 +16,18 @@ type Scheduler struct {
 	group     Group
 	inventory Inventory
 	problem   placement.Problem
-	// firstHost[i] is the index in problem.Hosts of the first host of inventory.Hosts[i].
-	firstHost []int
+	hosts     *hostTable
+	// zoneIndex has, by name and by ID, where each zone is in the inventory and in the problem.
+	zoneIndex map[string]int
 	// newZones lists the zones that are not among the group's KnownZones.
 	newZones []string
 	// keptHosts serve no key but their own.
 	keptHosts map[string]bool
 
-	fits     map[string]fit // by Demand.Shape
-	classes  map[classKey]*placement.Class
-	confined map[confinement]*placement.Class
+	fits      map[string]*fit // by Demand.Shape
+	classes   map[classKey]*placement.Class
+	confined  map[classInZone]*placement.Class
+	explained map[explainedKey]explanation
 }
 
 // New prepares scheduling for a group.
@@ -36,9 +38,12 @@ func New(group Group, inventory Inventory) *Scheduler {
 		inventory: inventory,
 		newZones:  inventory.Zones.NewSince(group.KnownZones),
 		keptHosts: group.keptHosts(),
-		fits:      map[string]fit{},
+		hosts:     newHostTable(inventory.Hosts),
+		zoneIndex: inventory.Zones.index(),
+		fits:      map[string]*fit{},
+		explained: map[explainedKey]explanation{},
 		classes:   map[classKey]*placement.Class{},
-		confined:  map[confinement]*placement.Class{},
+		confined:  map[classInZone]*placement.Class{},
 		problem: placement.Problem{
 			ListsHosts: inventory.ListsHosts,
 			MaxSkew:    group.MaxSkew,
@@ -56,14 +61,19 @@ func New(group Group, inventory Inventory) *Scheduler {
 		s.problem.Zones = append(s.problem.Zones, zone)
 	}
 	specialness := inventory.specialness()
+	hasFailed := cloud.SetOf(group.FailedHosts)
+	s.problem.Hosts = make([]placement.Host, 0, len(inventory.Hosts))
 	for i, class := range inventory.Hosts {
-		s.firstHost = append(s.firstHost, len(s.problem.Hosts))
 		for n := range class.free() {
+			id := class.ID
+			if id == "" {
+				id = strconv.Itoa(i) + "#" + strconv.Itoa(n)
+			}
 			s.problem.Hosts = append(s.problem.Hosts, placement.Host{
-				ID:          cmp.Or(class.ID, strconv.Itoa(i)+"#"+strconv.Itoa(n)),
+				ID:          id,
 				Zone:        class.Zone,
 				Size:        class.size(),
-				Failed:      slices.Contains(group.FailedHosts, class.ID),
+				Failed:      hasFailed[class.ID],
 				Specialness: specialness[i],
 			})
 		}
@@ -82,47 +92,12 @@ func (c HostClass) size() int64 {
 	return size
 }
 
-// fit is how the hosts suit one shape. Its maps are by zone.
-type fit struct {
-	free    []int // indexes into problem.Hosts
-	freeIn  map[string]int
-	totalIn map[string]int // busy ones too
-	// shortage explains each zone that has no free host that fits.
-	shortage map[string]string
-	// nearMisses describes, for each other zone, the free hosts that do not fit.
-	nearMisses map[string]string
-}
-
-func (s *Scheduler) fit(demand Demand) fit {
-	if f, ok := s.fits[demand.Shape]; ok {
-		return f
+// findZone is Zones.Find.
+func (s *Scheduler) findZone(name string) (cloud.Zone, bool) {
+	if z, listed := s.zoneIndex[name]; listed {
+		return s.inventory.Zones[z], true
 	}
-	f := fit{
-		freeIn:     map[string]int{},
-		totalIn:    map[string]int{},
-		shortage:   map[string]string{},
-		nearMisses: map[string]string{},
-	}
-	needs := s.inventory.needs(demand)
-	for i, class := range s.inventory.Hosts {
-		if !class.unsurveyed && !class.Meets(needs) {
-			continue
-		}
-		f.totalIn[class.Zone] += class.Count
-		f.freeIn[class.Zone] += class.free()
-		for n := range class.free() {
-			f.free = append(f.free, s.firstHost[i]+n)
-		}
-	}
-	for _, zone := range s.inventory.Zones {
-		if s.inventory.ListsHosts && f.freeIn[zone.Name] == 0 {
-			f.shortage[zone.Name] = s.inventory.shortage(s.group.Name, zone.Name, needs)
-		} else {
-			f.nearMisses[zone.Name] = s.inventory.nearMisses(zone.Name, needs)
-		}
-	}
-	s.fits[demand.Shape] = f
-	return f
+	return cloud.Zone{Name: name}, false
 }
 
 // whyRuledOut says why the configuration keeps the demand out of the zone, or is empty.
@@ -147,7 +122,7 @@ func (s *Scheduler) whyMayBeForbidden(demand Demand, zone cloud.Zone) string {
 }
 
 // whyNever says why the zone could not take the demand however much room it had,
-// or is empty.
+// or is empty. The text is yet to be spelt out.
 func (s *Scheduler) whyNever(demand Demand, zone cloud.Zone) string {
 	reason := cmp.Or(s.whyRuledOut(demand, zone), s.inventory.Unfit[demand.Shape][zone.Name])
 	if reason != "" {
@@ -156,16 +131,15 @@ func (s *Scheduler) whyNever(demand Demand, zone cloud.Zone) string {
 	// An inventory without the busy hosts may lack some that fit. A machine of the
 	// group in the zone is the only sign of those.
 	mayLackHosts := !s.inventory.BusyHosts && s.group.Occupied[zone.Name] > 0
-	f := s.fit(demand)
-	if f.totalIn[zone.Name] == 0 && !mayLackHosts {
-		return f.shortage[zone.Name]
+	if s.inventory.ListsHosts && s.fit(demand).in(zone.Name).total == 0 && !mayLackHosts {
+		return placement.NoHostFits
 	}
 	return ""
 }
 
 // MustLeave reports whether the zone can no longer serve the key.
 func (s *Scheduler) MustLeave(key, zone string) bool {
-	listed, ok := s.inventory.Zones.Find(zone)
+	listed, ok := s.findZone(zone)
 	return !ok || s.whyNever(s.group.DemandOf(key), listed) != ""
 }
 
@@ -193,14 +167,20 @@ func (s *Scheduler) class(demand Demand, closed map[string]string, without hostS
 		shape:     demand.Shape,
 		spreadKey: demand.SpreadKey,
 		zones:     demand.Zones.String(),
-		closed:    fmt.Sprintf("%q", closed),
 		without:   without.text,
+	}
+	if len(closed) > 0 {
+		key.closed = fmt.Sprintf("%q", closed)
 	}
 	if class, ok := s.classes[key]; ok {
 		return class
 	}
 	f := s.fit(demand)
-	class := &placement.Class{Kind: demand.SpreadKey, Zones: map[string]placement.Access{}, Hosts: f.free}
+	class := &placement.Class{
+		Kind:  demand.SpreadKey,
+		Zones: make(map[string]placement.Access, len(s.inventory.Zones)),
+		Hosts: f.free,
+	}
 	if len(without.has)+len(s.keptHosts) > 0 {
 		class.Hosts = cloud.Keep(f.free, func(i int) bool {
 			id := s.problem.Hosts[i].ID
@@ -211,9 +191,8 @@ func (s *Scheduler) class(demand Demand, closed map[string]string, without hostS
 		never := s.whyNever(demand, zone)
 		askedFor := isNamed(zone, demand.Zones.Include) && s.whyRuledOut(demand, zone) == ""
 		class.Zones[zone.Name] = placement.Access{
-			Closed:   cmp.Or(never, zone.Unavailable, closed[zone.Name]),
-			Shortage: f.shortage[zone.Name],
-			Counts:   never == "" || askedFor,
+			Closed: cmp.Or(never, zone.Unavailable, closed[zone.Name]),
+			Counts: never == "" || askedFor,
 		}
 	}
 	s.classes[key] = class

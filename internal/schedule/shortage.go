@@ -15,84 +15,149 @@ const mostNearMisses = 3
 
 func (inv Inventory) freeStatus() string { return cmp.Or(inv.FreeStatus, "free") }
 
-// shortage says why no free host of the zone meets the needs of the group of that name.
-func (inv Inventory) shortage(name, zone string, needs []cloud.Need) string {
-	text := "no machine is " + inv.freeStatus()
-	if misses := inv.nearMisses(zone, needs); misses != "" {
-		text = "no " + inv.freeStatus() + " machine " + misses
+// detail is how much a wording tells.
+type detail int
+
+const (
+	inDetail detail = iota
+	// inGist names no host and gives no count, so that many zones can share the words.
+	inGist
+)
+
+// A wording tells how the hosts of one zone suit one shape.
+type wording struct {
+	*fit
+	zone       string
+	detail     detail
+	group      string // the name of the group that asks
+	freeStatus string
+}
+
+func (s *Scheduler) wording(demand Demand, zone string, d detail) wording {
+	return wording{fit: s.fit(demand), zone: zone, detail: d, group: s.group.Name, freeStatus: s.inventory.freeStatus()}
+}
+
+// shortage says why no free host of the zone fits.
+func (w wording) shortage() string {
+	text := "no machine is " + w.freeStatus
+	if misses := w.nearMisses(); misses != "" {
+		text = "no " + w.freeStatus + " machine " + misses
 	}
-	return text + inv.busyHosts(name, func(class HostClass) bool { return class.Zone == zone && class.Meets(needs) })
+	return text + w.busyHosts(func(*HostClass) bool { return true })
 }
 
-// heldByOthers continues a reason with the hosts of the zone that meet the needs, and that other groups hold.
-func (inv Inventory) heldByOthers(name, zone string, needs []cloud.Need) string {
-	return inv.busyHosts(name, func(class HostClass) bool {
-		return class.isOfOtherGroup(name) && class.Zone == zone && class.Meets(needs)
-	})
+// otherHosts continues the reason of a zone that has free hosts which fit, with what its other free
+// hosts lack, and which other groups hold any more that fit.
+func (w wording) otherHosts() string {
+	if w.in(w.zone).free == 0 {
+		return ""
+	}
+	text := w.busyHosts(w.isOfOtherGroup)
+	if misses := w.nearMisses(); misses != "" {
+		text = ", and no other " + w.freeStatus + " machine " + misses + text
+	}
+	return text
 }
 
-func (c HostClass) isOfOtherGroup(name string) bool { return c.Group != "" && c.Group != name }
+func (w wording) isOfOtherGroup(class *HostClass) bool {
+	return class.Group != "" && class.Group != w.group
+}
 
-// busyHosts continues a reason by counting the hosts that fit, by their status and any other group that holds them.
-func (inv Inventory) busyHosts(name string, fits func(HostClass) bool) (text string) {
+// busyHosts continues a reason by counting the hosts that fit and are of interest, by their status and
+// any other group that holds them.
+func (w wording) busyHosts(isOfInterest func(*HostClass) bool) (text string) {
 	busy := map[string]int{}
-	for _, class := range cloud.Keep(inv.Hosts, fits) {
+	for _, i := range w.table.inZone[w.zone] {
+		class := &w.table.hosts[i]
+		if w.unmet(i) > 0 || !isOfInterest(class) {
+			continue
+		}
 		status := class.Busy
-		if class.isOfOtherGroup(name) {
+		if w.isOfOtherGroup(class) {
 			status += " for the group " + class.Group
 		}
 		busy[status] += class.Count
 	}
 	for _, status := range placement.SortedKeys(busy) {
-		if busy[status] == 1 {
+		switch {
+		case w.detail == inGist:
+			text += "; some that fit are " + status
+		case busy[status] == 1:
 			text += "; 1 that fits is " + status
-		} else {
+		default:
 			text += fmt.Sprintf("; %d that fit are %s", busy[status], status)
 		}
 	}
 	return text
 }
 
-// nearMisses completes "no free machine ..." with the needs, and names the free
+// nearMisses completes "no free machine ..." with the needs and, in detail, the free
 // hosts of the zone that come nearest to them. It is empty if none falls short.
-func (inv Inventory) nearMisses(zone string, needs []cloud.Need) string {
-	var nearest []string
-	fewestUnmet := len(needs) + 1
-	for _, class := range inv.Hosts {
-		if class.Zone != zone || class.Busy != "" || class.unsurveyed {
-			continue
-		}
-		unmet := cloud.Keep(needs, func(need cloud.Need) bool { return !need.Met(class.Host) })
-		if len(unmet) > 0 && len(unmet) < fewestUnmet {
-			fewestUnmet = len(unmet)
-			nearest = nil
-		}
-		if len(unmet) == fewestUnmet {
-			nearest = append(nearest, inv.nearMiss(class.Host, needs, unmet))
-		}
-	}
-	if nearest == nil {
+func (w wording) nearMisses() string {
+	if !slices.ContainsFunc(w.table.inZone[w.zone], w.fallsShort) {
 		return ""
 	}
-	wanted := make([]string, len(needs))
-	for i, need := range needs {
+	wanted := make([]string, len(w.needs))
+	for i, need := range w.needs {
 		wanted[i] = need.Text
 	}
-	slices.Sort(nearest)
-	nearest = nearest[:min(mostNearMisses, len(nearest))]
-	return joinPhrases(wanted, "has ") + "; " + strings.Join(nearest, "; ")
+	text := joinPhrases(wanted, "has ")
+	if w.detail == inDetail {
+		text += "; " + strings.Join(w.nearest(), "; ")
+	}
+	return text
 }
 
-// nearMiss names the host, and says how it falls short of the unmet ones among the needs.
-func (inv Inventory) nearMiss(host cloud.Host, needs, unmet []cloud.Need) string {
+// example continues the gist of many zones with one host of this zone that nearly fits, if it has any.
+func (w wording) example() string {
+	nearest := w.nearest()
+	if len(nearest) == 0 {
+		return ""
+	}
+	return "; in " + w.zone + ", for example, " + nearest[0]
+}
+
+// fallsShort reports whether host i is free, and is known not to fit.
+func (w wording) fallsShort(i int) bool {
+	class := &w.table.hosts[i]
+	return w.unmet(i) > 0 && class.Busy == "" && !class.unsurveyed
+}
+
+// nearest describes, in order, the first few of the free hosts that miss the fewest needs.
+func (w wording) nearest() []string {
+	var nearest []string
+	fewestUnmet := len(w.needs)
+	for _, i := range w.table.inZone[w.zone] {
+		unmet := w.unmet(i)
+		if unmet > fewestUnmet || !w.fallsShort(i) {
+			continue
+		}
+		if unmet < fewestUnmet {
+			fewestUnmet = unmet
+			nearest = nil
+		}
+		// A description begins with the host's name, so most need not be made.
+		comesTooLate := len(nearest) == mostNearMisses && w.table.hosts[i].Name > nearest[mostNearMisses-1]
+		if !comesTooLate {
+			nearest = append(nearest, w.nearMiss(w.table.hosts[i].Host))
+			slices.Sort(nearest)
+			nearest = nearest[:min(mostNearMisses, len(nearest))]
+		}
+	}
+	return nearest
+}
+
+// nearMiss names the host, and says how it falls short of the needs.
+func (w wording) nearMiss(host cloud.Host) string {
+	unmet := cloud.Keep(w.needs, func(need cloud.Need) bool { return !need.Met(host) })
 	lacks := make([]string, len(unmet))
 	for i, need := range unmet {
 		lacks[i] = need.Lack(host)
-		if len(needs) == 1 {
+		if len(w.needs) == 1 {
 			lacks[i] = cmp.Or(need.ShortLack, lacks[i])
 		}
 	}
-	return cmp.Or(host.Name, "one") + " is " + inv.freeStatus() + " " + joinPhrases(lacks, "with ")
+	return cmp.Or(host.Name, "one") + " is " + w.freeStatus + " " + joinPhrases(lacks, "with ")
 }
 
 // joinPhrases lists the phrases, and says a prefix that several share only once, where the first

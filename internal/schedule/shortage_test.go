@@ -25,6 +25,6 @@ func TestAShortageIsOneSentenceWithSizesInOneUnit(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		equal(t, asked, inv.shortage("web", "a", demandOf(layer.Value()).Spec.Needs()), "no free machine "+want)
+		equal(t, asked, New(groupOf(nil), inv).wording(demandOf(layer.Value()), "a", inDetail).shortage(), "no free machine "+want)
 	}
 }

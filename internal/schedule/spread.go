@@ -14,10 +14,8 @@ import (
 const tolerance = 1e-9
 
 func (s *Scheduler) weight(name string) float64 {
-	for _, zone := range s.problem.Zones {
-		if zone.Name == name {
-			return cmp.Or(zone.Weight, 1)
-		}
+	if z, listed := s.zoneIndex[name]; listed && s.problem.Zones[z].Name == name {
+		return cmp.Or(s.problem.Zones[z].Weight, 1)
 	}
 	return 1
 }
@@ -92,13 +90,23 @@ func (s *Scheduler) Unevenness(zoneByKey map[string]string, closed func(key stri
 	counts := s.spreadOf(zoneByKey)
 	whyShort := map[string]string{}
 	groupsShortIn := map[string][]string{}
+	isSeen := map[classInZone]bool{}
 	for _, key := range placement.SortedKeys(zoneByKey) {
 		demand := s.group.DemandOf(key)
-		for zone, access := range s.class(demand, closed(key), hostSet{}).Zones {
-			if access.Counts && s.gain(counts.like[demand.SpreadKey], zoneByKey[key], zone) > 0 {
-				whyShort[zone] = cmp.Or(whyShort[zone], access.Closed, access.Shortage)
-				groupsShortIn[zone] = append(groupsShortIn[zone], demand.SpreadGroup)
+		class := s.class(demand, closed(key), hostSet{})
+		like := classInZone{class: class, zone: zoneByKey[key]}
+		if isSeen[like] {
+			continue
+		}
+		isSeen[like] = true
+		for zone, access := range class.Zones {
+			if !access.Counts || s.gain(counts.like[demand.SpreadKey], like.zone, zone) <= 0 {
+				continue
 			}
+			if whyShort[zone] == "" {
+				whyShort[zone] = s.spellOut(demand, zone, s.whyNoRoom(demand, class, zone))
+			}
+			groupsShortIn[zone] = append(groupsShortIn[zone], demand.SpreadGroup)
 		}
 	}
 	if len(whyShort) == 0 {

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/placement"
 )
 
@@ -34,8 +33,8 @@ func (s *Scheduler) keptHost(tie Tie) (HostClass, bool) {
 	if tie.Host == "" {
 		return HostClass{}, false
 	}
-	i := slices.IndexFunc(s.inventory.Hosts, func(class HostClass) bool { return class.ID == tie.Host })
-	if i < 0 {
+	i, found := s.hosts.find(tie.Host)
+	if !found {
 		return HostClass{}, false
 	}
 	return s.inventory.Hosts[i], true
@@ -61,24 +60,30 @@ func (s *Scheduler) classOf(key string, closed map[string]string, without hostSe
 		return inZone
 	}
 	class := &placement.Class{Kind: inZone.Kind, Zones: maps.Clone(inZone.Zones)}
-	class.Hosts = cloud.Keep(s.fit(demand).free, func(i int) bool { return s.problem.Hosts[i].ID == tie.Host })
+	if i, found := s.hosts.find(tie.Host); found {
+		row := s.hosts.rows[i]
+		_, fits := slices.BinarySearch(s.fit(demand).free, row.firstFree)
+		if row.free > 0 && fits {
+			class.Hosts = []int{row.firstFree}
+		}
+	}
 	if access, isListed := class.Zones[tie.Zone]; isListed && len(class.Hosts) == 0 {
-		zone, _ := s.inventory.Zones.Find(tie.Zone)
+		zone, _ := s.findZone(tie.Zone)
 		access.Closed = cmp.Or(s.whyRuledOut(demand, zone), s.whyKeptHostIsUnfit(tie))
 		class.Zones[tie.Zone] = access
 	}
 	return class
 }
 
-// confinement is a class, and the one zone that is left to it.
-type confinement struct {
+// classInZone stands for the machines of a class that are in one zone.
+type classInZone struct {
 	class *placement.Class
 	zone  string
 }
 
 // confinedTo gives all the keys that are alike and tied to one zone the same class. Explain says what ties each.
 func (s *Scheduler) confinedTo(zone string, untied *placement.Class) *placement.Class {
-	key := confinement{class: untied, zone: zone}
+	key := classInZone{class: untied, zone: zone}
 	if class, ok := s.confined[key]; ok {
 		return class
 	}

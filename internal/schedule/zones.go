@@ -21,6 +21,18 @@ func (zs Zones) Find(name string) (cloud.Zone, bool) {
 	return cloud.Zone{Name: name}, false
 }
 
+// index has, for each name or ID, the position of the zone that Find returns.
+func (zs Zones) index() map[string]int {
+	index := make(map[string]int, len(zs))
+	for z, zone := range slices.Backward(zs) {
+		index[zone.Name] = z
+		if zone.ID != "" {
+			index[zone.ID] = z
+		}
+	}
+	return index
+}
+
 // Names lists the zones' names.
 func (zs Zones) Names() []string {
 	names := make([]string, len(zs))
