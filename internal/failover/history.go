@@ -87,6 +87,15 @@ func New(policy Policy, memory Memory) *History {
 	return h
 }
 
+// recordOf is for reading. Most keys never fail, and cost nothing.
+func (h *History) recordOf(key string) keyRecord {
+	if record := h.keys[key]; record != nil {
+		return *record
+	}
+	return keyRecord{}
+}
+
+// key returns the key's record, to be added to.
 func (h *History) key(key string) *keyRecord {
 	if h.keys[key] == nil {
 		h.keys[key] = &keyRecord{failedBoots: map[string]int{}, hung: map[string]bool{}, unanswered: map[string]bool{}}
@@ -194,7 +203,7 @@ func (h *History) recordAttempt(f Failure) Verdict {
 
 // IsOutOfAttempts reports whether all the boots that the key gets have failed or hung.
 func (h *History) IsOutOfAttempts(key string) bool {
-	return h.key(key).attempts >= h.policy.MaxAttempts
+	return h.recordOf(key).attempts >= h.policy.MaxAttempts
 }
 
 // CameUp notes that a machine runs in the spot, which clears its host and its zone.
@@ -250,7 +259,7 @@ type Exclusions struct {
 
 // Exclusions returns where a key of the given shape should not go next.
 func (h *History) Exclusions(key, shape string) Exclusions {
-	record := h.key(key)
+	record := h.recordOf(key)
 	closed := map[string]Closure{}
 	maps.Copy(closed, h.fullZones[shape])
 	for zone := range record.unanswered {

@@ -55,7 +55,7 @@ func (h *History) Strikes(key string) Strikes {
 			strikes[zone] = n
 		}
 	}
-	record := h.key(key)
+	record := h.recordOf(key)
 	for zone := range record.failedBoots {
 		strikes[zone]++
 	}

@@ -18,7 +18,7 @@ func Decide(d Desired, s State) (Plan, error) {
 		return Plan{KeysUnknown: true, Provisional: true, DeleteVolumes: s.DeletedOnDestroy(d)}, nil
 	}
 	p := planner{
-		Plan:        Plan{Steps: make(map[string]Step, len(keys))},
+		Plan:        Plan{Steps: make(map[string]Step, len(keys)), keys: keys},
 		desired:     d,
 		state:       s,
 		zones:       s.Snapshot.Zones,
@@ -28,6 +28,7 @@ func Decide(d Desired, s State) (Plan, error) {
 	for _, key := range keys {
 		p.decideKey(key)
 	}
+	p.isUnevacuated = cloud.SetOf(p.Unevacuated)
 	p.Remove = cloud.Keep(s.Keys(), func(key string) bool { return !p.Has(key) })
 	if pinned := cloud.Keep(p.Remove, d.IsPinned); len(pinned) > 0 {
 		return Plan{}, &PinnedError{pinned}
@@ -57,8 +58,9 @@ type planner struct {
 	state   State
 	zones   schedule.Zones
 	// newZones lists those that may be a missing zone under a new name.
-	newZones    []string
-	unconfirmed map[string]bool
+	newZones      []string
+	unconfirmed   map[string]bool
+	isUnevacuated map[string]bool
 }
 
 // decideKey decides what the key needs by itself, rolls and moves aside.
@@ -240,7 +242,7 @@ func (p *planner) markUndecided() {
 // was stopped by someone, and is left alone.
 func (p *planner) replaceable() []string {
 	return cloud.Keep(p.Keys(Keep), func(key string) bool {
-		stays := p.mustNotRoll(key) || slices.Contains(p.Unevacuated, key)
+		stays := p.mustNotRoll(key) || p.isUnevacuated[key]
 		member := p.state.Members[key]
 		return (member.Status == Running || p.isRolledUnchecked(member)) && !stays && !p.unconfirmed[key]
 	})

@@ -71,8 +71,8 @@ func (s State) Obstacle(d Desired, key string) string {
 // HeldElsewhere says which of the key's volumes some other machine than the group's has. It is empty if none.
 func (s State) HeldElsewhere(d Desired, key string) string {
 	for _, v := range s.VolumesOf(d, key) {
-		isRetirees := slices.ContainsFunc(s.Retiring, func(r Retiree) bool { return v.isHeldBy(r.Machine) })
-		isOurs := v.isHeldBy(s.Members[key].Machine) || isRetirees
+		holdsIt := func(r Retiree) bool { return v.isHeldBy(r.Machine) }
+		isOurs := v.isHeldBy(s.Members[key].Machine) || slices.ContainsFunc(s.Retiring, holdsIt)
 		if v.State == cloud.BelongingHeld && v.Holder != "" && !isOurs {
 			return fmt.Sprintf("its volume %s is attached to %s, and is never taken; detach it there", v.Describe(), v.Holder)
 		}
@@ -159,7 +159,7 @@ func (p *planner) equips(key string) bool {
 	lacksVolume := slices.ContainsFunc(p.state.Slots(p.desired, key), func(slot Slot) bool {
 		return !slot.Volume.isHeldBy(member.Machine)
 	})
-	return lacksVolume && member.HasRun() && p.hindranceOf(key) == "" && !slices.Contains(p.Unevacuated, key)
+	return lacksVolume && member.HasRun() && p.hindranceOf(key) == "" && !p.isUnevacuated[key]
 }
 
 // NamesUnseenVolume reports whether existing gives the key a volume whose zone is not known yet.

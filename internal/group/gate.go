@@ -24,10 +24,11 @@ type Gate struct {
 // hold nothing back.
 func NewGate(d Desired, s State, l Listing, unevacuated []string) Gate {
 	var gate Gate
+	isUnevacuated := cloud.SetOf(unevacuated)
 	leftBehind := 0
 	for _, key := range s.Keys() {
 		status := s.statusNow(s.Members[key], l)
-		if status != Running && slices.Contains(unevacuated, key) {
+		if status != Running && isUnevacuated[key] {
 			leftBehind++
 		}
 		switch status {
@@ -35,11 +36,11 @@ func NewGate(d Desired, s State, l Listing, unevacuated []string) Gate {
 			gate.Running = append(gate.Running, key)
 		case Stopped:
 			gate.Stopped = append(gate.Stopped, key)
-			if member := s.Members[key]; member.OnTrial && !member.Outdated && !slices.Contains(unevacuated, key) {
+			if member := s.Members[key]; member.OnTrial && !member.Outdated && !isUnevacuated[key] {
 				gate.Unsound = append(gate.Unsound, key)
 			}
 		default:
-			if !slices.Contains(unevacuated, key) {
+			if !isUnevacuated[key] {
 				gate.Unsound = append(gate.Unsound, key)
 			}
 		}
@@ -50,8 +51,9 @@ func NewGate(d Desired, s State, l Listing, unevacuated []string) Gate {
 
 // Checked returns the gate once the machines have been checked, and those of the keys in passed have passed.
 func (g Gate) Checked(d Desired, s State, passed map[string]bool) Gate {
+	isStopped := cloud.SetOf(g.Stopped)
 	isRolledAnyway := func(key string) bool {
-		return !slices.Contains(g.Stopped, key) && d.IsUnprovenAndOutdated(s.Members[key], s.Snapshot.Zones)
+		return !isStopped[key] && d.IsUnprovenAndOutdated(s.Members[key], s.Snapshot.Zones)
 	}
 	checked := slices.Concat(g.Running, cloud.Keep(g.Unsound, isRolledAnyway))
 	g.Unsound = cloud.Keep(g.Unsound, func(key string) bool { return !isRolledAnyway(key) })

@@ -49,16 +49,16 @@ func (l Listing) With(machines []cloud.Machine) Listing {
 
 type index struct {
 	Read
-	byID          map[string]cloud.Machine
+	position      map[string]int // in Machines, by ID
 	asked, unread map[string]bool
 }
 
 func newIndex(read Read) index {
-	byID := make(map[string]cloud.Machine, len(read.Machines))
-	for _, m := range read.Machines {
-		byID[m.ID] = m
+	position := make(map[string]int, len(read.Machines))
+	for i, m := range read.Machines {
+		position[m.ID] = i
 	}
-	return index{Read: read, byID: byID, asked: cloud.SetOf(read.Asked), unread: cloud.SetOf(read.Unread)}
+	return index{Read: read, position: position, asked: cloud.SetOf(read.Asked), unread: cloud.SetOf(read.Unread)}
 }
 
 // Evidence is what a read tells of one machine.
@@ -78,10 +78,11 @@ const (
 // Lookup returns what the read shows of one of the group's recorded machines. One
 // that is no longer the group's comes back as Gone, so that it is never touched again.
 func (x index) Lookup(s State, record Record) (cloud.Machine, Evidence) {
-	m, listed := x.byID[record.ID]
+	i, listed := x.position[record.ID]
 	if !listed {
 		return x.lookupAbsent(record)
 	}
+	m := x.Machines[i]
 	switch {
 	case m.State == cloud.Gone:
 		return m, Seen

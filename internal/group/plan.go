@@ -6,7 +6,6 @@ import (
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/failover"
-	"github.com/zoned/terraform-provider-zoned/internal/placement"
 	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
 
@@ -82,17 +81,22 @@ type Plan struct {
 	DeleteVolumes []Volume
 	// TendsBelongings says that volumes are to be grown, marked, retained or deleted, or addresses released.
 	TendsBelongings bool
+
+	// keys has those of Steps, in order.
+	keys []string
 }
 
-// Keys lists the keys whose action is one of those given, or all keys if none is.
+// Keys lists, in order, the keys whose action is one of those given, or all keys if none is.
 func (p Plan) Keys(actions ...Action) []string {
+	if len(actions) == 0 {
+		return slices.Clone(p.keys)
+	}
 	var keys []string
-	for key, step := range p.Steps {
-		if len(actions) == 0 || slices.Contains(actions, step.Action) {
+	for _, key := range p.keys {
+		if slices.Contains(actions, p.Steps[key].Action) {
 			keys = append(keys, key)
 		}
 	}
-	slices.SortFunc(keys, placement.CompareKeys)
 	return keys
 }
 
@@ -158,13 +162,14 @@ func (p Plan) StartsAtFloor(d Desired, s State) bool {
 // Stranded lists the keys whose machine is in a zone that the configuration
 // excludes, and that no roll will take out of it.
 func (p Plan) Stranded(d Desired, s State) []string {
+	isUnevacuated := cloud.SetOf(p.Unevacuated)
 	return cloud.Keep(p.Keys(Keep), func(key string) bool {
 		member := s.Members[key]
 		spec := d.SpecOf(key)
 		isExcluded := !spec.SpecUnknown && spec.excludesZoneOf(member.Machine, s.Snapshot.Zones)
 		mustStay := d.IsPinned(key) || s.IsTiedToExcludedZone(d, key)
 		willBeRolled := d.Rolling != nil && member.Status == Running && !mustStay
-		return isExcluded && !willBeRolled && !slices.Contains(p.Unevacuated, key)
+		return isExcluded && !willBeRolled && !isUnevacuated[key]
 	})
 }
 

@@ -58,7 +58,7 @@ func (p *planner) chooseZonesAndReplacements() {
 // leavesSomeUnsound reports whether the plan keeps a member as it is that would hold back a roll.
 func (p *planner) leavesSomeUnsound() bool {
 	blocked := cloud.Keep(p.Keys(Keep), func(key string) bool {
-		return p.isBlocked(key) && !slices.Contains(p.Unevacuated, key)
+		return p.isBlocked(key) && !p.isUnevacuated[key]
 	})
 	heldDown := cloud.Keep(slices.Concat(p.Unconfirmed, blocked), func(key string) bool {
 		return !p.state.Members[key].HasRun()

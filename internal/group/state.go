@@ -107,7 +107,7 @@ func (s *State) Put(member Member) { s.Members[member.Key] = member }
 
 // Machines lists every machine that the group knows of, retirees included.
 func (s State) Machines() []Record {
-	var machines []Record
+	machines := make([]Record, 0, len(s.Members)+len(s.Retiring))
 	for _, member := range s.Members {
 		if member.HasMachine() {
 			machines = append(machines, member.Machine)
@@ -184,22 +184,43 @@ func (s State) ZoneCounts() map[string]int {
 // key whose spec has changed has no strikes, since the old spec may have been to blame.
 func (s State) Memory(d Desired, keys []string) failover.Memory {
 	memory := failover.Memory{Strikes: map[string]failover.Strikes{}, FailedHosts: s.FailedHosts}
+	wasApplied := cloud.SetOf(s.SpecHashes)
 	for _, key := range keys {
 		strikes := s.Members[key].Strikes
-		if len(strikes) > 0 && slices.Contains(s.SpecHashes, d.SpecOf(key).Hash) {
+		if len(strikes) > 0 && wasApplied[d.SpecOf(key).Hash] {
 			memory.Strikes[key] = strikes
 		}
 	}
 	return memory
 }
 
-// Overtaken reports whether a machine that was launched at about the same time as the
-// given one, or later, is running in another zone. That tells a hang from a slow cloud.
-func (s State) Overtaken(slow Record) bool {
-	const sameTime = time.Minute
+// NewestByZone has, for each zone, when the newest machine that runs there was launched.
+type NewestByZone map[string]time.Time
+
+// NewestRunning looks at the members' machines.
+func (s State) NewestRunning() NewestByZone {
+	newest := NewestByZone{}
 	for _, member := range s.Members {
-		launchedNoEarlier := !member.Machine.Since.Before(slow.Since.Add(-sameTime))
-		if member.Status == Running && member.Machine.Zone != slow.Zone && launchedNoEarlier {
+		if member.Status == Running {
+			newest.Note(member.Machine)
+		}
+	}
+	return newest
+}
+
+// Note takes in a machine that runs.
+func (n NewestByZone) Note(running Record) {
+	if since, found := n[running.Zone]; !found || running.Since.After(since) {
+		n[running.Zone] = running.Since
+	}
+}
+
+// Overtook reports whether a machine that was launched at about the same time as the
+// given one, or later, is running in another zone. That tells a hang from a slow cloud.
+func (n NewestByZone) Overtook(slow Record) bool {
+	const sameTime = time.Minute
+	for zone, since := range n {
+		if zone != slow.Zone && !since.Before(slow.Since.Add(-sameTime)) {
 			return true
 		}
 	}
@@ -230,10 +251,15 @@ func (s State) SpareFor(d Desired, key string, zones schedule.Zones) (Retiree, b
 
 // sparesOf lists the key's spares, but for those that the user has asked to be rid of, or that its tie rules out.
 func (s State) sparesOf(d Desired, key string, zones schedule.Zones) []Retiree {
-	return cloud.Keep(s.Retiring, func(retiree Retiree) bool {
+	var spares []Retiree
+	for i := range s.Retiring {
+		retiree := &s.Retiring[i] // Copying each for every key would cost more than all the rest.
 		isKeysSpare := retiree.Spare && retiree.Key == key
-		return isKeysSpare && !d.GivesUp(retiree.Machine, zones) && s.suitsTie(d, retiree)
-	})
+		if isKeysSpare && !d.GivesUp(retiree.Machine, zones) && s.suitsTie(d, *retiree) {
+			spares = append(spares, *retiree)
+		}
+	}
+	return spares
 }
 
 // DropRetiree takes the retiree out of the state, for a caller that now accounts for it.

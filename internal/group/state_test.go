@@ -108,10 +108,10 @@ func TestOvertaken(t *testing.T) {
 	launched := editMember(0, func(m *Member) { m.Machine.Since = readAt })
 	s := newFixture("a", launched).s
 	slow := Record{Zone: "b", Since: readAt.Add(time.Second)}
-	equal(t, "by one launched with it", s.Overtaken(slow), true)
-	equal(t, "by one in its zone", s.Overtaken(Record{Zone: "a", Since: readAt}), false)
-	equal(t, "by an older one", s.Overtaken(Record{Zone: "b", Since: readAt.Add(time.Hour)}), false)
-	equal(t, "by a pending one", newFixture("a", launched, status(0, Pending)).s.Overtaken(slow), false)
+	equal(t, "by one launched with it", s.NewestRunning().Overtook(slow), true)
+	equal(t, "by one in its zone", s.NewestRunning().Overtook(Record{Zone: "a", Since: readAt}), false)
+	equal(t, "by an older one", s.NewestRunning().Overtook(Record{Zone: "b", Since: readAt.Add(time.Hour)}), false)
+	equal(t, "by a pending one", newFixture("a", launched, status(0, Pending)).s.NewestRunning().Overtook(slow), false)
 }
 
 func TestAcceptZonesAddsOnlyListedNames(t *testing.T) {

@@ -219,21 +219,6 @@ func (s State) AbandonsVolume(d Desired, key string) bool {
 	})
 }
 
-// MayWriteToVolume reports whether the machine may have a volume that another is to get.
-func (s State) MayWriteToVolume(d Desired, retiree Retiree) bool {
-	matters := func(v Volume) bool { return !v.IsLost() && !d.givesUpVolume(v) }
-	if slices.ContainsFunc(s.Volumes[retiree.Key], matters) {
-		return true
-	}
-	// A volume that existing has moved is no longer filed under the key of its holder.
-	for _, volumes := range s.Volumes {
-		if slices.ContainsFunc(volumes, func(v Volume) bool { return v.isHeldBy(retiree.Machine) && matters(v) }) {
-			return true
-		}
-	}
-	return false
-}
-
 // RecallVolumes records the volumes that the member shows and the state lacks, as it does when private
 // state has been lost. A read by their IDs tells the rest.
 func (s *State) RecallVolumes(key string) {
@@ -244,17 +229,4 @@ func (s *State) RecallVolumes(key string) {
 			s.PutVolume(Volume{Volume: cloud.Volume{Belonging: unread}, Key: key, Name: name})
 		}
 	}
-}
-
-// CheckKeepsVolumes says why deleting the machine would delete a data volume too, or returns nil.
-func (s State) CheckKeepsVolumes(m cloud.Machine) error {
-	for _, volumes := range s.Volumes {
-		for _, v := range volumes {
-			if slices.Contains(m.DoomedVolumes, v.ID) {
-				return cloud.Errorf(cloud.Denied, "the cloud would delete the volume %s with it; turn off "+
-					"delete on termination for that attachment", v.Describe())
-			}
-		}
-	}
-	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
+	"github.com/zoned/terraform-provider-zoned/internal/placement"
 	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
 
@@ -76,7 +77,7 @@ func (p *Provisioner) leave(
 
 // refreshTargets notes whether the load balancers need an apply, and returns the keys that some lack.
 func (p *Provisioner) refreshTargets(ctx context.Context, s *group.State, l group.Listing) ([]string, error) {
-	var unregistered []string
+	unregistered := map[string]bool{}
 	hasStrays := false
 	for _, balancer := range s.Balancers {
 		targets, err := p.driver.Targets(ctx, cloud.TargetQuery{Balancer: balancer, GroupID: s.ID, IDs: s.MachineIDs()})
@@ -86,12 +87,12 @@ func (p *Provisioner) refreshTargets(ctx context.Context, s *group.State, l grou
 			return nil, err
 		}
 		for _, m := range s.ToRegister(l, targets) {
-			unregistered = append(unregistered, m.Marks.Key)
+			unregistered[m.Marks.Key] = true
 		}
 		hasStrays = hasStrays || len(s.StrayTargets(targets)) > 0
 	}
 	s.TargetsOwed = len(unregistered) > 0 || hasStrays
-	return cloud.Keep(s.Keys(), func(key string) bool { return slices.Contains(unregistered, key) }), nil
+	return cloud.Keep(placement.SortedKeys(unregistered), s.Has), nil
 }
 
 // provedGone returns those of the IDs that a read shows to be no machine of the group. A target that

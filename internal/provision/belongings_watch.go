@@ -19,6 +19,9 @@ const (
 	freeLimit      = 3 * time.Minute
 	firstFreePause = 250 * time.Millisecond
 	lastFreePause  = 5 * time.Second
+	// justSeenLimit is how long belongings are let go on the word of one listing. Each shows all that the
+	// group has, so there cannot be one for each.
+	justSeenLimit = 10 * time.Second
 )
 
 // belongingsRead is one listing of volumes and addresses.
@@ -29,7 +32,7 @@ type belongingsRead struct {
 }
 
 func (read belongingsRead) byID() sightings {
-	seen := sightings{}
+	seen := make(sightings, len(read.Volumes)+len(read.Addresses))
 	for _, v := range read.Volumes {
 		seen[v.ID] = v.Belonging
 	}
@@ -90,6 +93,28 @@ type watch struct {
 	listings    singleflight.Group
 	// query is replaced before anything is removed, since only one that is asked for by ID is proved gone.
 	query atomic.Pointer[cloud.BelongingsQuery]
+	// latest is the last answer to the query, or nil.
+	latest atomic.Pointer[datedSightings]
+}
+
+type datedSightings struct {
+	sightings
+	answeredAt time.Time
+}
+
+// ask sets what the listings ask for from now on.
+func (w *watch) ask(query cloud.BelongingsQuery) {
+	w.query.Store(&query)
+	w.latest.Store(nil)
+}
+
+// justSeen returns what a listing has shown moments ago, if one has.
+func (w *watch) justSeen() sightings {
+	latest := w.latest.Load()
+	if latest == nil || time.Since(latest.answeredAt) >= justSeenLimit {
+		return nil
+	}
+	return latest.sightings
 }
 
 // want is what one machine needs.
@@ -126,7 +151,9 @@ func (seen sightings) whyUnmet(need want) error {
 func (w *watch) look(ctx context.Context) (sightings, error) {
 	answer := w.listings.DoChan("", func() (any, error) {
 		read, err := w.provisioner.listBelongings(ctx, *w.query.Load())
-		return read.byID(), err
+		seen := read.byID()
+		w.latest.Store(&datedSightings{sightings: seen, answeredAt: time.Now()})
+		return seen, err
 	})
 	select {
 	case result := <-answer:

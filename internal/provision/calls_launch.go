@@ -3,7 +3,6 @@ package provision
 import (
 	"context"
 	"sync"
-	"time"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
@@ -37,11 +36,11 @@ func (r *run) send(ctx context.Context, places []place) {
 	if r.desired.KeepAddress {
 		peers = r.state.Peers(r.plan.Keys())
 	}
-	orders := make([]order, len(places))
+	orders := make([]*order, len(places))
 	for i, p := range places {
 		l := p.launch
 		tflog.Info(ctx, "launching a machine", map[string]any{"key": l.key(), "zone": p.spot.Zone, "host": p.spot.Host})
-		l.advance(launchSent{spot: p.spot, epoch: r.history.Epoch(), limit: callLimit(len(places))}, time.Now())
+		r.advanceLaunch(ctx, l, launchSent{spot: p.spot, epoch: r.history.Epoch(), limit: callLimit(len(places))})
 		orders[i] = r.newOrder(p, peers)
 	}
 	r.broker.claim(requestsOf(orders))
@@ -55,9 +54,9 @@ func (r *run) send(ctx context.Context, places []place) {
 	r.callLaunch(ctx, orders, release)
 }
 
-func (r *run) newOrder(p place, peers string) order {
+func (r *run) newOrder(p place, peers string) *order {
 	l := p.launch
-	o := order{
+	o := &order{
 		launch: l,
 		request: cloud.Request{
 			Marks:      r.state.MarksOf(r.desired, l.key()),
@@ -121,7 +120,7 @@ func (r *run) labelsOfBelongings(key, zone string) cloud.Labels {
 }
 
 // filled returns the request as the driver gets it.
-func (o order) filled(address cloud.Address) cloud.Request {
+func (o *order) filled(address cloud.Address) cloud.Request {
 	values := o.values
 	values.PrivateIP = address.PrivateIP
 	request := o.request
@@ -135,7 +134,7 @@ func (o order) filled(address cloud.Address) cloud.Request {
 
 // callLaunch launches machines, each once its belongings are free. Those that are ready together go in
 // one call. release is called once all are answered.
-func (r *run) callLaunch(ctx context.Context, orders []order, release func()) {
+func (r *run) callLaunch(ctx context.Context, orders []*order, release func()) {
 	wants := make([]want, len(orders))
 	for i, o := range orders {
 		wants[i] = o.want
@@ -145,7 +144,7 @@ func (r *run) callLaunch(ctx context.Context, orders []order, release func()) {
 		var calls sync.WaitGroup
 		defer calls.Wait()
 		unmet := r.watch.await(callCtx, wants, func(indexes []int, _ sightings) {
-			var ready []order
+			var ready []*order
 			for _, i := range indexes {
 				ready = append(ready, orders[i])
 			}
@@ -161,8 +160,8 @@ func (r *run) callLaunch(ctx context.Context, orders []order, release func()) {
 }
 
 // launchReady runs beside the loop. ctx is the run's, for what it posts.
-func (r *run) launchReady(ctx, callCtx context.Context, orders []order) {
-	answer := func(o order, m cloud.Machine, err error) {
+func (r *run) launchReady(ctx, callCtx context.Context, orders []*order) {
+	answer := func(o *order, m cloud.Machine, err error) {
 		r.broker.answered(o.request, m.ID)
 		r.inbox.post(func() {
 			r.mayHaveStrays = r.mayHaveStrays || err != nil
@@ -170,8 +169,8 @@ func (r *run) launchReady(ctx, callCtx context.Context, orders []order) {
 			r.advanceLaunch(ctx, o.launch, launchAnswered{machine: m, err: err})
 		})
 	}
-	var addressed []order
-	var requests []cloud.Request
+	addressed := make([]*order, 0, len(orders))
+	requests := make([]cloud.Request, 0, len(orders))
 	addresses, errs := r.keepAddresses(callCtx, addressRequestsOf(orders))
 	for i, err := range errs {
 		if err != nil {
@@ -186,7 +185,7 @@ func (r *run) launchReady(ctx, callCtx context.Context, orders []order) {
 	}
 }
 
-func addressRequestsOf(orders []order) []*cloud.AddressRequest {
+func addressRequestsOf(orders []*order) []*cloud.AddressRequest {
 	requests := make([]*cloud.AddressRequest, len(orders))
 	for i, o := range orders {
 		requests[i] = o.address
@@ -194,13 +193,14 @@ func addressRequestsOf(orders []order) []*cloud.AddressRequest {
 	return requests
 }
 
-// keepAddresses runs beside the loop, and posts each address that exists. A nil request has a zero answer.
+// keepAddresses runs beside the loop, and posts each address that exists. If the group keeps none, the
+// requests are nil, and have zero answers.
 func (r *run) keepAddresses(ctx context.Context, requests []*cloud.AddressRequest) ([]cloud.Address, []error) {
 	addresses := make([]cloud.Address, len(requests))
+	if !r.desired.KeepAddress {
+		return addresses, make([]error, len(requests))
+	}
 	errs := cloud.EachIndex(len(requests), belongingsWidth, func(i int) error {
-		if requests[i] == nil {
-			return nil
-		}
 		address, err := r.driver.KeepAddress(ctx, *requests[i])
 		addresses[i] = address
 		if address.ID != "" {
@@ -211,7 +211,7 @@ func (r *run) keepAddresses(ctx context.Context, requests []*cloud.AddressReques
 	return addresses, errs
 }
 
-func requestsOf(orders []order) []cloud.Request {
+func requestsOf(orders []*order) []cloud.Request {
 	requests := make([]cloud.Request, len(orders))
 	for i, o := range orders {
 		requests[i] = o.request

@@ -25,10 +25,10 @@ func (r *run) callExamine(ctx context.Context, subjects []subject, take func(map
 
 // callDrain begins, in one call, every drain that is due. Each part of it has its own deadline.
 func (r *run) callDrain(ctx context.Context) {
-	removals := cloud.Keep(r.removals, func(rm *removal) bool { return rm.drain == due })
-	if len(removals) == 0 {
+	if r.dueDrains == 0 {
 		return
 	}
+	removals := cloud.Keep(r.removals, func(rm *removal) bool { return rm.drain == due })
 	jobs := make([]drainJob, len(removals))
 	for i, rm := range removals {
 		r.advanceRemoval(ctx, rm, drainSent{})

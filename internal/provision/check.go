@@ -2,7 +2,6 @@ package provision
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
@@ -37,10 +36,12 @@ func (p *Provisioner) CheckLabels(labels cloud.Labels) error { return p.driver.C
 // Warnings lists, each once, the cloud's warnings about specs that Check has passed.
 func (p *Provisioner) Warnings(ctx context.Context, specs []group.MemberSpec) []cloud.Warning {
 	var warnings []cloud.Warning
+	isListed := map[cloud.Warning]bool{}
 	for _, spec := range specs {
 		for _, warning := range p.driver.Warnings(ctx, spec.Spec) {
 			applies := warning.Zone.Name == "" || len(schedule.Zones{warning.Zone}.Allowed(spec.Zones)) > 0
-			if applies && !slices.Contains(warnings, warning) {
+			if applies && !isListed[warning] {
+				isListed[warning] = true
 				warnings = append(warnings, warning)
 			}
 		}

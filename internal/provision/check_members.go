@@ -54,13 +54,14 @@ func (r *run) checkMembers(ctx context.Context, limit time.Duration) verdicts {
 			continue
 		}
 		upMembers[key] = m.ID
+		if !r.isCheckedAgain(member) {
+			continue
+		}
 		s := r.subjectOf(key, m)
 		if member.Readiness != group.Accepted {
 			s.joins = joinsMonitored
 		}
-		if r.isCheckedAgain(member) {
-			subjects = append(subjects, s)
-		}
+		subjects = append(subjects, s)
 	}
 
 	byID := r.examinePatiently(ctx, subjects, time.Now().Add(limit))
@@ -78,10 +79,14 @@ func (r *run) checkMembers(ctx context.Context, limit time.Duration) verdicts {
 }
 
 func (r *run) retireesToCheck() []subject {
+	isRemoved := map[group.Retiree]bool{}
+	for _, retiree := range r.plan.Retire {
+		isRemoved[retiree] = true
+	}
 	var subjects []subject
 	for _, retiree := range r.state.Retiring {
 		m, _ := r.listing.Lookup(r.state, retiree.Machine)
-		if group.IsUp(m) && slices.Contains(r.plan.Retire, retiree) {
+		if group.IsUp(m) && isRemoved[retiree] {
 			s := r.subjectOf(retiree.Key, m)
 			s.joins = joinsNone
 			subjects = append(subjects, s)
@@ -127,7 +132,7 @@ func (r *run) isCheckedAgain(member group.Member) bool {
 // isOnTrial reports whether the member's machine was built by this run, or by a roll that is not finished.
 func (r *run) isOnTrial(member group.Member) bool {
 	builtIt := func(l *launch) bool { return l.machine == member.Machine }
-	return member.OnTrial || slices.ContainsFunc(r.launches, builtIt)
+	return member.OnTrial || slices.ContainsFunc(r.launchesByKey[member.Key], builtIt)
 }
 
 // shortfallsOfCheck says how each key's machine did.

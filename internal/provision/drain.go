@@ -3,8 +3,6 @@ package provision
 import (
 	"context"
 	"slices"
-	"sync"
-	"time"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
@@ -85,17 +83,22 @@ func (p *Provisioner) drainAll(
 	}
 	leaveErr := p.leave(ctx, groupID, balancers, serving, all)
 
-	var commands sync.WaitGroup
+	var up []int
 	for i, job := range jobs {
-		commands.Go(func() { report(i, p.drainOne(ctx, job, leaveErr)) })
+		if group.IsUp(job.machine) {
+			up = append(up, i)
+		} else {
+			report(i, drainAnswered{}) // If its target is left, the end of the run sees to that.
+		}
 	}
-	commands.Wait()
+	cloud.EachIndex(len(up), proberWidth, func(n int) error {
+		i := up[n]
+		report(i, p.drainOne(ctx, jobs[i], leaveErr))
+		return nil
+	})
 }
 
 func (p *Provisioner) drainOne(ctx context.Context, job drainJob, leaveErr error) drainAnswered {
-	if !group.IsUp(job.machine) {
-		return drainAnswered{} // If its target is left, the end of the run sees to that.
-	}
 	mustSucceed := job.rule != drainMayFail
 	isExcused := job.rule == drainUnlessRefused && isLasting(leaveErr)
 	if leaveErr != nil && mustSucceed && !isExcused {
@@ -130,7 +133,7 @@ func (r *run) onDrainAnswered(ctx context.Context, rm *removal, answer drainAnsw
 func (r *run) cutDrainsShort(ctx context.Context) {
 	for _, rm := range slices.Clone(r.removals) {
 		if rm.mayBeKept() {
-			rm.advance(drainAnswered{keepsMachine: true}, time.Now())
+			r.moveRemoval(rm, drainAnswered{keepsMachine: true})
 			r.keepUndrained(ctx, rm)
 		}
 	}

@@ -3,6 +3,7 @@ package provision
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
@@ -49,7 +50,7 @@ func (r *run) equip(ctx context.Context, e equipment) error {
 	}
 	// Its data comes first, whatever becomes of a new volume.
 	filled := cloud.Keep(e.slots, func(slot group.Slot) bool { return !slot.IsEmpty() })
-	if err := r.attachVolumes(ctx, e.machine, filled); err != nil {
+	if err := r.attachOnceFree(ctx, e.machine, filled); err != nil {
 		return err
 	}
 	var made []group.Slot
@@ -64,6 +65,10 @@ func (r *run) equip(ctx context.Context, e equipment) error {
 			return cannot("make", slot.Name, err)
 		}
 		made = append(made, slot)
+	}
+	// A listing shows all the group's volumes, so none is spent on those that the driver has just seen free.
+	if slices.ContainsFunc(made, func(slot group.Slot) bool { return slot.Volume.State != cloud.BelongingFree }) {
+		return r.attachOnceFree(ctx, e.machine, made)
 	}
 	return r.attachVolumes(ctx, e.machine, made)
 }
@@ -91,7 +96,8 @@ func (r *run) makeVolume(
 	return v, err
 }
 
-func (r *run) attachVolumes(ctx context.Context, machine group.Record, slots []group.Slot) error {
+// attachOnceFree waits for a listing to show each of the volumes free, or with the machine.
+func (r *run) attachOnceFree(ctx context.Context, machine group.Record, slots []group.Slot) error {
 	need := want{machineID: machine.ID}
 	for _, slot := range slots {
 		need.ids = append(need.ids, slot.Volume.ID)
@@ -101,9 +107,16 @@ func (r *run) attachVolumes(ctx context.Context, machine group.Record, slots []g
 	if err := unmet[0]; err != nil {
 		return unequipped{"cannot attach its volumes: " + err.Error()}
 	}
+	for i, slot := range slots {
+		slots[i].Volume.State = seen[slot.Volume.ID].State
+	}
+	return r.attachVolumes(ctx, machine, slots)
+}
+
+// attachVolumes takes it that the machine has those of the volumes that are not free.
+func (r *run) attachVolumes(ctx context.Context, machine group.Record, slots []group.Slot) error {
 	for _, slot := range slots {
 		v := slot.Volume
-		v.State = seen[v.ID].State
 		if v.State == cloud.BelongingFree {
 			tflog.Info(ctx, "attaching a volume", map[string]any{"volume": v.Describe(), "machine": machine.ID})
 			if err := r.driver.AttachVolume(ctx, v.Volume, slot.VolumeSpec, machine.ID); err != nil {

@@ -68,9 +68,10 @@ func (r *run) aboveFloor(ctx context.Context, evacuees []schedule.Replacement) i
 		return 0
 	}
 	mayTakeDown := gate.MayTakeDown()
+	isRunning := cloud.SetOf(gate.Running)
 	n := 0
 	for _, next := range evacuees {
-		if goesFirst(next) && slices.Contains(gate.Running, next.Key) {
+		if goesFirst(next) && isRunning[next.Key] {
 			mayTakeDown--
 		}
 		if mayTakeDown >= 0 {

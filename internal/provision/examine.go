@@ -3,7 +3,6 @@ package provision
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
@@ -129,15 +128,14 @@ func (p *Provisioner) examine(ctx context.Context, list checklist, subjects []su
 	return rd
 }
 
-// probeAll returns one error, or nil, for each machine. The prober bounds how many run at once.
+// proberWidth is how many checks or drain commands of one call wait for the prober, which runs fewer at once.
+const proberWidth = 64
+
+// probeAll returns one error, or nil, for each machine.
 func (p *Provisioner) probeAll(ctx context.Context, check group.HealthCheck, subjects []subject) []error {
-	errs := make([]error, len(subjects))
-	var probes sync.WaitGroup
-	for i, s := range subjects {
-		probes.Go(func() { errs[i] = p.prober.Check(ctx, check, s.values) })
-	}
-	probes.Wait()
-	return errs
+	return cloud.EachIndex(len(subjects), proberWidth, func(i int) error {
+		return p.prober.Check(ctx, check, subjects[i].values)
+	})
 }
 
 func (p *Provisioner) askBalancer(ctx context.Context, query cloud.TargetQuery, subjects []subject, rd round) {

@@ -2,7 +2,6 @@ package provision
 
 import (
 	"context"
-	"slices"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
@@ -44,10 +43,10 @@ func (r *run) passGate(ctx context.Context) (g gate, open bool) {
 // failingAgain reports the machines of the new spec that have passed once, and now do not. The spec
 // may be to blame, so they end the roll.
 func (r *run) failingAgain(g gate) []FailedReplacement {
+	isLeftBehind := cloud.SetOf(r.plan.Unevacuated)
 	suspects := cloud.Keep(g.Failing, func(key string) bool {
 		member := r.state.Members[key]
-		isLeftBehind := slices.Contains(r.plan.Unevacuated, key)
-		return r.isOnTrial(member) && !r.desired.Outdates(member, r.zones()) && !isLeftBehind
+		return r.isOnTrial(member) && !r.desired.Outdates(member, r.zones()) && !isLeftBehind[key]
 	})
 	var failures []FailedReplacement
 	for _, shortfall := range r.shortfallsOfCheck(suspects, g.verdicts) {

@@ -39,6 +39,7 @@ type launch struct {
 	phase launchPhase
 	// deadline is when the phase must be over. The phases that have no place yet
 	// have none of their own: they end with the launches and removals that they wait for.
+	// Nor has attaching, which ends with its call.
 	deadline time.Time
 
 	// These describe the present try.
@@ -321,7 +322,7 @@ func (l *launch) onMachineSeen(e machineSeen, now time.Time) launchEffect {
 	case m.State == cloud.Running && !lacksVolumes:
 		return l.onRunning(m, now)
 	case group.IsUp(m):
-		l.enter(attaching, now.Add(callLimit(1)))
+		l.enter(attaching, time.Time{})
 		return needsAttachments{machine: m}
 	case m.State == cloud.Stopped:
 		return l.onStopped(m)
@@ -393,10 +394,17 @@ func (l *launch) onAttachAnswered(e attachAnswered, now time.Time) launchEffect 
 	return l.failTry(cause, e.err, e.before)
 }
 
-// onTimePassed deals only with a machine that no read shows. The deadline of one that
-// is seen is checked then, and that of a call is its context's.
+// timesOutAt returns when a machine that no read shows is no longer waited for, or zero. The deadline of
+// one that is seen is checked then, and that of a call is its context's.
+func (l *launch) timesOutAt() time.Time {
+	if !l.in(scheduling, booting) {
+		return time.Time{}
+	}
+	return l.deadline.Add(blindLimit)
+}
+
 func (l *launch) onTimePassed(now time.Time) launchEffect {
-	if !l.in(scheduling, booting) || now.Before(l.deadline.Add(blindLimit)) {
+	if limit := l.timesOutAt(); limit.IsZero() || now.Before(limit) {
 		return nil
 	}
 	l.fail(l.problem(failover.Unanswered, l.machine.Describe()+" could not be read, so it may still be building"))

@@ -221,7 +221,7 @@ func TestLaunchAdvance(t *testing.T) {
 			phase: failed, effect: "ended", machine: "m1",
 		},
 
-		"booted": {history: toAttaching, phase: attaching, deadline: callLimit(1), effect: "attach to m1", machine: "m1"},
+		"booted": {history: toAttaching, phase: attaching, effect: "attach to m1", machine: "m1"},
 		"attached": {
 			history: toAttaching.then(0, attachAnswered{after: shown(cloud.Running)}),
 			phase:   up, effect: "came up running", machine: "m1",
@@ -266,7 +266,7 @@ func TestLaunchAdvance(t *testing.T) {
 			history: toLaunching.then(99*time.Hour, timePassed{}), phase: launching, deadline: 30 * minute,
 		},
 		"an attach call ends by its context": {
-			history: toAttaching.then(99*time.Hour, timePassed{}), phase: attaching, deadline: callLimit(1), machine: "m1",
+			history: toAttaching.then(99*time.Hour, timePassed{}), phase: attaching, machine: "m1",
 		},
 		"unread, just before the limit": {
 			history: toBooting.then(66*minute-1, timePassed{}), phase: booting, deadline: time.Hour, machine: "m1",

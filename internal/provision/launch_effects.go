@@ -40,7 +40,7 @@ func (r *run) addLaunch(request schedule.Request, why purpose) *launch {
 	if !r.checklist.isEmpty() {
 		l.patience = &r.checklist.Patience
 	}
-	r.launches = append(r.launches, l)
+	r.enterLaunch(l)
 	r.replan = true
 	return l
 }
@@ -53,7 +53,7 @@ func (r *run) bootLimit() time.Duration { return max(r.driver.BootLimit(), r.des
 func (r *run) inherit(ctx context.Context, l *launch, machine group.Record) {
 	tflog.Info(ctx, "waiting for a machine launched earlier", machineFields(l.key(), machine))
 	event := machineInherited{machine: machine}
-	if deadline, ok := ctx.Deadline(); ok && r.state.Overtaken(machine) {
+	if deadline, ok := ctx.Deadline(); ok && r.newestRunning.Overtook(machine) {
 		event.bootBy = time.Now().Add(time.Until(deadline) / 2)
 	}
 	r.advanceLaunch(ctx, l, event)
@@ -62,13 +62,13 @@ func (r *run) inherit(ctx context.Context, l *launch, machine group.Record) {
 // advanceLaunch gives the launch an event, and carries out the effect.
 func (r *run) advanceLaunch(ctx context.Context, l *launch, event launchEvent) {
 	hadRun := l.sighting.ID != ""
-	effect := l.advance(event, time.Now())
+	effect := r.moveLaunch(l, event)
 	if !hadRun && l.sighting.ID != "" {
 		r.state.NoteRun(r.desired, l.key(), l.machine)
 	}
 	switch effect := effect.(type) {
 	case needsAttachments:
-		r.callAttach(ctx, l, effect.machine)
+		r.queueAttach(ctx, l, effect.machine)
 	case cameUp:
 		r.onCameUp(ctx, l, effect.status)
 	case tryFailed:
@@ -86,7 +86,10 @@ func (r *run) advanceLaunch(ctx context.Context, l *launch, event launchEvent) {
 func (r *run) onCameUp(ctx context.Context, l *launch, status group.Status) {
 	tflog.Info(ctx, "the machine is up", machineFields(l.key(), l.machine))
 	r.history.CameUp(l.machine.Spot())
-	r.checksAreSound = r.checksAreSound || status == group.Running
+	if status == group.Running {
+		r.checksAreSound = true
+		r.newestRunning.Note(l.machine)
+	}
 	if quota, _ := r.history.Quota(); quota != failover.QuotaOpen {
 		r.replan = true
 	}
@@ -237,6 +240,9 @@ func (r *run) cutLaunchesShort(ctx context.Context) {
 		case l.phase == checking:
 			text := fmt.Sprintf("%s was not ready when %s: %s", l.machine.Describe(), whyStopped(ctx), l.lastAnswer)
 			r.advanceLaunch(ctx, l, givenUp{obstacles: []Problem{{Text: text}}})
+		case l.phase == attaching:
+			text := l.machine.Describe() + " had yet to get its attachments and volumes when " + whyStopped(ctx)
+			r.advanceLaunch(ctx, l, givenUp{obstacles: []Problem{{Text: text}}})
 		case l.origin == inherited && l.seenBuilding && timedOut(ctx):
 			r.endSecondWait(ctx, l)
 		default:
@@ -251,7 +257,7 @@ func (r *run) cutLaunchesShort(ctx context.Context) {
 func (r *run) endSecondWait(ctx context.Context, l *launch) {
 	r.history.Record(l.failure(failover.Hung, nil))
 	problem := l.problem(failover.Hung, l.machine.Describe()+" was still building at the end of a second wait")
-	l.advance(givenUp{obstacles: []Problem{problem}}, time.Now())
+	r.moveLaunch(l, givenUp{obstacles: []Problem{problem}})
 	r.onEnded(ctx, l, group.Tainted)
 }
 

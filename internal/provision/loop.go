@@ -2,7 +2,6 @@ package provision
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
@@ -22,8 +21,9 @@ func callLimit(machines int) time.Duration {
 
 // driverLoop is the part of a run that belongs to the loop.
 type driverLoop struct {
-	inbox *inbox
-	pacer pacer
+	inbox        *inbox
+	pacer        pacer
+	attachQueues map[string]*attachQueue // by zone
 	// stop ends the run's context, with a cause.
 	stop context.CancelCauseFunc
 }
@@ -63,7 +63,10 @@ func (r *run) step(ctx context.Context) {
 		r.dispatch(ctx)
 	}
 	// A host is held before its machine is deleted, so that no other group sees it free first.
-	r.broker.hold(r.state.ID, r.hostsToHold())
+	if r.holdsAreStale {
+		r.holdsAreStale = false
+		r.broker.hold(r.state.ID, r.hostsToHold())
+	}
 	r.callDrain(ctx)
 	r.callDelete(ctx)
 	r.showProgressIfDue(ctx)
@@ -120,36 +123,24 @@ func (r *run) pause(ctx context.Context, d time.Duration) {
 	}
 }
 
-// callAttach gives a machine that has booted its attachments, and then its key's volumes.
-func (r *run) callAttach(ctx context.Context, l *launch, m cloud.Machine) {
-	equipment := r.equipmentOf(l.key(), l.machine)
-	r.call(ctx, time.Until(l.deadline), func(callCtx context.Context) func() {
-		attached := m
-		var err error
-		if m.State == cloud.Booted {
-			attached, err = r.driver.Attach(callCtx, m)
-		}
-		if err == nil {
-			err = r.equip(callCtx, equipment)
-		}
-		return func() { r.advanceLaunch(ctx, l, attachAnswered{before: m, after: attached, err: err}) }
-	})
-}
-
 // callDelete sends, in one call, every delete that is due. It refuses one that would cost a data volume.
 func (r *run) callDelete(ctx context.Context) {
+	if r.dueDeletes == 0 {
+		return
+	}
+	guard := r.state.GuardVolumes(r.desired)
 	var removals []*removal
 	var deletions []cloud.Deletion
 	for _, rm := range r.removals {
 		if rm.delete != due {
 			continue
 		}
-		if err := r.state.CheckKeepsVolumes(rm.sighting); err != nil {
+		if err := guard.CheckDelete(rm.sighting); err != nil {
 			r.advanceRemoval(ctx, rm, deleteSent{})
 			r.inbox.post(func() { r.advanceRemoval(ctx, rm, deleteAnswered{err: err}) })
 		} else {
 			removals = append(removals, rm)
-			deletions = append(deletions, cloud.Deletion{Machine: rm.sighting, Why: rm.why, Fence: r.mustFence(rm)})
+			deletions = append(deletions, cloud.Deletion{Machine: rm.sighting, Why: rm.why, Fence: r.mustFence(rm, guard)})
 		}
 	}
 	if len(removals) == 0 {
@@ -173,7 +164,7 @@ func (r *run) callDelete(ctx context.Context) {
 // nextPoll returns a channel that fires when a poll is due. It never does while one
 // is under way, or while there is nothing to wait for.
 func (r *run) nextPoll() <-chan time.Time {
-	awaitsMachines := r.anyLaunch(polled...) || slices.ContainsFunc(r.removals, (*removal).needsPoll)
+	awaitsMachines := r.anyLaunch(polled...) || r.removalsToPoll > 0
 	// With no machine to read, a poll makes no call, and only wakes the loop.
 	hasWork := awaitsMachines || r.replan || len(r.batch) > 0
 	if r.pacer.isPolling() || !hasWork {
@@ -217,7 +208,7 @@ func (r *run) relist(ctx context.Context) error {
 	var listing group.Listing
 	var err error
 	name := r.state.Name
-	known := r.stateWithRemovals().Machines()
+	known := r.knownMachines()
 	r.callAndWait(ctx, callLimit(0), func(ctx context.Context) {
 		listing, err = r.list(ctx, name, known)
 	})

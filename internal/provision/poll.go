@@ -50,19 +50,18 @@ func (r *run) takePoll(ctx context.Context, asked awaited, poll group.Poll) {
 	}
 	r.lastRead = poll.Read
 
-	seen := map[*launch]cloud.Machine{}
+	var seen []awaitedLaunch
 	for _, l := range asked.launches {
 		m, evidence := poll.Lookup(r.state, l.asked)
 		unchanged := l.in(polled...) && l.machine == l.asked
 		if evidence == group.Seen && unchanged {
-			seen[l.launch] = m
+			seen = append(seen, l)
 			r.noteBuildSlot(l.launch, m)
 		}
 	}
-	for _, l := range asked.launches {
-		if m, ok := seen[l.launch]; ok {
-			r.advanceLaunch(ctx, l.launch, machineSeen{machine: m, queueMoved: r.broker.lastBuilding(l.spot.Zone)})
-		}
+	for _, l := range seen {
+		m, _ := poll.Lookup(r.state, l.asked)
+		r.advanceLaunch(ctx, l.launch, machineSeen{machine: m, queueMoved: r.broker.lastBuilding(l.spot.Zone)})
 	}
 
 	for _, rm := range asked.removals {
@@ -84,8 +83,12 @@ func (r *run) noteBuildSlot(l *launch, m cloud.Machine) {
 	}
 }
 
-// checkDeadlines tells each launch and removal that time has passed.
+// checkDeadlines tells each launch and removal that time has passed, if that may matter to one.
 func (r *run) checkDeadlines(ctx context.Context) {
+	if r.nextDeadline.IsZero() || time.Now().Before(r.nextDeadline) {
+		return
+	}
+	r.nextDeadline = time.Time{} // Each notes its own again.
 	for _, l := range r.launches {
 		r.advanceLaunch(ctx, l, timePassed{})
 	}

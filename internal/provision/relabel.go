@@ -2,8 +2,8 @@ package provision
 
 import (
 	"context"
+	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
@@ -13,7 +13,8 @@ import (
 // listing. One that is still building is left for the next refresh to notice, so the
 // dropped keys are remembered until none is.
 func (r *run) relabel(ctx context.Context) {
-	staying := r.state.Clone()
+	staying := r.state
+	staying.Members = maps.Clone(staying.Members)
 	for _, key := range r.plan.Remove {
 		delete(staying.Members, key)
 	}
@@ -42,11 +43,14 @@ type labelling struct {
 // byLabels gathers the machines that one call can relabel. Without placeholders that is all of them.
 func byLabels(s group.State, machines []cloud.Machine) []labelling {
 	var all []labelling
+	position := map[string]int{} // by the text of the labels, in which fmt sorts them
 	for _, m := range machines {
 		labels := s.LabelsOf(m.Marks.Key, m.Zone)
-		i := slices.IndexFunc(all, func(like labelling) bool { return maps.Equal(like.labels, labels) })
-		if i < 0 {
+		text := fmt.Sprintf("%q", labels)
+		i, isKnown := position[text]
+		if !isKnown {
 			i = len(all)
+			position[text] = i
 			all = append(all, labelling{labels: labels})
 		}
 		all[i].machines = append(all[i].machines, m)

@@ -47,6 +47,8 @@ type removal struct {
 	err error // why it was refused, or is undrained
 	// goneAt is the epoch that began when the machine went.
 	goneAt failover.Epoch
+	// isStruckOut says that the run has given the machine back to the state.
+	isStruckOut bool
 }
 
 type removalPhase int
@@ -249,7 +251,15 @@ func (rm *removal) onDeleteAnswered(e deleteAnswered, now time.Time) {
 	}
 }
 
-// onTimePassed leaves the deadlines of draining and deleting to the contexts of their calls.
+// timesOutAt returns when the passing of time next matters, or zero. The deadlines of draining and deleting
+// are left to the contexts of their calls.
+func (rm *removal) timesOutAt() time.Time {
+	if !rm.in(unseen, dying, overdue, erasing) {
+		return time.Time{}
+	}
+	return rm.deadline
+}
+
 func (rm *removal) onTimePassed(now time.Time) {
 	if now.Before(rm.deadline) {
 		return

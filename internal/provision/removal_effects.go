@@ -3,7 +3,6 @@ package provision
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
@@ -23,7 +22,10 @@ func (r *run) startRemoval(ctx context.Context, retiree group.Retiree, how depar
 	rm := newRemoval(retiree, time.Now())
 	rm.departure = how
 	rm.drainRule = r.ruleInForce(how.drainRule, retiree.Machine)
-	r.removals = append(r.removals, rm)
+	r.enterRemoval(rm)
+	if !r.plan.Has(rm.Key) {
+		r.keylessRemovals = append(r.keylessRemovals, rm)
+	}
 	r.broker.unclaim(r.state.ID, retiree.Machine.ID)
 	r.replan = true
 	if _, evidence := r.listing.Lookup(r.state, retiree.Machine); evidence == group.Unreadable {
@@ -53,7 +55,7 @@ func (r *run) showRemoval(ctx context.Context, rm *removal, m cloud.Machine) {
 // advanceRemoval gives the removal an event, and passes on what that means for the launches.
 func (r *run) advanceRemoval(ctx context.Context, rm *removal, event removalEvent) {
 	before := rm.phase
-	rm.advance(event, time.Now())
+	r.moveRemoval(rm, event)
 	if rm.phase == before || rm.in(onTime...) {
 		return
 	}
@@ -70,27 +72,15 @@ func (r *run) advanceRemoval(ctx context.Context, rm *removal, event removalEven
 
 // cancelRemoval forgets a removal that the cloud did not accept, for a caller that keeps its machine.
 func (r *run) cancelRemoval(rm *removal) {
-	r.removals = slices.DeleteFunc(r.removals, func(other *removal) bool { return other == rm })
+	r.strikeOutRemoval(rm)
 	r.replan = true
-}
-
-// zonesWithHungDeletes has the zones in which a removal has missed its deadline.
-func (r *run) zonesWithHungDeletes() map[string]bool {
-	zones := map[string]bool{}
-	for _, rm := range r.removals {
-		if rm.in(overdue, stuck) {
-			zones[rm.Machine.Zone] = true
-		}
-	}
-	return zones
 }
 
 // pendingRemovals returns the removals that should soon free their room, and those
 // that may yet. Once one delete has hung in a zone, none there is expected to end soon.
 func (r *run) pendingRemovals() (expected, doubtful []*removal) {
-	hung := r.zonesWithHungDeletes()
 	for _, rm := range r.removals {
-		if rm.in(onTime...) && !hung[rm.Machine.Zone] {
+		if rm.in(onTime...) && !r.hasHungDelete(rm.Machine.Zone) {
 			expected = append(expected, rm)
 		} else if rm.in(onTime...) || rm.in(late...) {
 			doubtful = append(doubtful, rm)

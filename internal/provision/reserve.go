@@ -14,9 +14,11 @@ import (
 // from the other keys and groups. One that would find none fails here, with its
 // machine still running.
 func (r *run) reserve(ctx context.Context, batch []*replacement) {
+	seen := r.belongings.byID()
+	guard := r.state.GuardVolumes(r.desired)
 	for _, rep := range batch {
 		err := cmp.Or(r.history.Refusal(r.desired.SpecOf(rep.Key).Hash), r.registerDenial)
-		obstacles := r.whyNotReplaceable(rep.Key)
+		obstacles := r.whyNotReplaceable(rep.Key, seen, guard)
 		if err != nil {
 			obstacles = notLaunched(err)
 		}
@@ -106,6 +108,5 @@ func (r *run) ownSpots(replacements []*replacement) []placement.Spot {
 			spots = append(spots, spare.Machine.Spot())
 		}
 	}
-	hung := r.zonesWithHungDeletes()
-	return cloud.Keep(spots, func(spot placement.Spot) bool { return !hung[spot.Zone] })
+	return cloud.Keep(spots, func(spot placement.Spot) bool { return !r.hasHungDelete(spot.Zone) })
 }

@@ -63,11 +63,12 @@ func failingFirst(queue []schedule.Replacement, gate gate) []schedule.Replacemen
 // withoutPointless drops from the queue the machines that have been stopped since the
 // plan, and the moves that have nowhere to go.
 func (r *run) withoutPointless(queue []schedule.Replacement, gate gate) []schedule.Replacement {
+	isStopped := cloud.SetOf(gate.Stopped)
 	var kept []schedule.Replacement
 	for _, next := range queue {
 		if why := r.whyMoveIsBlocked(next); why != "" {
 			r.report.Unmoved = append(r.report.Unmoved, Shortfall{Key: next.Key, Problems: []Problem{{Text: why}}})
-		} else if !slices.Contains(gate.Stopped, next.Key) {
+		} else if !isStopped[next.Key] {
 			kept = append(kept, next)
 		}
 	}
@@ -113,6 +114,7 @@ func (r *run) nextRollBatch(ctx context.Context, queue []schedule.Replacement, g
 	extra := r.extraMachines()
 	maySurge := pace.BatchSize - len(extra)
 	mayTakeDown := gate.MayTakeDown()
+	isFailing := cloud.SetOf(gate.Failing)
 	var batch []*replacement
 	var hold Hold
 	for _, next := range queue[:nextBatchSize(queue, pace.BatchSize)] {
@@ -130,7 +132,7 @@ func (r *run) nextRollBatch(ctx context.Context, queue []schedule.Replacement, g
 			r.report.NonePass = r.shortfallsOfCheck(gate.Failing, gate.verdicts)
 			return nil
 		}
-		if !slices.Contains(gate.Failing, next.Key) {
+		if !isFailing[next.Key] {
 			mayTakeDown--
 		}
 		if mayTakeDown < 0 {

@@ -3,7 +3,6 @@ package provision
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
@@ -25,8 +24,9 @@ type run struct {
 	history *failover.History
 	report  Report
 
-	launches []*launch
-	removals []*removal
+	ledger
+	// keylessRemovals has those whose key the group will not have.
+	keylessRemovals []*removal
 	// batch has the replacements that are under way.
 	batch []*replacement
 
@@ -37,6 +37,8 @@ type run struct {
 	// unready lists the keys to check again, which an earlier apply tainted for failing their checks.
 	// unreadyToRoll has those of them that only a surge can replace, since no machine passes.
 	unready, unreadyToRoll []string
+	// newestRunning has the machines that ran when the run began, and those that have come up since.
+	newestRunning group.NewestByZone
 	// needingHosts lists the keys whose evacuation or rebuild needs a host, until those are over.
 	needingHosts []string
 	// registerDenial, unless it is nil, says why no new machine could join a load balancer.
@@ -67,14 +69,16 @@ func (p *Provisioner) newRun(
 		history:     failover.New(policy, start.state.Memory(d, plan.Awaits())),
 		progress:    progress{lastLook: time.Now()},
 		dispatcher:  dispatcher{survey: start.survey, surveyState: fresh},
-		driverLoop:  driverLoop{inbox: newInbox()},
+		driverLoop:  driverLoop{inbox: newInbox(), attachQueues: map[string]*attachQueue{}},
+		ledger:      newLedger(),
 	}
 	p.broker.introduce(r.state.ID, r.state.Name)
 	r.needingHosts = cloud.Keep(plan.NeedingHosts(), func(key string) bool {
 		return plan.Steps[key].Action != group.Build
 	})
 	r.belongings = start.belongings
-	r.watch.query.Store(new(r.state.BelongingsQuery(d, cloud.NotAsked)))
+	r.newestRunning = r.state.NewestRunning()
+	r.watch.ask(r.state.BelongingsQuery(d, cloud.NotAsked))
 	r.state.HoldHosts(d)
 	r.state.Condemn(group.VolumeIDs(plan.DeleteVolumes))
 	for _, key := range plan.Keys(group.Build) {
@@ -105,27 +109,30 @@ func (r *run) takeListing(listing group.Listing) {
 	}
 }
 
-func (r *run) launchesIn(phases ...launchPhase) []*launch {
-	return cloud.Keep(r.launches, func(l *launch) bool { return l.in(phases...) })
-}
-
-func (r *run) anyLaunch(phases ...launchPhase) bool {
-	return slices.ContainsFunc(r.launches, func(l *launch) bool { return l.in(phases...) })
-}
-
-func (r *run) anyRemoval(phases ...removalPhase) bool {
-	return slices.ContainsFunc(r.removals, func(rm *removal) bool { return rm.in(phases...) })
-}
-
 // stateWithRemovals returns the state with the unfinished removals among its retirees.
 func (r *run) stateWithRemovals() group.State {
 	s := r.state.Clone()
+	s.Retiring = append(s.Retiring, r.stillLeaving()...)
+	return s
+}
+
+// knownMachines lists the machines of the state, and of the unfinished removals.
+func (r *run) knownMachines() []group.Record {
+	machines := r.state.Machines()
+	for _, retiree := range r.stillLeaving() {
+		machines = append(machines, retiree.Machine)
+	}
+	return machines
+}
+
+func (r *run) stillLeaving() []group.Retiree {
+	var retirees []group.Retiree
 	for _, rm := range r.removals {
 		if rm.phase != gone {
-			s.Retiring = append(s.Retiring, rm.Retiree)
+			retirees = append(retirees, rm.Retiree)
 		}
 	}
-	return s
+	return retirees
 }
 
 // zoneByKey returns where the group's machines are or are being launched. It leaves

@@ -89,6 +89,7 @@ func (r *run) advanceBatch(ctx context.Context) (moved bool) {
 	for _, rep := range r.batch {
 		for !rep.isOver() && r.advanceReplacement(ctx, rep) {
 			moved = true
+			r.holdsAreStale = true
 		}
 	}
 	return moved
@@ -225,7 +226,7 @@ func (r *run) isSeenOut(ctx context.Context, rep *replacement) bool {
 	if ctx.Err() != nil || rep.removal.phase != dying {
 		return true
 	}
-	return r.isLeavingZone(rep) || r.zonesWithHungDeletes()[rep.From]
+	return r.isLeavingZone(rep) || r.hasHungDelete(rep.From)
 }
 
 // isWayMade is isSeenOut for a machine whose room the new one is to have. That is worth

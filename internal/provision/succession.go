@@ -90,19 +90,19 @@ func (r *run) addressObstacle(key string) string {
 
 // whyNotReplaceable is for a key whose machine is about to be taken down. It says what would keep
 // its successor from being launched afterwards.
-func (r *run) whyNotReplaceable(key string) []Problem {
+func (r *run) whyNotReplaceable(key string, seen sightings, guard group.VolumeGuard) []Problem {
 	if !r.desired.KeepsBelongings() {
 		return nil
 	}
 	if obstacles := r.obstaclesOf(key); len(obstacles) > 0 {
 		return obstacles
 	}
-	if text := cmp.Or(r.state.HeldElsewhere(r.desired, key), r.whyUnfitToHandOver(key)); text != "" {
+	if text := cmp.Or(r.state.HeldElsewhere(r.desired, key), r.whyUnfitToHandOver(key, seen)); text != "" {
 		return []Problem{{Text: text}}
 	}
 	machine := r.state.Members[key].Machine
-	seen, _ := r.listing.Lookup(r.state, machine)
-	if err := r.state.CheckKeepsVolumes(seen); err != nil {
+	m, _ := r.listing.Lookup(r.state, machine)
+	if err := guard.CheckDelete(m); err != nil {
 		return []Problem{{Text: machine.Describe() + ": " + err.Error()}}
 	}
 	_, obstacles := r.predecessorsOf(key)
@@ -110,13 +110,12 @@ func (r *run) whyNotReplaceable(key string) []Problem {
 }
 
 // whyUnfitToHandOver names a belonging that the latest listing does not show to be sound.
-func (r *run) whyUnfitToHandOver(key string) string {
+func (r *run) whyUnfitToHandOver(key string, seen sightings) string {
 	ids := group.VolumeIDs(r.state.VolumesOf(r.desired, key))
 	address := r.state.AddressOf(r.desired, key)
 	if address.Use == group.Used && address.PrivateIP == r.state.Members[key].Machine.PrivateIP {
 		ids = append(ids, address.ID)
 	}
-	seen := r.belongings.byID()
 	for _, id := range ids {
 		if state := seen[id].State; state != cloud.BelongingFree && state != cloud.BelongingHeld {
 			return id + ", which its successor needs, is " + cmp.Or(string(state), "not shown by the cloud")
@@ -128,10 +127,9 @@ func (r *run) whyUnfitToHandOver(key string) string {
 // predecessorsOf reports whether a machine that may have the key's belongings is on its way out. It
 // returns obstacles if one is not. An address that ties nothing is not worth a long wait.
 func (r *run) predecessorsOf(key string) (mustWait bool, obstacles []Problem) {
-	for _, rm := range r.removals {
-		mayBeIt := rm.phase != gone && (rm.Key == key || !r.plan.Has(rm.Key))
+	for _, rm := range slices.Concat(r.removalsByKey[key], r.keylessRemovals) {
 		switch {
-		case !mayBeIt:
+		case rm.phase == gone || rm.isStruckOut:
 		case !r.state.IsPredecessor(r.desired, key, rm.Retiree):
 			mustWait = mustWait || r.isSoonToFreeAddress(key, rm)
 		case rm.in(onTime...) || rm.in(late...):
@@ -175,13 +173,8 @@ func (r *run) hasStuckAddress(key, zone string) bool {
 	return isEvacuees || slices.ContainsFunc(r.removalsOf(key), mayHaveIt)
 }
 
-// removalsOf lists those of the key's machines that have not gone yet.
-func (r *run) removalsOf(key string) []*removal {
-	return cloud.Keep(r.removals, func(rm *removal) bool { return rm.Key == key && rm.phase != gone })
-}
-
 // mustFence reports whether the machine must be seen powered off before it is deleted. Listing it in
 // taint_ids is the user's word that it writes no more.
-func (r *run) mustFence(rm *removal) bool {
-	return r.state.MayWriteToVolume(r.desired, rm.Retiree) && !r.desired.Taints(rm.Machine)
+func (r *run) mustFence(rm *removal, guard group.VolumeGuard) bool {
+	return guard.MayWrite(rm.Retiree) && !r.desired.Taints(rm.Machine)
 }

@@ -34,8 +34,11 @@ func (r *run) tidy(ctx context.Context, op operation) {
 // machines that are expected to go soon have gone.
 func (r *run) awaitTimelyRemovals(ctx context.Context) {
 	r.loop(ctx, func() bool {
+		if r.anyRemoval(unaccepted...) {
+			return false
+		}
 		expected, _ := r.pendingRemovals()
-		return len(expected) == 0 && !r.anyRemoval(unaccepted...)
+		return len(expected) == 0
 	})
 }
 
@@ -89,7 +92,7 @@ func (r *run) takeInStrays() (unwanted []group.Retiree) {
 
 // isTwin reports whether the cloud made the machine from a repeat of one of this run's launch calls.
 func (r *run) isTwin(m cloud.Machine) bool {
-	return m.Serial != "" && slices.ContainsFunc(r.launches, func(l *launch) bool {
-		return l.origin == launchedHere && l.key() == m.Marks.Key && l.machine.Serial == m.Serial
+	return m.Serial != "" && slices.ContainsFunc(r.launchesByKey[m.Marks.Key], func(l *launch) bool {
+		return l.origin == launchedHere && l.machine.Serial == m.Serial
 	})
 }

@@ -89,7 +89,7 @@ var errNamesake = cloud.Errorf(cloud.Invalid, "another group now has the name, a
 
 // letGo releases the addresses and deletes the volumes, each once it is free. It returns what is left, and why.
 func (r *run) letGo(ctx context.Context, addresses []group.KeptAddress, volumes []group.Volume) []Problem {
-	r.watch.query.Store(new(r.state.BelongingsQuery(r.desired, cloud.NotAsked)))
+	r.watch.ask(r.state.BelongingsQuery(r.desired, cloud.NotAsked))
 	hasNamesakes := len(r.listing.Namesakes(r.state.Name, r.state.ID)) > 0
 	release := func(ctx context.Context, i int) error { return r.releaseAddress(ctx, addresses[i]) }
 	remove := func(ctx context.Context, i int) error { return r.deleteVolume(ctx, volumes[i]) }
@@ -120,8 +120,11 @@ func (r *run) awaitUnheld(ctx context.Context, b cloud.Belonging) (cloud.Belongi
 	if b.State == cloud.BelongingGone {
 		return b, nil
 	}
-	wants := []want{{ids: []string{b.ID}, isForRemoval: true}}
-	unmet := r.watch.await(ctx, wants, func(_ []int, seen sightings) { b = seen[b.ID] })
+	need := want{ids: []string{b.ID}, isForRemoval: true}
+	if seen := r.watch.justSeen(); seen.whyUnmet(need) == nil {
+		return seen[b.ID], nil
+	}
+	unmet := r.watch.await(ctx, []want{need}, func(_ []int, seen sightings) { b = seen[b.ID] })
 	return b, unmet[0]
 }
 
