@@ -28,8 +28,6 @@ resource "zoned_machine_group" "web" {
   }
 }
 
-# Terraform plans many dependents much faster from a small local than from
-# for_each = zoned_machine_group.web.machines.
 locals {
   addresses = { for key, machine in zoned_machine_group.web.machines : key => machine.private_ip }
 }
