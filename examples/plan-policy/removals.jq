@@ -1,6 +1,7 @@
 # Fails, with the reasons, on a plan that destroys machines in a way that needs a person.
 #
-#   terraform show -json plan.tfplan | jq -r -f removals.jq
+#   terraform plan -out plan.tfplan && terraform show -json plan.tfplan >plan.json &&
+#     jq -r -f removals.jq plan.json
 
 # The reasons for which a machine may go without a person's approval.
 def allowed: ["tainted", "outdated", "left over"];
