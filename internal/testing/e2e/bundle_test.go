@@ -43,7 +43,8 @@ machines:
 	equal(t, "their machines", []string{g.Machines["4"].ID, g.Machines["7"].ID}, []string{first, second})
 	equal(t, "the launches", r.launches(), 3)
 
-	_, rest, _ := strings.Cut(readFile(t, clitest.Root(), "templates", "guides", "juju-bundles.md.tmpl"), "\nremoved {")
+	guide := readFile(t, clitest.Root(), "templates", "guides", "moving-in.md.tmpl")
+	_, rest, _ := strings.Cut(guide, "```terraform\nremoved {")
 	body, _, _ := strings.Cut(rest, "```")
 	r.wantOnlyReads(func() { r.Configure(r.provider() + "removed {" + body).Apply().WantExit(0) })
 	_, isKept := r.Group("web")
