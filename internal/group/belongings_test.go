@@ -38,7 +38,7 @@ func volumeIs(n int, state cloud.BelongingState, holder string) change {
 	})
 }
 
-func listing(ids ...string) change { return func(f *fixture) { f.d.TaintIDs = ids } }
+func listing(ids ...string) change { return func(f *fixture) { f.d.TaintIDs = cloud.SetOf(ids) } }
 func deleteWithKey(f *fixture)     { f.d.Volumes[0].DeleteWithKey = true }
 func noVolumes(f *fixture)         { f.d.Volumes = nil }
 

@@ -3,6 +3,7 @@ package group
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -93,13 +94,15 @@ func status(n int, s Status) change { return editMember(n, func(m *Member) { m.S
 func lost(n int) change             { return editMember(n, func(m *Member) { *m = m.Taint("gone") }) }
 func outdated(n int) change         { return editMember(n, func(m *Member) { m.Machine.SpecHash = "older" }) }
 func size(n int) change             { return func(f *fixture) { f.d.Size = n } }
-func pinned(n int) change           { return func(f *fixture) { f.d.Pinned = append(f.d.Pinned, web(n)) } }
-func evacuate(z ...string) change   { return func(f *fixture) { f.d.Evacuate = z } }
-func exclude(z ...string) change    { return func(f *fixture) { f.d.Base.Zones.Exclude = z } }
-func rebalance(f *fixture)          { f.d.Rebalance = true }
-func newImage(f *fixture)           { f.d.Base = testSpec("newer", "") }
-func noSnapshot(f *fixture)         { f.s.Snapshot = schedule.Inventory{} }
-func evacuateUnknown(f *fixture)    { f.d.EvacuateUnknown = true }
+func pinned(n int) change {
+	return func(f *fixture) { f.d.Pinned = cloud.SetOf(append(slices.Collect(maps.Keys(f.d.Pinned)), web(n))) }
+}
+func evacuate(z ...string) change { return func(f *fixture) { f.d.Evacuate = z } }
+func exclude(z ...string) change  { return func(f *fixture) { f.d.Base.Zones.Exclude = z } }
+func rebalance(f *fixture)        { f.d.Rebalance = true }
+func newImage(f *fixture)         { f.d.Base = testSpec("newer", "") }
+func noSnapshot(f *fixture)       { f.s.Snapshot = schedule.Inventory{} }
+func evacuateUnknown(f *fixture)  { f.d.EvacuateUnknown = true }
 
 func rolling(maxPerApply int) change {
 	return func(f *fixture) { f.d.Rolling = &Pace{BatchSize: 1, Surge: true, MaxPerApply: maxPerApply} }

@@ -3,6 +3,7 @@ package group
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"maps"
 	"slices"
 	"time"
 
@@ -72,12 +73,12 @@ type Desired struct {
 	Rolling     *Pace // nil leaves outdated machines alone
 	MinHealthy  *int  // nil if it is not set
 	Rebalance   bool
-	Evacuate    []string // zones, by name or ID
-	RemoveFirst []string
-	Pinned      []string
-	MaxDestroy  *int // nil is no limit
-	// TaintIDs lists machines to rebuild. Where the cloud lists hosts, theirs are not used again.
-	TaintIDs []string
+	Evacuate    []string        // zones, by name or ID
+	RemoveFirst map[string]bool // keys
+	Pinned      map[string]bool // keys
+	MaxDestroy  *int            // nil is no limit
+	// TaintIDs has the machines to rebuild. Where the cloud lists hosts, theirs are not used again.
+	TaintIDs map[string]bool
 	// Adopt maps keys to the IDs of machines that exist. An entry that is not known yet is left out.
 	Adopt map[string]string
 
@@ -139,10 +140,10 @@ func (d Desired) HasUnknownPolicy() bool {
 }
 
 // IsPinned reports whether the key is pinned.
-func (d Desired) IsPinned(key string) bool { return slices.Contains(d.Pinned, key) }
+func (d Desired) IsPinned(key string) bool { return d.Pinned[key] }
 
 // Taints reports whether the user has listed the machine as bad.
-func (d Desired) Taints(machine Record) bool { return slices.Contains(d.TaintIDs, machine.ID) }
+func (d Desired) Taints(machine Record) bool { return d.TaintIDs[machine.ID] }
 
 // Evacuates reports whether the zone is to be emptied.
 func (d Desired) Evacuates(zone string, zones schedule.Zones) bool {
@@ -168,7 +169,7 @@ func (d Desired) ForScheduling(s State) schedule.Group {
 		KnownZones:  s.knownZones(),
 		Occupied:    s.ZoneCounts(),
 		FailedHosts: s.FailedHosts,
-		BannedHosts: d.TaintIDs,
+		BannedHosts: slices.Collect(maps.Keys(d.TaintIDs)),
 		Ties:        s.ties(d),
 	}
 }

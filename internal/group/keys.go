@@ -90,7 +90,7 @@ func tierOf(d Desired, s State, member Member) shrinkTier {
 	switch {
 	case d.IsPinned(member.Key):
 		return pinnedTier
-	case slices.Contains(d.RemoveFirst, member.Key):
+	case d.RemoveFirst[member.Key]:
 		return chosenTier
 	case member.Status == Tainted || d.Taints(member.Machine):
 		return taintedTier

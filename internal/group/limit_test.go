@@ -3,9 +3,11 @@ package group
 import (
 	"errors"
 	"testing"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
-func taintIDs(ids ...string) change { return func(f *fixture) { f.d.TaintIDs = ids } }
+func taintIDs(ids ...string) change { return func(f *fixture) { f.d.TaintIDs = cloud.SetOf(ids) } }
 func maxDestroy(n int) change       { return func(f *fixture) { f.d.MaxDestroy = &n } }
 
 func stoppedOnTrial(n int) change {

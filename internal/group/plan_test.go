@@ -70,9 +70,10 @@ func drawDesired(t *rapid.T) Desired {
 	d := Desired{Name: "web", Sized: true, Size: rapid.IntRange(0, 7).Draw(t, "size"), Base: drawSpec(t), ByKey: map[string]MemberSpec{}}
 	key := rapid.Custom(func(t *rapid.T) string { return NumberedKey("web", rapid.IntRange(0, 6).Draw(t, "n")) })
 	d.ByKey[key.Draw(t, "special")] = drawSpec(t)
-	d.Pinned, d.RemoveFirst = rapid.SliceOfN(key, 0, 1).Draw(t, "pinned"), rapid.SliceOfN(key, 0, 1).Draw(t, "first")
+	d.Pinned = cloud.SetOf(rapid.SliceOfN(key, 0, 1).Draw(t, "pinned"))
+	d.RemoveFirst = cloud.SetOf(rapid.SliceOfN(key, 0, 1).Draw(t, "first"))
 	d.Evacuate = rapid.SampledFrom([][]string{nil, nil, {"b"}, {"b", "c"}}).Draw(t, "evacuate")
-	d.TaintIDs = rapid.SampledFrom([][]string{nil, nil, nil, {"mweb-1"}, {"sweb-0"}}).Draw(t, "taint_ids")
+	d.TaintIDs = cloud.SetOf(rapid.SampledFrom([][]string{nil, nil, nil, {"mweb-1"}, {"sweb-0"}}).Draw(t, "taint_ids"))
 	d.MaxDestroy = rapid.SampledFrom([]*int{nil, nil, new(0), new(2)}).Draw(t, "max_destroy")
 	d.Rebalance = rapid.Bool().Draw(t, "rebalance")
 	if rapid.Bool().Draw(t, "rolling") {
@@ -196,7 +197,7 @@ func TestShrinkOrder(t *testing.T) {
 
 	order := []string{"web-5", "web-2", "web-1", "web-4", "web-3", "web-6"}
 	for n := range order {
-		plan, err := Decide(Desired{Name: "web", Sized: true, Size: 6 - n, Base: current, RemoveFirst: []string{"web-5"}}, s)
+		plan, err := Decide(Desired{Name: "web", Sized: true, Size: 6 - n, Base: current, RemoveFirst: cloud.SetOf([]string{"web-5"})}, s)
 		if want := slices.Sorted(slices.Values(order[:n+1])); err != nil || !slices.Equal(plan.Remove, want) {
 			t.Errorf("size %d removes %v, %v; want %v", 6-n, plan.Remove, err, want)
 		}

@@ -137,7 +137,7 @@ func (s State) WithTiesUndone(d Desired) State {
 	for key := range s.Addresses {
 		address := s.firstAddress(key)
 		losesAllData := s.AbandonsVolume(d, key) && len(s.VolumesOf(d, key)) == 0
-		isUndone := slices.Contains(d.TaintIDs, address.ID) || (losesAllData && address.Zone != "")
+		isUndone := d.TaintIDs[address.ID] || (losesAllData && address.Zone != "")
 		if address.Use == Used && isUndone {
 			address.Use = Untied
 			s.putAddress(address)
@@ -151,7 +151,7 @@ func (s State) Wishing(d Desired, request schedule.Request) schedule.Request {
 	address := s.AddressOf(d, request.Key)
 	switch {
 	case address.Zone == "" || request.Prefer != "":
-	case slices.Contains(d.TaintIDs, address.ID):
+	case d.TaintIDs[address.ID]:
 		request.Avoid = append(slices.Clone(request.Avoid), address.Zone)
 	default:
 		request.Prefer = address.Zone
@@ -201,5 +201,5 @@ func (s State) suitsTie(d Desired, retiree Retiree) bool {
 // LeavesHost reports whether taint_ids sends the key away from the host that it keeps.
 func (s State) LeavesHost(d Desired, key string) bool {
 	host, found := s.lastHost(key)
-	return found && d.KeepsHost() && slices.Contains(d.TaintIDs, host.ID)
+	return found && d.KeepsHost() && d.TaintIDs[host.ID]
 }

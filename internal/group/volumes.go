@@ -163,14 +163,14 @@ func preferring[T any](items []T, isPreferred func(T) bool) []T {
 
 // existingID returns the volume that the user has named for the key, unless they have given it up since.
 func (d Desired) existingID(wanted DataVolume, key string) string {
-	if id := wanted.Existing[key]; !slices.Contains(d.TaintIDs, id) {
+	if id := wanted.Existing[key]; !d.TaintIDs[id] {
 		return id
 	}
 	return ""
 }
 
 func (d Desired) givesUpVolume(v Volume) bool {
-	return v.Standing == GivenUp || slices.Contains(d.TaintIDs, v.ID)
+	return v.Standing == GivenUp || d.TaintIDs[v.ID]
 }
 
 // wantedVolume returns the block of that name.

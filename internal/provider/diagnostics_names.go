@@ -104,21 +104,21 @@ func atTwoAddresses(s group.State) diag.Diagnostic {
 }
 
 // destroyGroupWarning has no tense, since an apply under create_before_destroy shows it again.
-func destroyGroupWarning(s group.State, pinned []string) diag.Diagnostic {
+func destroyGroupWarning(s group.State, pinned map[string]bool) diag.Diagnostic {
 	return diag.NewWarningDiagnostic(timelessVictimsSummary, fmt.Sprintf(
 		"Destroying the group %q destroys all of its machines:\n\n%s\n\n"+
 			"If only the resource's address is to change, add a moved block. To leave the machines running, "+
 			"use a removed block with destroy = false.", s.Name, everyMachine(s, pinned)))
 }
 
-func renameWarning(s group.State, pinned []string) diag.Diagnostic {
+func renameWarning(s group.State, pinned map[string]bool) diag.Diagnostic {
 	return diag.NewAttributeWarningDiagnostic(path.Root("name"), victimsSummary, fmt.Sprintf(
 		"A new name replaces the whole group %q, and so destroys its %s:\n\n%s\n\n"+
 			"To rename only the Terraform resource, keep name and use a moved block.",
 		s.Name, machines(len(s.MachineIDs())), everyMachine(s, pinned)))
 }
 
-func everyMachine(s group.State, pinned []string) string {
+func everyMachine(s group.State, pinned map[string]bool) string {
 	var lines []string
 	for _, key := range s.Keys() {
 		member := s.Members[key]
@@ -126,7 +126,7 @@ func everyMachine(s group.State, pinned []string) string {
 			continue
 		}
 		line := describeMember(key, member.Machine)
-		if slices.Contains(pinned, key) {
+		if pinned[key] {
 			line += ", although it is pinned"
 		}
 		lines = append(lines, line)

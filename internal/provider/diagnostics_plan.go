@@ -60,8 +60,8 @@ func planWarnings(c groupConfig, s group.State, plan group.Plan) (diags diag.Dia
 	warnOfUnknownKeys("replace_triggers", placement.SortedKeys(c.model.ReplaceTriggers.Elements()))
 	warnOfUnknownKeys("member_user_data", placement.SortedKeys(c.model.MemberUserData.Elements()))
 	warnOfUnknownKeys("member_user_data_wo", placement.SortedKeys(c.ownWriteOnly))
-	warnOfUnknownKeys("pinned", c.Pinned)
-	warnOfUnknownKeys("remove_first", c.RemoveFirst)
+	warnOfUnknownKeys("pinned", placement.SortedKeys(c.Pinned))
+	warnOfUnknownKeys("remove_first", placement.SortedKeys(c.RemoveFirst))
 	return diags
 }
 

@@ -252,7 +252,7 @@ func (c *groupConfig) readPolicy(ctx context.Context, diags *diag.Diagnostics) {
 	if !m.MaxDestroy.IsNull() && !m.MaxDestroy.IsUnknown() {
 		c.MaxDestroy = new(int(m.MaxDestroy.ValueInt64()))
 	}
-	c.TaintIDs = knownTexts(m.TaintIDs.Elements())
+	c.TaintIDs = cloud.SetOf(knownTexts(m.TaintIDs.Elements()))
 	c.TaintIDsUnknown = !fullyKnown(ctx, m.TaintIDs)
 	c.MinHealthy = m.minHealthy()
 	c.Evacuate = knownTexts(m.Evacuate.Elements())
@@ -261,8 +261,8 @@ func (c *groupConfig) readPolicy(ctx context.Context, diags *diag.Diagnostics) {
 	// schema has validated both durations.
 	c.LongestBoot, _ = m.Timeouts.Create(ctx, 0)
 	c.LongestQueue, _ = parseDuration(m.QueueTimeout.ValueString())
-	c.RemoveFirst = knownTexts(m.RemoveFirst.Elements())
-	c.Pinned = knownTexts(m.Pinned.Elements())
+	c.RemoveFirst = cloud.SetOf(knownTexts(m.RemoveFirst.Elements()))
+	c.Pinned = cloud.SetOf(knownTexts(m.Pinned.Elements()))
 	if !m.RollingUpdate.IsNull() {
 		args := plain[rollingArgs](ctx, m.RollingUpdate, diags)
 		c.Rolling = new(args.pace())

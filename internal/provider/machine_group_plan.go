@@ -108,11 +108,12 @@ func (g *machineGroup) planDestroy(
 		diags.Append(replacementDestroysCandidates(s.Name))
 	}
 	if !diags.HasError() && len(s.Machines()) > 0 {
-		diags.Append(destroyGroupWarning(s, knownTexts(m.Pinned.Elements())))
+		diags.Append(destroyGroupWarning(s, cloud.SetOf(knownTexts(m.Pinned.Elements()))))
 	}
 
 	volumes, _ := m.dataVolumes(ctx, diags)
-	deleted := s.DeletedOnDestroy(group.Desired{Volumes: volumes, TaintIDs: knownTexts(m.TaintIDs.Elements())})
+	taintIDs := cloud.SetOf(knownTexts(m.TaintIDs.Elements()))
+	deleted := s.DeletedOnDestroy(group.Desired{Volumes: volumes, TaintIDs: taintIDs})
 	if len(deleted) > 0 {
 		diags.Append(deletedVolumesWarning(s.Name, deleted, false))
 		writeDestroyToken(ctx, group.VolumeIDs(deleted), resp.Private, diags)

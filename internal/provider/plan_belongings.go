@@ -2,6 +2,7 @@ package provider
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
@@ -116,7 +117,8 @@ func (c planCheck) leftBehindByCreate(live group.State, namesakes []cloud.Machin
 		return nil
 	}
 	d := c.config.Desired
-	isInUse := cloud.SetOf(slices.Concat(group.VolumeIDs(live.VolumesOf(d, c.plan.Keys()...)), d.TaintIDs))
+	isInUse := cloud.SetOf(group.VolumeIDs(live.VolumesOf(d, c.plan.Keys()...)))
+	maps.Copy(isInUse, d.TaintIDs)
 	startsEmpty := map[cloud.Owner]bool{} // by key and name, and by name alone
 	for _, key := range c.plan.Keys() {
 		for _, slot := range cloud.Keep(live.Slots(d, key), group.Slot.IsEmpty) {
@@ -191,7 +193,8 @@ func (c planCheck) keysChangingAddress() []string {
 
 // checkRenamedVolumes refuses a new name under which the keys would start on empty disks.
 func (c planCheck) checkRenamedVolumes() {
-	isAccountedFor := cloud.SetOf(c.config.TaintIDs)
+	isAccountedFor := map[string]bool{}
+	maps.Copy(isAccountedFor, c.config.TaintIDs)
 	for _, wanted := range c.config.Volumes {
 		for _, id := range wanted.Existing {
 			isAccountedFor[id] = true

@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -63,7 +64,7 @@ func (c planCheck) checkChange(ctx context.Context) {
 // been rebuilt may stay listed.
 func (c planCheck) warnOfUnmatchedTaintIDs() {
 	known := cloud.SetOf(slices.Concat(c.oldTaintIDs, c.state.MachineIDs(), c.state.BelongingIDs()))
-	unmatched := cloud.Keep(c.config.TaintIDs, func(id string) bool { return !known[id] })
+	unmatched := cloud.Keep(slices.Sorted(maps.Keys(c.config.TaintIDs)), func(id string) bool { return !known[id] })
 	if len(unmatched) > 0 && c.change != created {
 		c.diags.Append(unmatchedTaintWarning(c.state, unmatched))
 	}

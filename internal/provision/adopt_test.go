@@ -183,7 +183,7 @@ func TestAFailedAdoptionLeavesEveryMachineAsItWas(t *testing.T) {
 		prior := r.established(d)
 		d = r.adopting(d, "z1", "z2", "z3")
 		d.Size++
-		d.TaintIDs = prior.MachineIDs()
+		d.TaintIDs = cloud.SetOf(prior.MachineIDs())
 		want := r.conditions()
 		r.failMarking(d, "web-2")
 		s, _, err := r.process().Update(r.hour(), d, prior)
@@ -343,7 +343,7 @@ func TestAHostThatWasAdoptedOnceIsNotOursOnALaterDeployment(t *testing.T) {
 		host := d.Adopt["web-0"]
 		s := r.established(d)
 		d.Adopt = nil
-		d.TaintIDs = []string{host}
+		d.TaintIDs = cloud.SetOf([]string{host})
 		s, _ = r.apply(d, s)
 		d.TaintIDs = nil
 

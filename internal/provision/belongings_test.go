@@ -93,7 +93,7 @@ func TestAKeyWhoseVolumeHasGoneGetsAnEmptyOneOnlyWhenTold(t *testing.T) {
 		if r.launches() != 3 {
 			r.Errorf("%d machines were launched; want no repair and no roll", r.launches()-3)
 		}
-		k.d.TaintIDs = had.volumes
+		k.d.TaintIDs = cloud.SetOf(had.volumes)
 		k.apply().wantSuccess()
 		k.wantInCloud(3, 3)
 		if now := k.possessions()["web-1"]; now.ip != had.ip || len(now.volumes) != 1 {
@@ -120,7 +120,7 @@ func TestNoSuccessorIsLaunchedWhileItsPredecessorLingers(t *testing.T) {
 	onClouds(t, elastic, 0, func(r rig) {
 		k := r.keeping(3)
 		had := k.possessions()
-		k.d.TaintIDs = []string{k.s.Members["web-0"].Machine.ID}
+		k.d.TaintIDs = cloud.SetOf([]string{k.s.Members["web-0"].Machine.ID})
 		zone := had["web-0"].zone
 		r.Do(func(w *sim.World) { w.Zone(zone).DeletesHang = true })
 
@@ -143,7 +143,7 @@ func TestAServerOnADeadHostKeepsItsVolumeUntilItIsListed(t *testing.T) {
 
 		k.roll().apply().wantFailure("taint_ids")
 		k.wantNewMachines(before)
-		k.d.TaintIDs = []string{id}
+		k.d.TaintIDs = cloud.SetOf([]string{id})
 		k.apply().wantSuccess()
 		k.wantInCloud(1, 1)
 	})
@@ -192,7 +192,7 @@ func TestAShrinkReleasesTheAddressAndKeepsTheVolumeUnlessTold(t *testing.T) {
 	onClouds(t, elastic, 0, func(r rig) {
 		k := r.keeping(3)
 		had := k.possessions()["web-1"]
-		k.d.RemoveFirst = []string{"web-1"}
+		k.d.RemoveFirst = cloud.SetOf([]string{"web-1"})
 		k.d.Size = 2
 		k.apply().wantSuccess()
 		k.wantInCloud(3, 2)
@@ -269,7 +269,7 @@ func TestAKeyLeavesALostZoneOnceItsVolumeIsListed(t *testing.T) {
 		k.apply()
 		k.wantNewMachines(before)
 
-		k.d.TaintIDs = []string{old}
+		k.d.TaintIDs = cloud.SetOf([]string{old})
 		k.apply().wantSuccess()
 		k.wantNewMachines(before, key)
 		k.wantInCloud(4, 3)
@@ -313,7 +313,7 @@ func TestAKeyLeavesAZoneWhereDeletesHangAndIsRolledAfterwards(t *testing.T) {
 				r.Do(func(w *sim.World) { w.Zone("z2").Hung = true })
 
 				k.d.Evacuate = []string{"z2"}
-				k.d.TaintIDs = []string{k.volumeOf(key), k.s.AddressOf(k.d, key).ID, k.s.Members[key].Machine.ID}
+				k.d.TaintIDs = cloud.SetOf([]string{k.volumeOf(key), k.s.AddressOf(k.d, key).ID, k.s.Members[key].Machine.ID})
 				k.apply()
 				r.wantSuccess(k.s, k.report)
 				had := k.possessions()
@@ -331,7 +331,7 @@ func TestAKeyLeavesAZoneWhereDeletesHangAndIsRolledAfterwards(t *testing.T) {
 func TestACopyInAnotherZoneTakesTheKeyThere(t *testing.T) {
 	simulate(t, simtest.Roomy(simtest.AWS, 0), func(r rig) {
 		k := r.keeping(2)
-		k.d.RemoveFirst = []string{"web-1"}
+		k.d.RemoveFirst = cloud.SetOf([]string{"web-1"})
 		there := k.possessions()["web-1"]
 		k.d.Size = 1
 		k.apply().wantSuccess()
@@ -391,7 +391,7 @@ func TestAKeyThatPeersTiedToAFullZoneLeavesOnceItsAddressIsListed(t *testing.T) 
 		k.userData = "{zoned.peers}"
 		k.respec().create().wantFailure("tied to z2 by its address")
 
-		k.d.TaintIDs = []string{k.s.AddressOf(k.d, k.report.Unfinished[0].Key).ID}
+		k.d.TaintIDs = cloud.SetOf([]string{k.s.AddressOf(k.d, k.report.Unfinished[0].Key).ID})
 		k.apply().wantSuccess()
 		k.wantInCloud(3, 3)
 	})
@@ -407,7 +407,7 @@ func TestNoMachineIsDeletedThatWouldTakeAVolumeWithIt(t *testing.T) {
 			r.Do(func(w *sim.World) { w.Volumes[0].GoesWithHolder = true })
 		}
 
-		k.d.TaintIDs = []string{k.s.Members["web-0"].Machine.ID}
+		k.d.TaintIDs = cloud.SetOf([]string{k.s.Members["web-0"].Machine.ID})
 		k.apply().wantFailure("turn off delete on termination")
 		k.wantNewMachines(before)
 		_, err := k.process().Destroy(r.hour(), k.s, k.d.Settings)

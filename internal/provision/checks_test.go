@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/provision"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
@@ -141,7 +142,7 @@ func TestUnreadyMachineIsRebuiltOnlyAfterASecondCheck(t *testing.T) {
 		"it still fails":                {func(*service) {}, 3},
 		"it has become ready":           {func(sv *service) { sv.setSickness("", "web-1") }, 2},
 		"the check is removed":          {func(sv *service) { sv.d.HealthCheck = nil }, 2},
-		"it is pinned, and ready":       {func(sv *service) { sv.setSickness("", "web-1"); sv.d.Pinned = []string{"web-1"} }, 2},
+		"it is pinned, and ready":       {func(sv *service) { sv.setSickness("", "web-1"); sv.d.Pinned = cloud.SetOf([]string{"web-1"}) }, 2},
 		"no repair is allowed, nor due": {func(sv *service) { sv.setSickness("", "web-1"); sv.d.MaxDestroy = new(0) }, 2},
 		"its zone is evacuated": {func(sv *service) {
 			sv.d.Evacuate = []string{sv.s.Members["web-1"].Machine.Zone}
@@ -187,7 +188,7 @@ func TestFailingMachinesGoFirstAndUseUpTheBatch(t *testing.T) {
 		}
 
 		sv.setSickness(sim.ServiceDown, "web-0")
-		sv.d.Pinned = []string{"web-0"}
+		sv.d.Pinned = cloud.SetOf([]string{"web-0"})
 		sv.rollTo("jammy", oneInPlace)
 		sv.apply().wantLaunches(12).wantCount(group.Running, 3)
 		if hold := sv.report.RollHeld; hold == nil || len(hold.Failing) != 1 {
@@ -280,14 +281,14 @@ func TestUnreadyMachineThatIsRestartingIsNoHungBoot(t *testing.T) {
 		r.setBootTime(30 * time.Second)
 		r.Do(func(w *sim.World) { w.Boot(w.Machine(sv.s.Members["web-1"].Machine.ID)) })
 		sv.prober.NoRoute = false
-		sv.d.Pinned = []string{"web-1"}
+		sv.d.Pinned = cloud.SetOf([]string{"web-1"})
 		sv.apply().wantSuccess().wantLaunches(2)
 	})
 }
 
 func TestUnreadyMachineThatNoPlanNamedIsKeptThoughItFails(t *testing.T) {
 	holds := map[string]func(*service){
-		"pinned":      func(sv *service) { sv.d.Pinned = []string{"web-1"} },
+		"pinned":      func(sv *service) { sv.d.Pinned = cloud.SetOf([]string{"web-1"}) },
 		"max_destroy": func(sv *service) { sv.d.MaxDestroy = new(0) },
 	}
 	for name, hold := range holds {

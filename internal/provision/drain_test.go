@@ -58,7 +58,7 @@ func TestFailedDrainOfATriggeredMachineKeepsIt(t *testing.T) {
 func TestFailedDrainOnlyWarnsWhereTheMachineMayBeDead(t *testing.T) {
 	edits := map[string]func(*service){
 		"evacuate":  func(sv *service) { sv.d.Evacuate = []string{"z1"} },
-		"taint_ids": func(sv *service) { sv.d.TaintIDs = sv.s.MachineIDs()[:1] },
+		"taint_ids": func(sv *service) { sv.d.TaintIDs = cloud.SetOf(sv.s.MachineIDs()[:1]) },
 	}
 	for name, edit := range edits {
 		t.Run(name, func(t *testing.T) {

@@ -157,7 +157,7 @@ func TestGroupGrowsAwayFromAnUnreadableZone(t *testing.T) {
 
 func TestMachineThatMustStayHoldsNobodyBack(t *testing.T) {
 	reasons := map[string]func(r rig, d *group.Desired, key string){
-		"pinned": func(_ rig, d *group.Desired, key string) { d.Pinned = []string{key} },
+		"pinned": func(_ rig, d *group.Desired, key string) { d.Pinned = cloud.SetOf([]string{key}) },
 		"tied to the zone": func(r rig, d *group.Desired, key string) {
 			d.ByKey = map[string]group.MemberSpec{key: r.want("jammy", "zones=z1")}
 		},
@@ -430,7 +430,7 @@ func TestPinnedMachineInAnEvacuatedZoneGetsTheAddressThatItAwaits(t *testing.T) 
 		r.setBootTime(time.Minute)
 		s, _ := r.createWithin(time.Second, d)
 		time.Sleep(time.Hour)
-		d.Pinned = []string{"web-0"}
+		d.Pinned = cloud.SetOf([]string{"web-0"})
 		d.Evacuate = []string{s.Members["web-0"].Machine.Zone}
 		after, _ := r.apply(d, s)
 		member := after.Members["web-0"]

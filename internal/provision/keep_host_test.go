@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/cloud/maas"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
@@ -32,7 +33,7 @@ func TestAKeptHostIsDeployedAgainOrWaitedFor(t *testing.T) {
 			r.Errorf("the key is on %s; want %s", got, host)
 		}
 
-		sv.d.TaintIDs = []string{host}
+		sv.d.TaintIDs = cloud.SetOf([]string{host})
 		sv.apply().wantSuccess()
 		if sv.s.Members["web-0"].Machine.ID == host {
 			r.Error("the key is still on the host that taint_ids lists")

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/provision"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
@@ -39,7 +40,7 @@ func TestHealthyIsOnlyWhatTheApplyJustSaw(t *testing.T) {
 	onEveryCloud(t, 1, func(r rig) {
 		s := r.established(r.sized("web", 3))
 		d := r.sized("web", 2)
-		d.RemoveFirst = []string{"web-2"}
+		d.RemoveFirst = cloud.SetOf([]string{"web-2"})
 		r.Do(func(w *sim.World) { w.Machine(s.Members["web-0"].Machine.ID).Phase = sim.Gone })
 		s, report, err := r.process().Update(r.hour(), d, s)
 		if err != nil || s.Count(group.Running) != 2 || !slices.Equal(report.Down, []string{"web-0"}) {

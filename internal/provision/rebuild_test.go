@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
@@ -15,7 +16,7 @@ func TestListedMachineIsRebuiltOnceAndItsHostIsNotUsedAgain(t *testing.T) {
 		d := r.sized("web", 3)
 		s := r.established(d)
 		bad := s.Members["web-1"].Machine.ID
-		d.TaintIDs = []string{bad}
+		d.TaintIDs = cloud.SetOf([]string{bad})
 		for range 2 {
 			s, _ = r.apply(d, s)
 		}
@@ -122,7 +123,7 @@ func TestStoppedMachineThatAnOldStateLacksIsLeftAloneUnlessARollIsUnfinished(t *
 				d := r.rolling(true)
 				if !hasRoll {
 					d.Rolling = nil
-					d.TaintIDs = []string{old.Members["web-0"].Machine.ID}
+					d.TaintIDs = cloud.SetOf([]string{old.Members["web-0"].Machine.ID})
 				}
 				latest, _ := r.apply(d, old)
 				r.setPhase(sim.Stopped, latest, "web-0")

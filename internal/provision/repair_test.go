@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/provision"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
@@ -21,7 +22,7 @@ func TestKeyGetsItsOwnMachineBackThoughThatIsOutdated(t *testing.T) {
 					s.Put(member.Taint("it is gone"))
 				}
 				d := r.rolling(true)
-				d.Pinned = []string{"web-0", "web-1"}
+				d.Pinned = cloud.SetOf([]string{"web-0", "web-1"})
 				if refresh {
 					s = r.refresh(d, s).State
 				}
@@ -64,7 +65,7 @@ func TestListedMachineWhoseRebuildFailsHasConfirmedItsKeysSpec(t *testing.T) {
 		}
 		d := r.sized("web", 2)
 		d.Base = r.want("noble", "zones=z1")
-		d.TaintIDs = []string{s.Members["web-0"].Machine.ID}
+		d.TaintIDs = cloud.SetOf([]string{s.Members["web-0"].Machine.ID})
 		r.Do(func(w *sim.World) { w.Zone("z1").FailBoots = d.MaxAttempts })
 		if s, _ = r.apply(d, s); s.Members["web-0"].HasMachine() {
 			r.Fatalf("the first rebuild gave %+v", s.Members["web-0"])

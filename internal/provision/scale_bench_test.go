@@ -56,11 +56,11 @@ var commands = []struct {
 		g.apply()
 	}},
 	{"taint-all", func(g *largeGroup) {
-		g.d.TaintIDs = g.s.MachineIDs()
+		g.d.TaintIDs = cloud.SetOf(g.s.MachineIDs())
 		g.apply()
 	}},
 	{"pin-all", func(g *largeGroup) {
-		g.d.Pinned = g.s.Keys()
+		g.d.Pinned = cloud.SetOf(g.s.Keys())
 		g.plan()
 	}},
 	{"relabel", func(g *largeGroup) {

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/provision"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
@@ -145,7 +146,7 @@ func TestAReplacementLeavesAHostToAGroupThatStartsWithIt(t *testing.T) {
 			r.AddHosts("z1", 1, "gpu")
 			r.AddHosts("z1", 1, "nvme", "sriov")
 			if how == "taint_ids" {
-				d.TaintIDs = before.MachineIDs()
+				d.TaintIDs = cloud.SetOf(before.MachineIDs())
 			} else {
 				d.Base = r.want("noble", "")
 				d.Rolling = new(group.DefaultPace())
@@ -181,7 +182,7 @@ func TestAPlanNamesEachGroupThatGoesShortOnce(t *testing.T) {
 	simulate(t, simtest.Roomy(simtest.MAAS, 1), func(r rig) {
 		tainting := r.sized("old", 1)
 		old := r.established(tainting)
-		tainting.TaintIDs = old.MachineIDs()
+		tainting.TaintIDs = cloud.SetOf(old.MachineIDs())
 		p := r.process()
 		contend := func(d group.Desired, s group.State) []string {
 			plan, _ := group.Decide(d, s)

@@ -173,7 +173,8 @@ func (c config) desired(on *simtest.Cloud, unknown ...input) group.Desired {
 		Labels: c.labels, MaxAttempts: group.DefaultAttempts,
 		Base: c.want(on, "", unknown), ByKey: map[string]group.MemberSpec{}, KeysUnknown: slices.Contains(unknown, keysInput),
 		MaxSkew: c.maxSkew, LeastLoaded: c.leastLoaded, Rolling: c.rolling, Rebalance: c.rebalance,
-		Pinned: c.pinned, RemoveFirst: c.removeFirst, MaxDestroy: c.maxDestroy, NamedZones: c.namedZones(),
+		Pinned: cloud.SetOf(c.pinned), RemoveFirst: cloud.SetOf(c.removeFirst),
+		MaxDestroy: c.maxDestroy, NamedZones: c.namedZones(),
 	}
 	keys := maps.Keys(c.members)
 	if d.Sized {
@@ -198,7 +199,7 @@ func (c config) desired(on *simtest.Cloud, unknown ...input) group.Desired {
 	}
 	d.TaintIDsUnknown = slices.Contains(unknown, taintInput)
 	if !d.TaintIDsUnknown {
-		d.TaintIDs = c.taintIDs
+		d.TaintIDs = cloud.SetOf(c.taintIDs)
 	}
 	return d
 }

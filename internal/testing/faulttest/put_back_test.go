@@ -71,7 +71,7 @@ var knownBugs = map[string]struct {
 		errForeign, maasRun,
 	},
 	"a host in taint_ids is used again": {
-		[]patch{{"group/desired.go", "BannedHosts: d.TaintIDs,", ""}},
+		[]patch{{"group/desired.go", "slices.Collect(maps.Keys(d.TaintIDs)),", "slices.Collect(maps.Keys(d.TaintIDs))[:0],"}},
 		errTainted, maasRun,
 	},
 	"max_destroy does not limit an edit": {
