@@ -49,6 +49,12 @@ func (b cloudBlocks) putInto(ctx context.Context, rest tftypes.Value, diags *dia
 	return objectOf(attrs)
 }
 
+// entries returns what a map or object holds. It is empty if that is null or unknown.
+func entries(v tftypes.Value) (out map[string]tftypes.Value) {
+	_ = v.As(&out)
+	return out
+}
+
 func objectOf(attrs map[string]tftypes.Value) tftypes.Value {
 	attrTypes := make(map[string]tftypes.Type, len(attrs))
 	for name, value := range attrs {

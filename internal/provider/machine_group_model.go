@@ -59,7 +59,7 @@ type groupModel struct {
 	ZoneCounts types.Map    `tfsdk:"zone_counts"`
 	Retiring   textSet      `tfsdk:"retiring"`
 	Removals   types.Map    `tfsdk:"removals"`
-	Machines   types.Map    `tfsdk:"machines"` // always null; see getModel
+	Machines   types.Map    `tfsdk:"machines"` // always null; see machines_attribute.go
 }
 
 type groupIdentity struct {
@@ -75,6 +75,13 @@ func readGroupModel(ctx context.Context, raw tftypes.Value, diags *diag.Diagnost
 	diags.Append(tfsdk.State{Schema: groupSchemaWithoutClouds(ctx), Raw: rest}.Get(ctx, &m)...)
 	m.Clouds = blocks
 	return m
+}
+
+// write sets a state or plan.
+func (m groupModel) write(ctx context.Context, to *tfsdk.State, machines packed, diags *diag.Diagnostics) {
+	if whole, ok := m.raw(ctx, diags); ok {
+		to.Raw = spliceOf(ctx).setResult(whole, machines)
+	}
 }
 
 // raw undoes readGroupModel, but leaves out what is write-only. It returns false if that fails.
@@ -154,10 +161,10 @@ func removalsOf(plan group.Plan, s group.State) types.Map {
 }
 
 // publicState reads what the attributes hold of the state. Private state has the rest.
-func (m groupModel) publicState(machines tftypes.Value) group.State {
+func (m groupModel) publicState(members map[string]group.Member) group.State {
 	s := group.State{
 		Name: m.Name.ValueString(), ID: m.ID.ValueString(), Account: m.Account.ValueString(),
-		Members: readMachines(machines), Labels: textsOf(m.Labels), Placeholders: m.Placeholders.ValueBool(),
+		Members: members, Labels: textsOf(m.Labels), Placeholders: m.Placeholders.ValueBool(),
 		AppliedAdopt: m.adoptEntries(),
 	}
 	for _, id := range knownTexts(m.Retiring.Elements()) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -26,7 +27,8 @@ func (g *machineGroup) ModifyPlan(
 		return
 	}
 	diags := &resp.Diagnostics
-	m := readGroupModel(ctx, req.Config.Raw, diags)
+	config := spliceOf(ctx).config.into(req.Config.Raw)
+	m := readGroupModel(ctx, config, diags)
 	defer nameWarnings(diags, m.Name)
 	if g.provisioner != nil {
 		planned := g.provisioner.Expect(m.Name.ValueString())
@@ -37,14 +39,14 @@ func (g *machineGroup) ModifyPlan(
 		connection: g.connection,
 		config:     readConfig(ctx, m, g.connection, diags),
 		diags:      diags,
-		change:     changeOf(req),
+		change:     changeOf(ctx, req),
 	}
 	// The create half of a replacement has the old private state at plan but not at apply.
 	var old groupModel
 	if c.change != created {
 		old, c.state = load(ctx, req.State, req.Private, diags)
 		g.refuseSecondAddress(c.state, configured, diags)
-		c.config.Ignored = g.notebook.ignoredArguments(c.config.Name, req.Config.Raw)
+		c.config.Ignored = g.notebook.ignoredArguments(c.config.Name, config)
 		c.oldTaintIDs = knownTexts(old.TaintIDs.Elements())
 		c.oldVolumes, _ = old.dataVolumes(ctx, diags)
 		belongingsDiffer := !m.DataVolumes.Equal(old.DataVolumes) || !m.KeepAddress.Equal(old.KeepAddress)
@@ -64,7 +66,7 @@ func (g *machineGroup) ModifyPlan(
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	if c.change != created && !m.Name.Equal(old.Name) {
-		c.checkRename(ctx, req.Config.Raw.IsFullyKnown())
+		c.checkRename(ctx, config.IsFullyKnown())
 		return
 	}
 
@@ -80,12 +82,12 @@ func (g *machineGroup) ModifyPlan(
 		m.setPlanned(c.plan, c.state, old)
 		// If the unknown inputs turn out to change nothing, the second plan is empty, and has
 		// the removals of the last apply.
-		hasUnknownInput := g.defaultsUnknown || !isKnownButForWriteOnly(req.Config.Raw)
+		hasUnknownInput := g.defaultsUnknown || !isKnownButForWriteOnly(config)
 		mayTurnOutEmpty := hasUnknownInput && (c.plan.Provisional || !c.plan.Touches())
 		if mayTurnOutEmpty && !old.Removals.IsNull() {
 			m.Removals = types.MapUnknown(types.StringType)
 		}
-		setModel(ctx, (*tfsdk.State)(&resp.Plan), m, plannedMachines(c.plan, c.state), diags)
+		m.write(ctx, (*tfsdk.State)(&resp.Plan), plannedMachines(c.plan, c.state), diags)
 		c.checkChange(ctx)
 	}
 	if !diags.HasError() {
@@ -143,15 +145,14 @@ const (
 	created
 )
 
-// changeOf compares the proposed values with the prior ones. They are equal unless an
-// argument differs. machines is left out, since it is large and is no argument.
-func changeOf(req resource.ModifyPlanRequest) change {
+// changeOf compares the proposed values with the prior ones. They are equal unless an argument differs.
+func changeOf(ctx context.Context, req resource.ModifyPlanRequest) change {
 	if req.State.Raw.IsNull() {
 		return created
 	}
-	proposed, _ := swapMachines(req.Plan.Raw, noMachines)
-	prior, _ := swapMachines(req.State.Raw, noMachines)
-	if proposed.Equal(prior) {
+	call := spliceOf(ctx)
+	sameBulk := maps.EqualFunc(call.planned.attributes, call.prior.attributes, equalAttributes)
+	if sameBulk && req.Plan.Raw.Equal(req.State.Raw) {
 		return unedited
 	}
 	return edited

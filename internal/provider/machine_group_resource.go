@@ -144,7 +144,7 @@ func (g *machineGroup) Update(ctx context.Context, req resource.UpdateRequest, r
 	_, prior := load(ctx, req.State, req.Private, &resp.Diagnostics)
 	defer nameWarnings(&resp.Diagnostics, m.Name)
 	config := readConfig(ctx, m, g.connection, &resp.Diagnostics)
-	config.Ignored = g.notebook.ignoredArguments(config.Name, req.Plan.Raw)
+	config.Ignored = g.notebook.ignoredArguments(config.Name, spliceOf(ctx).planned.into(req.Plan.Raw))
 	timeout, diags := m.Timeouts.Update(ctx, defaultUpdateTimeout)
 	resp.Diagnostics.Append(diags...)
 	if !g.connected(&resp.Diagnostics) {
@@ -248,8 +248,13 @@ func (m *groupModel) setImportedKeys(s group.State) {
 func load(
 	ctx context.Context, state tfsdk.State, private privateStore, diags *diag.Diagnostics,
 ) (groupModel, group.State) {
-	m, machines := getModel(ctx, state, diags)
-	return m, loadPrivate(ctx, m.publicState(machines), private, diags)
+	prior := spliceOf(ctx).prior
+	m := readGroupModel(ctx, prior.into(state.Raw), diags)
+	members, err := readMachines(prior.machines)
+	if err != nil {
+		diags.AddError("Cannot read the group's state", sentence(err))
+	}
+	return m, loadPrivate(ctx, m.publicState(members), private, diags)
 }
 
 // save stores the arguments of m and the state s.
@@ -257,7 +262,7 @@ func save(
 	ctx context.Context, m groupModel, s group.State, state *tfsdk.State, private privateStore, diags *diag.Diagnostics,
 ) {
 	m.setResults(s)
-	setModel(ctx, state, m, builtMachines(s), diags)
+	m.write(ctx, state, builtMachines(s), diags)
 	savePrivate(ctx, s, private, diags)
 }
 

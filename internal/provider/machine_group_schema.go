@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"strings"
+	"sync"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
@@ -15,6 +16,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringplanmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 )
@@ -36,11 +38,23 @@ func textResult(doc string) schema.StringAttribute {
 }
 
 func (*machineGroup) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	resp.Schema = groupSchemaWithoutClouds(ctx)
-	for _, binding := range clouds {
-		resp.Schema.Blocks[string(binding.name)] = binding.groupBlock
-	}
+	resp.Schema = groupSchema(ctx)
 }
+
+func groupSchema(ctx context.Context) schema.Schema {
+	whole := groupSchemaWithoutClouds(ctx)
+	for _, binding := range clouds {
+		whole.Blocks[string(binding.name)] = binding.groupBlock
+	}
+	return whole
+}
+
+// groupType is the type of a group's configuration, plan and state.
+var groupType = sync.OnceValue(func() tftypes.Object {
+	ctx := context.Background()
+	whole, _ := groupSchema(ctx).Type().TerraformType(ctx).(tftypes.Object)
+	return whole
+})
 
 // groupSchemaWithoutClouds is the part of the schema that groupModel has fields for.
 func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {

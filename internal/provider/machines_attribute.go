@@ -1,218 +1,240 @@
 package provider
 
 import (
+	"bytes"
 	"cmp"
-	"context"
-	"maps"
+	"encoding/json"
+	"fmt"
 
-	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
+	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 )
 
-// The machines attribute is read and written as protocol values, apart from the
-// rest of the model. At 1,000 machines, each pass through the framework's own
-// types would add a third of a second to every plan.
+// The machines attribute is read and written in the protocol's own encoding, apart from the rest of
+// the model. The framework's values, and those of tftypes, would cost more than all the rest of a plan.
 
 const machinesName = "machines"
 
-var (
-	machineType = func() tftypes.Object {
-		object := tftypes.Object{AttributeTypes: map[string]tftypes.Type{}}
-		for name, attribute := range machineAttributes() {
-			object.AttributeTypes[name] = attribute.GetType().TerraformType(context.Background())
-		}
-		return object
-	}()
-	machinesType = tftypes.Map{ElementType: machineType}
-	volumesType  = tftypes.Map{ElementType: tftypes.String}
-	noMachines   = tftypes.NewValue(machinesType, nil)
+// machineEntry is one entry of machines. It has a field for each of machineAttributes.
+type machineEntry struct {
+	ID           field[string]            `json:"id"            msgpack:"id"`
+	Hostname     field[string]            `json:"hostname"      msgpack:"hostname"`
+	Zone         field[string]            `json:"zone"          msgpack:"zone"`
+	PlannedZone  field[string]            `json:"planned_zone"  msgpack:"planned_zone"`
+	Status       field[string]            `json:"status"        msgpack:"status"`
+	Error        field[string]            `json:"error"         msgpack:"error"`
+	Outdated     field[bool]              `json:"outdated"      msgpack:"outdated"`
+	PrivateIP    field[string]            `json:"private_ip"    msgpack:"private_ip"`
+	PublicIP     field[string]            `json:"public_ip"     msgpack:"public_ip"`
+	Addresses    field[[]string]          `json:"addresses"     msgpack:"addresses"`
+	Volumes      field[map[string]string] `json:"volumes"       msgpack:"volumes"`
+	InstanceType field[string]            `json:"instance_type" msgpack:"instance_type"`
+	ImageID      field[string]            `json:"image_id"      msgpack:"image_id"`
+}
+
+// A field is null, unknown or known. Its value is zero unless it is known.
+type field[T any] struct {
+	value T
+	kind  fieldKind
+}
+
+type fieldKind int
+
+const (
+	nullKind fieldKind = iota
+	unknownKind
+	knownKind
 )
 
-// swapMachines returns a group's value with other machines, and the ones that it had.
-func swapMachines(whole, machines tftypes.Value) (swapped, previous tftypes.Value) {
-	attrs := maps.Clone(entries(whole))
-	previous = attrs[machinesName]
-	attrs[machinesName] = machines
-	return tftypes.NewValue(whole.Type(), attrs), previous
+func knownField[T any](value T) field[T] { return field[T]{value: value, kind: knownKind} }
+
+func unknownField[T any]() field[T] { return field[T]{kind: unknownKind} }
+
+func textOrNull(text string) field[string] {
+	if text == "" {
+		return field[string]{}
+	}
+	return knownField(text)
 }
 
-// entries returns what a map or object holds. It is empty if that is null or unknown.
-func entries(v tftypes.Value) (out map[string]tftypes.Value) {
-	_ = v.As(&out)
-	return out
+func textOrUnknown(text string) field[string] {
+	if text == "" {
+		return unknownField[string]()
+	}
+	return knownField(text)
 }
 
-// getModel reads a state or plan. The model's Machines is left null.
-func getModel(ctx context.Context, from tfsdk.State, diags *diag.Diagnostics) (m groupModel, machines tftypes.Value) {
-	raw, machines := swapMachines(from.Raw, noMachines)
-	return readGroupModel(ctx, raw, diags), machines
-}
-
-// setModel writes a state or plan.
-func setModel(ctx context.Context, to *tfsdk.State, m groupModel, machines tftypes.Value, diags *diag.Diagnostics) {
-	if raw, ok := m.raw(ctx, diags); ok {
-		to.Raw, _ = swapMachines(raw, machines)
+func (f *field[T]) EncodeMsgpack(encoder *msgpack.Encoder) error {
+	switch f.kind {
+	case nullKind:
+		return encoder.EncodeNil()
+	case unknownKind:
+		return packedUnknown.EncodeMsgpack(encoder)
+	default:
+		return encoder.Encode(f.value)
 	}
 }
 
-func readMachines(machines tftypes.Value) map[string]group.Member {
-	members := map[string]group.Member{}
-	for key, value := range entries(machines) {
-		member := group.Member{Key: key}
-		attrs := entries(value)
-		for name, field := range textFields(&member) {
-			_ = attrs[name].As(field) // Null reads as empty.
-		}
-		_ = attrs["outdated"].As(&member.Outdated)
-		member.Machine.Addresses = readAddresses(attrs["addresses"])
-		if !member.HasMachine() {
-			member.Machine = group.Record{} // What it shows belongs to its key.
-		}
-		member.Shown.Volumes = readVolumes(attrs["volumes"])
-		members[key] = member
+// DecodeMsgpack is for a state, in which nothing is unknown.
+func (f *field[T]) DecodeMsgpack(decoder *msgpack.Decoder) error {
+	if code, _ := decoder.PeekCode(); code == packedNull[0] {
+		return decoder.Skip()
 	}
-	return members
+	f.kind = knownKind
+	return decoder.Decode(&f.value)
 }
 
-func textFields(member *group.Member) map[string]*string {
-	return map[string]*string{
-		"id":            &member.Machine.ID,
-		"hostname":      &member.Machine.Hostname,
-		"zone":          &member.Machine.Zone,
-		"private_ip":    &member.Machine.PrivateIP,
-		"public_ip":     &member.Machine.PublicIP,
-		"instance_type": &member.Machine.InstanceType,
-		"image_id":      &member.Machine.ImageID,
-		"planned_zone":  &member.PlannedZone,
-		"status":        (*string)(&member.Status),
-		"error":         &member.Error,
-	}
-}
-
-func machineFields(member group.Member) map[string]tftypes.Value {
-	member.Machine.Zone = cmp.Or(member.Shown.Zone, member.Machine.Zone)
-	member.Machine.PrivateIP = cmp.Or(member.Shown.PrivateIP, member.Machine.PrivateIP)
-	member.Machine.PublicIP = cmp.Or(member.Shown.PublicIP, member.Machine.PublicIP)
-	attrs := map[string]tftypes.Value{
-		"outdated":  tftypes.NewValue(tftypes.Bool, member.Outdated),
-		"volumes":   volumesValue(member.Shown.Volumes),
-		"addresses": addressesValue(member.Machine.Addresses),
-	}
-	for name, field := range textFields(&member) {
-		if *field == "" {
-			field = nil
-		}
-		attrs[name] = tftypes.NewValue(tftypes.String, field)
-	}
-	return attrs
-}
-
-func readAddresses(list tftypes.Value) group.Addresses {
-	var values []tftypes.Value
-	_ = list.As(&values) // Null reads as empty.
-	texts := make([]string, len(values))
-	for i, value := range values {
-		_ = value.As(&texts[i])
-	}
-	return group.NewAddresses(texts...)
-}
-
-// addressesValue is never null, so that a configuration can flatten the lists of all keys.
-func addressesValue(addresses group.Addresses) tftypes.Value {
-	values := []tftypes.Value{}
-	for _, address := range addresses.List() {
-		values = append(values, tftypes.NewValue(tftypes.String, address))
-	}
-	return tftypes.NewValue(tftypes.List{ElementType: tftypes.String}, values)
-}
-
-func readVolumes(volumes tftypes.Value) map[string]string {
-	if len(entries(volumes)) == 0 {
+func (f *field[T]) UnmarshalJSON(text []byte) error {
+	if string(text) == "null" {
 		return nil
 	}
-	ids := map[string]string{}
-	for name, value := range entries(volumes) {
-		var id string
-		_ = value.As(&id)
-		ids[name] = id
-	}
-	return ids
+	f.kind = knownKind
+	return json.Unmarshal(text, &f.value)
 }
 
-// volumesValue is never null, like addressesValue.
-func volumesValue(ids map[string]string) tftypes.Value {
-	values := map[string]tftypes.Value{}
-	for name, id := range ids {
-		values[name] = tftypes.NewValue(tftypes.String, id)
+// packStoredMachines converts the JSON of a state file. A field that an earlier release lacked is null.
+func packStoredMachines(text json.RawMessage) (packed, error) {
+	var stored map[string]*machineEntry
+	if err := json.Unmarshal(text, &stored); err != nil {
+		return nil, err
 	}
-	return tftypes.NewValue(volumesType, values)
+	return msgpack.Marshal(stored)
 }
 
-func plannedVolumes(step group.Step) tftypes.Value {
+// packMachines makes one entry at a time, for each key of the map.
+func packMachines[V any](byKey map[string]V, entryOf func(key string, value V) machineEntry) packed {
+	// Nothing here can fail: the types are fixed, and a buffer takes every write.
+	var buffer bytes.Buffer
+	encoder := msgpack.NewEncoder(&buffer)
+	_ = encoder.EncodeMapLen(len(byKey))
+	for key, value := range byKey {
+		_ = encoder.EncodeString(key)
+		_ = encoder.Encode(new(entryOf(key, value)))
+	}
+	return buffer.Bytes()
+}
+
+// readMachines reads those of a state.
+func readMachines(machines packed) (map[string]group.Member, error) {
+	var stored map[string]machineEntry
+	if err := msgpack.Unmarshal(machines, &stored); err != nil {
+		return nil, fmt.Errorf("read machines: %w", err)
+	}
+	members := make(map[string]group.Member, len(stored))
+	for key, entry := range stored {
+		members[key] = entry.member(key)
+	}
+	return members, nil
+}
+
+func (e machineEntry) member(key string) group.Member {
+	member := group.Member{
+		Key:         key,
+		PlannedZone: e.PlannedZone.value,
+		Status:      group.Status(e.Status.value),
+		Error:       e.Error.value,
+		Outdated:    e.Outdated.value,
+		Machine: group.Record{
+			ID:           e.ID.value,
+			Hostname:     e.Hostname.value,
+			Zone:         e.Zone.value,
+			PrivateIP:    e.PrivateIP.value,
+			PublicIP:     e.PublicIP.value,
+			Addresses:    group.NewAddresses(e.Addresses.value...),
+			InstanceType: e.InstanceType.value,
+			ImageID:      e.ImageID.value,
+		},
+	}
+	if !member.HasMachine() {
+		member.Machine = group.Record{} // What it shows belongs to its key.
+	}
+	if len(e.Volumes.value) > 0 {
+		member.Shown.Volumes = e.Volumes.value
+	}
+	return member
+}
+
+func builtEntry(member group.Member) machineEntry {
+	machine := member.Machine
+	return machineEntry{
+		ID:          textOrNull(machine.ID),
+		Hostname:    textOrNull(machine.Hostname),
+		Zone:        textOrNull(cmp.Or(member.Shown.Zone, machine.Zone)),
+		PlannedZone: textOrNull(member.PlannedZone),
+		Status:      textOrNull(string(member.Status)),
+		Error:       textOrNull(member.Error),
+		Outdated:    knownField(member.Outdated),
+		PrivateIP:   textOrNull(cmp.Or(member.Shown.PrivateIP, machine.PrivateIP)),
+		PublicIP:    textOrNull(cmp.Or(member.Shown.PublicIP, machine.PublicIP)),
+		// It is never null, so that a configuration can flatten the lists of all keys.
+		Addresses:    knownField(append([]string{}, machine.Addresses.List()...)),
+		Volumes:      volumesField(member.Shown.Volumes),
+		InstanceType: textOrNull(machine.InstanceType),
+		ImageID:      textOrNull(machine.ImageID),
+	}
+}
+
+// volumesField is never null, like addresses.
+func volumesField(ids map[string]string) field[map[string]string] {
+	if ids == nil {
+		ids = map[string]string{}
+	}
+	return knownField(ids)
+}
+
+func plannedVolumes(step group.Step) field[map[string]string] {
 	if step.VolumesUnknown {
-		return tftypes.NewValue(volumesType, tftypes.UnknownValue)
+		return unknownField[map[string]string]()
 	}
-	return volumesValue(step.Shown.Volumes)
+	return volumesField(step.Shown.Volumes)
 }
 
-func builtMachines(s group.State) tftypes.Value {
-	machines := make(map[string]tftypes.Value, len(s.Members))
-	for key, member := range s.Members {
-		machines[key] = tftypes.NewValue(machineType, machineFields(member))
-	}
-	return tftypes.NewValue(machinesType, machines)
+func builtMachines(s group.State) packed {
+	return packMachines(s.Members, func(_ string, member group.Member) machineEntry { return builtEntry(member) })
 }
 
 // plannedMachines copies the machines that the plan keeps, so that whatever depends
 // on them does not change, and leaves the outcome unknown for the others.
-func plannedMachines(plan group.Plan, s group.State) tftypes.Value {
+func plannedMachines(plan group.Plan, s group.State) packed {
 	if plan.KeysUnknown {
-		return tftypes.NewValue(machinesType, tftypes.UnknownValue)
+		return packedUnknown
 	}
-	machines := make(map[string]tftypes.Value, len(plan.Steps))
-	for key, step := range plan.Steps {
+	return packMachines(plan.Steps, func(key string, step group.Step) machineEntry {
 		if step.Action == group.Keep {
-			machines[key] = tftypes.NewValue(machineType, keptFields(s.Kept(key), step))
-		} else {
-			machines[key] = tftypes.NewValue(machineType, unknownFields(step))
+			return keptEntry(s.Kept(key), step)
 		}
-	}
-	return tftypes.NewValue(machinesType, machines)
+		return awaitedEntry(step)
+	})
 }
 
-func keptFields(member group.Member, step group.Step) map[string]tftypes.Value {
+func keptEntry(member group.Member, step group.Step) machineEntry {
 	member.Outdated = step.Outdated
 	member.Shown = step.Shown
-	attrs := machineFields(member)
-	attrs["volumes"] = plannedVolumes(step)
+	entry := builtEntry(member)
+	entry.Volumes = plannedVolumes(step)
 	if step.OutdatedUnknown {
-		attrs["outdated"] = tftypes.NewValue(tftypes.Bool, tftypes.UnknownValue)
+		entry.Outdated = unknownField[bool]()
 	}
-	return attrs
+	return entry
 }
 
-// unknownFields makes each field unknown, but for what the key keeps. One unknown machine would print as
+// awaitedEntry makes each field unknown, but for what the key keeps. One unknown machine would print as
 // a single line, but merge() of it is unknown too, which breaks a for_each whose keys come through that.
-func unknownFields(step group.Step) map[string]tftypes.Value {
-	attrs := make(map[string]tftypes.Value, len(machineType.AttributeTypes))
-	for name, attrType := range machineType.AttributeTypes {
-		attrs[name] = tftypes.NewValue(attrType, tftypes.UnknownValue)
+func awaitedEntry(step group.Step) machineEntry {
+	return machineEntry{
+		ID:           textOrUnknown(step.Adoptee),
+		Hostname:     unknownField[string](),
+		Zone:         textOrUnknown(step.Shown.Zone),
+		PlannedZone:  textOrUnknown(step.Zone),
+		Status:       unknownField[string](),
+		Error:        unknownField[string](),
+		Outdated:     unknownField[bool](),
+		PrivateIP:    textOrUnknown(step.Shown.PrivateIP),
+		PublicIP:     textOrUnknown(step.Shown.PublicIP),
+		Addresses:    unknownField[[]string](),
+		Volumes:      plannedVolumes(step),
+		InstanceType: unknownField[string](),
+		ImageID:      unknownField[string](),
 	}
-	known := map[string]string{
-		"id":           step.Adoptee,
-		"planned_zone": step.Zone,
-		"zone":         step.Shown.Zone,
-		"private_ip":   step.Shown.PrivateIP,
-		"public_ip":    step.Shown.PublicIP,
-	}
-	for name, text := range known {
-		if text != "" {
-			attrs[name] = tftypes.NewValue(tftypes.String, text)
-		}
-	}
-	attrs["volumes"] = plannedVolumes(step)
-	return attrs
 }

@@ -95,7 +95,7 @@ func (n *notebook) ignoredArguments(name string, group tftypes.Value) []string {
 	var ignored []string
 	for _, argument := range buildArguments() {
 		value, wasValidated := written[argument]
-		if wasValidated && inForce[argument].IsFullyKnown() && !inForce[argument].Equal(value) {
+		if wasValidated && inForce[argument].IsFullyKnown() && !equalAttributes(inForce[argument], value) {
 			ignored = append(ignored, argument)
 		}
 	}

@@ -49,7 +49,8 @@ func formatOneState() group.State {
 func publicPart(s group.State) group.State {
 	m := groupModel{Name: optional(s.Name)}
 	m.setResults(s)
-	return m.publicState(builtMachines(s))
+	members, _ := readMachines(builtMachines(s))
+	return m.publicState(members)
 }
 
 func TestFirstFormatOpensWholeAndIsWrittenBackTheSame(t *testing.T) {

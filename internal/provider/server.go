@@ -5,7 +5,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
-	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
@@ -14,7 +13,7 @@ import (
 
 // NewServer returns the provider at the given version, as the CLI talks to it.
 func NewServer(version string) tfprotov6.ProviderServer {
-	return limitingServer{providerserver.NewProtocol6(New(version)())()}
+	return limitingServer{splicingServer{providerserver.NewProtocol6(New(version)())()}}
 }
 
 // limitingServer holds a configuration to the limits in its schema before the framework
@@ -29,9 +28,7 @@ type limitingServer struct{ tfprotov6.ProviderServer }
 func (s limitingServer) ValidateResourceConfig(
 	ctx context.Context, req *tfprotov6.ValidateResourceConfigRequest,
 ) (*tfprotov6.ValidateResourceConfigResponse, error) {
-	var described resource.SchemaResponse
-	new(machineGroup).Schema(ctx, resource.SchemaRequest{}, &described)
-	refusals := checkConfig(req.Config, described.Schema, described.Schema.Type().TerraformType(ctx))
+	refusals := checkConfig(req.Config, groupSchema(ctx), groupType())
 	if len(refusals) > 0 {
 		return &tfprotov6.ValidateResourceConfigResponse{Diagnostics: refusals}, nil
 	}
@@ -55,10 +52,9 @@ func (s limitingServer) ValidateDataResourceConfig(
 func (s limitingServer) CallFunction(
 	ctx context.Context, req *tfprotov6.CallFunctionRequest,
 ) (*tfprotov6.CallFunctionResponse, error) {
-	const msgpackNull = 0xc0
 	for _, argument := range req.Arguments {
 		if argument != nil && len(argument.MsgPack) == 0 && len(argument.JSON) == 0 {
-			argument.MsgPack = []byte{msgpackNull}
+			argument.MsgPack = packedNull
 		}
 	}
 	return s.ProviderServer.CallFunction(ctx, req)

@@ -44,6 +44,17 @@ func (s textSet) SetSemanticEquals(_ context.Context, other basetypes.SetValuabl
 	return s.Equal(other), nil
 }
 
+// equalAttributes is Equal, but compares no pairs of elements if the values are sets, which must be of strings.
+func equalAttributes(a, b tftypes.Value) bool {
+	if !a.Type().Is(tftypes.Set{}) {
+		return a.Equal(b)
+	}
+	ctx := context.Background()
+	first, _ := newTextSetType().ValueFromTerraform(ctx, a)
+	second, _ := newTextSetType().ValueFromTerraform(ctx, b)
+	return first.Equal(second)
+}
+
 // textSetType is the type of a textSet.
 type textSetType struct{ types.SetType }
 

@@ -30,20 +30,12 @@ func TestValidatingASetComparesNoPairs(t *testing.T) {
 
 // The framework's walks of the whole state cost 2 allocations a pair, whatever the type. A plain set costs 21.
 func TestRefreshingASetComparesFewPairs(t *testing.T) {
-	const typeName = "zoned_machine_group"
-	server := NewServer("test")
+	server := cloudlessServer(t)
 	schemas, _ := server.GetProviderSchema(t.Context(), &tfprotov6.GetProviderSchemaRequest{})
-	// While its cloud is unknown, the provider refreshes without a call.
-	settings := schemas.Provider.Block
-	cloudBlock := settings.BlockTypes[0]
-	unknownCloud := blockWithOnly(settings, cloudBlock.TypeName, tftypes.NewValue(cloudBlock.ValueType(), tftypes.UnknownValue))
-	config, _ := tfprotov6.NewDynamicValue(settings.ValueType(), unknownCloud)
-	_, _ = server.ConfigureProvider(t.Context(), &tfprotov6.ConfigureProviderRequest{Config: &config})
-
-	block := schemas.ResourceSchemas[typeName].Block
+	block := schemas.ResourceSchemas[groupTypeName].Block
 	got := allocationsPerPair(func(set tftypes.Value) {
-		state, _ := tfprotov6.NewDynamicValue(block.ValueType(), blockWithOnly(block, "pinned", set))
-		resp, _ := server.ReadResource(t.Context(), &tfprotov6.ReadResourceRequest{TypeName: typeName, CurrentState: &state})
+		state, _ := tfprotov6.NewDynamicValue(block.ValueType(), blockWithOnly(block, "evacuate", set))
+		resp, _ := server.ReadResource(t.Context(), &tfprotov6.ReadResourceRequest{TypeName: groupTypeName, CurrentState: &state})
 		for _, d := range resp.Diagnostics {
 			t.Fatal(d.Summary, ": ", d.Detail)
 		}

@@ -44,8 +44,9 @@ func noWriteOnlyTexts() writeOnlyTexts {
 
 // modelToApply returns the planned arguments, with the write-only ones of this apply.
 func modelToApply(ctx context.Context, plan tfsdk.Plan, config tfsdk.Config, diags *diag.Diagnostics) groupModel {
-	m, _ := getModel(ctx, tfsdk.State(plan), diags)
-	m.writeOnlyTexts = readGroupModel(ctx, config.Raw, diags).writeOnlyTexts
+	call := spliceOf(ctx)
+	m := readGroupModel(ctx, call.planned.into(plan.Raw), diags)
+	m.writeOnlyTexts = readGroupModel(ctx, call.config.into(config.Raw), diags).writeOnlyTexts
 	return m
 }
 
