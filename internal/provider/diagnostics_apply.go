@@ -2,7 +2,6 @@ package provider
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -42,9 +41,11 @@ func (o outcome) failures() (diags diag.Diagnostics) {
 			setbacks(r.Roll), name, o.advice(shortfalls), o.surgeAdvice(shortfalls)))
 	}
 	// A key that the roll left without a machine has just been explained.
-	unfinished := cloud.Keep(r.Unfinished, func(s provision.Shortfall) bool {
-		return !slices.ContainsFunc(r.Roll, func(f provision.FailedReplacement) bool { return f.Key == s.Key })
-	})
+	isExplained := map[string]bool{}
+	for _, failure := range r.Roll {
+		isExplained[failure.Key] = true
+	}
+	unfinished := cloud.Keep(r.Unfinished, func(s provision.Shortfall) bool { return !isExplained[s.Key] })
 	if len(unfinished) > 0 {
 		diags.AddError("Some machines are not running", fmt.Sprintf(
 			"%q has %d of %s running.\n\n%s\n\n%sThe next apply retries only these, and leaves the others alone.",
@@ -204,26 +205,37 @@ func shortfallsOf(failures []provision.FailedReplacement) []provision.Shortfall 
 // setbacks says how each replacement failed.
 func setbacks(failures []provision.FailedReplacement) string {
 	var entries []string
-	for _, failure := range failures {
-		lines := provision.Texts(failure.Problems)
-		switch failure.Setback {
-		case provision.NoPlace:
-			entries = append(entries, beneath(failure.Key+" was kept, since its replacement would find no place", lines))
-		case provision.NotUp:
-			entries = append(entries, beneath("the replacement of "+failure.Key+" did not come up", lines))
-		case provision.NotRemoved:
-			entries = append(entries, beneath("the old machine of "+failure.Key+" was not removed", lines))
-		case provision.StoppedAgain:
-			lines = append(lines, "correct or revert the configuration to have it built again, or else start it")
-			entries = append(entries, beneath("the new machine of "+failure.Key+" is not running", lines))
-		case provision.NotDrained:
-			entries = append(entries, beneath("the old machine of "+failure.Key+" stays, since it was not drained", lines))
-		case provision.FailingAgain:
-			lines = append(lines, "correct or revert the configuration, mend the machine, or list its ID in taint_ids")
-			entries = append(entries, beneath("the new machine of "+failure.Key+" no longer passes its checks", lines))
-		case provision.NotBegun:
-			entries = slices.Concat(entries, wrapped(lines))
+	length := 0
+	for i, failure := range failures {
+		if i == mostBullets || length > mostReasonBytes {
+			entries = append(entries, fmt.Sprintf("and %d more", len(failures)-i))
+			break
 		}
+		entry := setback(failure)
+		entries = append(entries, entry)
+		length += len(entry)
 	}
-	return bullets(entries)
+	return indented(entries)
+}
+
+func setback(failure provision.FailedReplacement) string {
+	lines := provision.Texts(failure.Problems)
+	switch failure.Setback {
+	case provision.NoPlace:
+		return beneath(failure.Key+" was kept, since its replacement would find no place", lines)
+	case provision.NotUp:
+		return beneath("the replacement of "+failure.Key+" did not come up", lines)
+	case provision.NotRemoved:
+		return beneath("the old machine of "+failure.Key+" was not removed", lines)
+	case provision.StoppedAgain:
+		lines = append(lines, "correct or revert the configuration to have it built again, or else start it")
+		return beneath("the new machine of "+failure.Key+" is not running", lines)
+	case provision.NotDrained:
+		return beneath("the old machine of "+failure.Key+" stays, since it was not drained", lines)
+	case provision.FailingAgain:
+		lines = append(lines, "correct or revert the configuration, mend the machine, or list its ID in taint_ids")
+		return beneath("the new machine of "+failure.Key+" no longer passes its checks", lines)
+	case provision.NotBegun: // It has no key to head its lines.
+	}
+	return strings.Join(wrapped(lines), "\n")
 }

@@ -24,6 +24,14 @@ func volumeLines(volumes []group.Volume) []string {
 	return lines
 }
 
+func volumeList(volumes []group.Volume) string {
+	stakes := make([]stake, len(volumes))
+	for i, v := range volumes {
+		stakes[i] = stake{line: v.Describe(), name: v.Key, remark: "the volume " + v.Name + " of each"}
+	}
+	return stakeList(stakes)
+}
+
 func hindranceLines(hindrances []group.Hindrance) string {
 	lines := make([]string, len(hindrances))
 	for i, hindrance := range hindrances {
@@ -36,7 +44,7 @@ func cannotShrinkVolumes(wanted group.DataVolume, larger []group.Volume) diag.Di
 	return errorAt(dataVolumePath, "A volume cannot shrink", fmt.Sprintf(
 		"The size of %q would be %d GiB, and these are larger:\n\n%s\n\n"+
 			"Put the size back, or add a smaller volume under another name and copy the data.",
-		wanted.Name, wanted.SizeGiB, indented(volumeLines(larger))))
+		wanted.Name, wanted.SizeGiB, volumeList(larger)))
 }
 
 const emptyDisksSummary = "The new group would start on empty disks"
@@ -46,7 +54,7 @@ func createLeavesVolumes(name string, keys []string, left []group.Volume) diag.D
 		"The new group %q has the keys %s, and would do without these volumes of the earlier one:\n\n%s\n\n"+
 			"Give each to a key in existing, or give the group their keys in members. "+
 			"To leave one behind, or if it has gone, list its ID in taint_ids.",
-		name, keyList(keys), indented(volumeLines(left))))
+		name, keyList(keys), volumeList(left)))
 }
 
 func renameLeavesVolumes(name string, unnamed []group.Volume) diag.Diagnostic {
@@ -54,7 +62,7 @@ func renameLeavesVolumes(name string, unnamed []group.Volume) diag.Diagnostic {
 		"Volumes are found by the group's name, so these of %q would be left behind:\n\n%s\n\n"+
 			"Give each to a key of the new group in existing, or list its ID in taint_ids to leave it. "+
 			"To rename only the Terraform resource, keep name and use a moved block.",
-		name, indented(volumeLines(unnamed))))
+		name, volumeList(unnamed)))
 }
 
 const volumesUnchangedSummary = "Existing volumes stay as they were made"
@@ -62,33 +70,36 @@ const volumesUnchangedSummary = "Existing volumes stay as they were made"
 func existingNotGrownWarning(volumes []group.Volume) diag.Diagnostic {
 	return diag.NewAttributeWarningDiagnostic(dataVolumePath, volumesUnchangedSummary, fmt.Sprintf(
 		"These are not grown while existing names them:\n\n%s\n\nGrow them in the cloud, or take them out of "+
-			"existing; their keys keep them, and they are still never deleted.", indented(volumeLines(volumes))))
+			"existing; their keys keep them, and they are still never deleted.", volumeList(volumes)))
 }
 
 func volumesUnchangedWarning(volumeName string, made []group.Volume) diag.Diagnostic {
 	return diag.NewAttributeWarningDiagnostic(dataVolumePath, volumesUnchangedSummary, fmt.Sprintf(
 		"Only the size of %q changes in place. The rest applies to new volumes, and not to these:\n\n%s\n\n"+
-			"Change them in the cloud, where it allows that.", volumeName, indented(volumeLines(made))))
+			"Change them in the cloud, where it allows that.", volumeName, volumeList(made)))
 }
 
 func returningVolumesWarning(name string, volumes []group.Volume) diag.Diagnostic {
 	return diag.NewWarningDiagnostic("Keys get their earlier volumes back", fmt.Sprintf(
 		"These bear the marks of %q, so their keys use them, data and all, and are built in their zones:\n\n%s\n\n"+
-			"For an empty disk, list a volume's ID in taint_ids.", name, indented(volumeLines(volumes))))
+			"For an empty disk, list a volume's ID in taint_ids.", name, volumeList(volumes)))
 }
 
 func emptyVolumesWarning(name string, slots []string) diag.Diagnostic {
 	return diag.NewAttributeWarningDiagnostic(dataVolumePath, "Keys get new, empty volumes", fmt.Sprintf(
 		"These volumes of %q are new, and hold no data:\n\n%s\n\nTo use volumes that you have, name them in existing.",
-		name, indented(slots)))
+		name, bullets(slots)))
 }
+
+// mostKeptVolumes is generous, since after a destroy only the warning and their marks tell of them.
+const mostKeptVolumes = 1000
 
 // keptVolumesWarning has no tense, since both a plan and a destroy give it.
 func keptVolumesWarning(name string, lines []string) diag.Diagnostic {
 	return diag.NewWarningDiagnostic("Volumes are kept", fmt.Sprintf(
 		"These volumes of %q stay in the cloud with their data, and are still billed:\n\n%s\n\n"+
 			"The same key of a group of this name gets each back, unless taint_ids listed it or only existing "+
-			"named it. Delete any that you no longer need in the cloud.", name, indented(lines)))
+			"named it. Delete any that you no longer need in the cloud.", name, indentedUpTo(mostKeptVolumes, lines)))
 }
 
 func deletedVolumesWarning(name string, volumes []group.Volume, isProvisional bool) diag.Diagnostic {
@@ -98,7 +109,7 @@ func deletedVolumesWarning(name string, volumes []group.Volume, isProvisional bo
 	}
 	return diag.NewAttributeWarningDiagnostic(dataVolumePath, "This change deletes volumes", fmt.Sprintf(
 		"%s these volumes of %q go with their keys, and their data with them:\n\n%s",
-		cause, name, indented(volumeLines(volumes))))
+		cause, name, volumeList(volumes)))
 }
 
 func hinderedWarning(name string, hindrances []group.Hindrance) diag.Diagnostic {
@@ -143,7 +154,7 @@ func refreshedBelongingsWarnings(fresh provision.Refreshed) (diags diag.Diagnost
 	if len(lines) > 0 {
 		diags.AddWarning("Some kept addresses have gone", fmt.Sprintf(
 			"These addresses of %q were deleted outside Terraform, so their keys get others:\n\n%s",
-			fresh.State.Name, indented(lines)))
+			fresh.State.Name, bullets(lines)))
 	}
 	return diags
 }

@@ -119,22 +119,24 @@ func renameWarning(s group.State, pinned map[string]bool) diag.Diagnostic {
 }
 
 func everyMachine(s group.State, pinned map[string]bool) string {
-	var lines []string
+	var stakes []stake
 	for _, key := range s.Keys() {
 		member := s.Members[key]
 		if !member.HasMachine() {
 			continue
 		}
-		line := describeMember(key, member.Machine)
+		machine := stake{line: describeMember(key, member.Machine), name: key}
 		if pinned[key] {
-			line += ", although it is pinned"
+			machine.line += ", although it is pinned"
+			machine.remark = "pinned"
 		}
-		lines = append(lines, line)
+		stakes = append(stakes, machine)
 	}
 	for _, retiree := range s.Retiring {
-		lines = append(lines, retiree.Machine.Describe()+", which is retiring")
+		line := retiree.Machine.Describe() + ", which is retiring"
+		stakes = append(stakes, stake{line: line, name: retiree.Machine.ID, remark: "retiring"})
 	}
-	return indented(lines)
+	return stakeList(stakes)
 }
 
 func unconfirmedWarning(s group.State, keys []string) diag.Diagnostic {

@@ -1,8 +1,8 @@
 package provider
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -30,8 +30,9 @@ func planWarnings(c groupConfig, s group.State, plan group.Plan) (diags diag.Dia
 				"says, not as they were: %s. They count towards max_per_apply.", s.Name, keyList(repairs)))
 	}
 
+	isUnconfirmed := cloud.SetOf(plan.Unconfirmed)
 	newlyOutdated := cloud.Keep(plan.Keys(group.Keep), func(key string) bool {
-		return plan.Steps[key].Outdated && !s.Members[key].Outdated && !slices.Contains(plan.Unconfirmed, key)
+		return plan.Steps[key].Outdated && !s.Members[key].Outdated && !isUnconfirmed[key]
 	})
 	if len(newlyOutdated) > 0 && c.Rolling == nil {
 		diags.AddWarning("Machines will be outdated", fmt.Sprintf(
@@ -91,6 +92,15 @@ func victimLines(victims []group.Victim) []string {
 	return lines
 }
 
+func victimList(victims []group.Victim) string {
+	stakes := make([]stake, len(victims))
+	for i, line := range victimLines(victims) {
+		victim := victims[i]
+		stakes[i] = stake{line: line, name: cmp.Or(victim.Key, victim.Machine.ID), remark: reasonTexts[victim.Reason]}
+	}
+	return stakeList(stakes)
+}
+
 const (
 	victimsSummary         = "Machines will be destroyed"
 	timelessVictimsSummary = "This change destroys machines"
@@ -100,7 +110,7 @@ const (
 // apply. It plans again during one, and shows those warnings when the machines have gone.
 func destroyWarning(d group.Desired, s group.State, plan group.Plan, isBeforeApply bool) diag.Diagnostic {
 	detail := fmt.Sprintf("Terraform counts this as an update of %q, but it puts these machines at stake:\n\n%s",
-		s.Name, indented(victimLines(plan.Destroys(s))))
+		s.Name, victimList(plan.Destroys(s)))
 	if plan.Deferred > 0 {
 		detail += fmt.Sprintf("\n\nmax_per_apply leaves %d more for later applies.", plan.Deferred)
 	}
@@ -233,13 +243,18 @@ func postponedWarning(s group.State, plan group.Plan, limit int) diag.Diagnostic
 }
 
 func unmatchedTaintWarning(s group.State, ids []string) diag.Diagnostic {
+	idByName := map[string]string{}
+	for _, key := range s.Keys() {
+		if member := s.Members[key]; member.HasMachine() {
+			idByName[member.Machine.Hostname] = member.Machine.ID
+			idByName[key] = member.Machine.ID
+		}
+	}
 	lines := make([]string, len(ids))
 	for i, id := range ids {
 		lines[i] = id
-		for key, member := range s.Members {
-			if member.HasMachine() && (id == key || id == member.Machine.Hostname) {
-				lines[i] = fmt.Sprintf("%s: this is a name; the machine's ID is %s", id, member.Machine.ID)
-			}
+		if meant, isName := idByName[id]; isName {
+			lines[i] = fmt.Sprintf("%s: this is a name; the machine's ID is %s", id, meant)
 		}
 	}
 	return diag.NewAttributeWarningDiagnostic(path.Root("taint_ids"), "An ID names no machine", fmt.Sprintf(
@@ -260,8 +275,11 @@ func withErrors(s group.State, keys []string) string {
 	return bullets(wrapped(lines))
 }
 
-// taintSetting is the argument that rebuilds the keys' machines.
+// taintSetting is the argument that rebuilds the keys' machines, or as many of them as a list shows.
 func taintSetting(s group.State, keys []string) string {
+	if len(keys) > mostBullets {
+		return taintSetting(s, keys[:mostBullets]) + ", and so on for the rest"
+	}
 	ids := make([]string, len(keys))
 	for i, key := range keys {
 		ids[i] = s.Members[key].Machine.ID

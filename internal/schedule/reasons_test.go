@@ -1,8 +1,10 @@
 package schedule
 
 import (
+	"strings"
 	"testing"
 
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/constraints"
 )
 
@@ -96,10 +98,10 @@ func TestMustLeave(t *testing.T) {
 	group.Occupied = map[string]int{"a": 1}
 	inv := withHosts("b1")
 	inv.Zones[1].Unavailable = "disabled"
-	equal(t, "a zone that is only unavailable", New(group, inv).MustLeave("0", "b"), false)
-	equal(t, "a zone whose busy hosts are not known", New(group, inv).MustLeave("0", "a"), false)
+	equal(t, "a zone that is only unavailable", New(group, inv).mustLeave("0", "b"), false)
+	equal(t, "a zone whose busy hosts are not known", New(group, inv).mustLeave("0", "a"), false)
 	inv.BusyHosts = true
-	equal(t, "a zone where no host fits", New(group, inv).MustLeave("0", "a"), true)
+	equal(t, "a zone where no host fits", New(group, inv).mustLeave("0", "a"), true)
 }
 
 func TestZones(t *testing.T) {
@@ -110,4 +112,40 @@ func TestZones(t *testing.T) {
 	equal(t, "an empty ID names nothing", zones.Among([]string{""}, "x"), false)
 	equal(t, "permits a zone no longer listed", zones.Permits(constraints.Filter{}, "x"), true)
 	equal(t, "permits another than is named", zones.Permits(within("id-a").Zones, "b"), false)
+}
+
+func TestExplainJoinsManyZonesThatDifferOnlyInDetail(t *testing.T) {
+	// Each zone has a small host. Those from b to m have a large one too, and from n to y that is busy.
+	inv := Inventory{ListsHosts: true}
+	for i, name := range strings.Split("abcdefghijklmnopqrstuvwxy", "") {
+		inv.Zones = append(inv.Zones, cloud.Zone{Name: name})
+		small := cloud.Host{ID: name + "1", Name: name + "1", Zone: name, Cores: 2}
+		large := cloud.Host{ID: name + "2", Zone: name, Cores: 8}
+		if name >= "n" {
+			large.Busy = "Deployed"
+		}
+		inv.Hosts = append(inv.Hosts, HostClass{Host: small, Count: 1})
+		if i > 0 {
+			inv.Hosts = append(inv.Hosts, HostClass{Host: large, Count: 1})
+		}
+	}
+	demand := demandOf(constraints.Value{Cores: 8})
+	f := New(Group{DemandOf: func(string) Demand { return demand }}, inv).Forecast(nil)
+	f.Add(requestsFor(13, Request{}))
+	equal(t, "reasons", f.Unplaced["12"].Lines(), []string{
+		"a: no free machine has 8 cores; a1 is free with 2 cores",
+		"b, c, d, e, f, g, h, i, j, k, l, m: the free hosts that fit are needed by other machines of the group, " +
+			"and no other free machine has 8 cores; in b, for example, b1 is free with 2 cores",
+		"n, o, p, q, r, s, t, u, v, w, x, y: no free machine has 8 cores; some that fit are Deployed; " +
+			"in n, for example, n1 is free with 2 cores",
+	})
+}
+
+func TestReachesListsEachSetOfZonesOnce(t *testing.T) {
+	group := groupOf(map[string]Demand{"1": demandOf(constraints.Value{Cores: 2}), "2": within("b")})
+	var zones [][]string
+	for _, reach := range New(group, zonesOnly()).Reaches([]string{"0", "1", "2"}) {
+		zones = append(zones, reach.Zones)
+	}
+	equal(t, "zones", zones, [][]string{{"a", "b", "c"}, {"b"}})
 }
