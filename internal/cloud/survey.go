@@ -1,12 +1,40 @@
 package cloud
 
+import "time"
+
 // SurveyRequest says what a survey must find out.
 type SurveyRequest struct {
 	Specs []Spec
-	// BusyHosts asks for hosts that are not free as well, which costs more.
-	BusyHosts bool
-	// Census asks for Survey.Census.
+	// Hosts and HostIDs ask for Survey.Hosts, where the cloud lists hosts. Each host is costly to read.
+	Hosts   []HostSelection
+	HostIDs []HostIDs
+	// Census asks for Survey.Census. Where hosts are listed, it may come from an earlier survey's reads.
 	Census bool
+}
+
+// HostSelection asks for the hosts that meet one of the specs. The survey may have others too.
+type HostSelection struct {
+	Specs  []Spec   // if there is none, any host will do
+	Zones  []string // if there is none, any zone will do
+	Status HostStatus
+	// After says that only a read begun after then may answer. If it is zero, any read of the driver's may.
+	After time.Time
+}
+
+// HostStatus says which hosts a selection has, by whether they are in use.
+type HostStatus int
+
+// The statuses.
+const (
+	FreeHosts HostStatus = iota
+	FreeAndBusyHosts
+)
+
+// HostIDs asks for hosts whatever they are like. The survey lacks those that the credentials do not see.
+type HostIDs struct {
+	IDs []string
+	// After is as for a HostSelection.
+	After time.Time
 }
 
 // Survey is the zones of a cloud and the room in them.
@@ -21,7 +49,11 @@ type Survey struct {
 	// is learnt only from refusals. Where hosts are listed, a machine's ID is its
 	// host's ID.
 	ListsHosts bool
-	Hosts      []Host
+	// Hosts, sorted by ID, reflects every launch of this driver that ended before the survey began, and every
+	// List. It reflects what others have done only up to HostsReadAt.
+	Hosts []Host
+	// HostsReadAt is when the oldest of the listings began that answer the selections.
+	HostsReadAt time.Time
 	// ImageLimits has one entry per requested spec, where hosts are listed.
 	ImageLimits []ImageLimit
 	// FreeStatus is the cloud's word for a free host, for messages. It is set

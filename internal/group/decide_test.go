@@ -419,8 +419,7 @@ func TestConclude(t *testing.T) {
 
 func TestAnEmptyGroupSurveysForItsBaseSpec(t *testing.T) {
 	d := newFixture("").d
-	equal(t, "request", d.SurveyRequest(d.DistinctSpecs(nil), true),
-		cloud.SurveyRequest{Specs: []cloud.Spec{d.Base.Spec}, BusyHosts: true})
+	equal(t, "demands", d.DistinctDemands(nil), []schedule.Demand{d.Base.Demand})
 }
 
 func TestHashTriggerIsTheStartOfSHA256(t *testing.T) {

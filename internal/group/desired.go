@@ -174,13 +174,23 @@ func (d Desired) ForScheduling(s State) schedule.Group {
 	}
 }
 
-// SurveyRequest asks for the inventory that placing the specs depends on.
-func (d Desired) SurveyRequest(specs []MemberSpec, busyHosts bool) cloud.SurveyRequest {
-	demands := make([]schedule.Demand, len(specs))
-	for i, spec := range specs {
-		demands[i] = spec.Demand
+// DistinctDemands lists the known demands of the keys, once for all that may use the same hosts in the
+// same zones. Like DistinctSpecs, it has that of Base for a sized group with no keys.
+func (d Desired) DistinctDemands(keys []string) []schedule.Demand {
+	if len(keys) == 0 && d.Sized && !d.Base.SpecUnknown {
+		return []schedule.Demand{d.Base.Demand}
 	}
-	return d.ForScheduling(State{}).SurveyRequest(demands, busyHosts)
+	var demands []schedule.Demand
+	isListed := map[[2]string]bool{}
+	for _, key := range keys {
+		spec := d.SpecOf(key)
+		likeness := [2]string{spec.Shape, spec.Zones.String()}
+		if !spec.SpecUnknown && !isListed[likeness] {
+			isListed[likeness] = true
+			demands = append(demands, spec.Demand)
+		}
+	}
+	return demands
 }
 
 // MemberSpec is what one member should be.

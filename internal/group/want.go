@@ -21,11 +21,11 @@ func (p Plan) NeedingHosts() []string {
 func (p Plan) Want(d Desired, s State, inventory schedule.Inventory) schedule.Want {
 	keys := p.NeedingHosts()
 	return schedule.Want{
-		Group:       d.ForScheduling(s.WithTiesUndone(d)),
-		Staying:     s.zoneByKeyWithout(slices.Concat(p.Remove, keys)),
-		Requests:    p.Requests(d, s, keys),
-		Own:         s.spotsFreed(slices.Concat(p.Remove, p.Keys(Build)), p.Retire),
-		ImageLimits: inventory.ImageLimits,
+		Group:    d.ForScheduling(s.WithTiesUndone(d)),
+		Staying:  s.zoneByKeyWithout(slices.Concat(p.Remove, keys)),
+		Requests: p.Requests(d, s, keys),
+		Own:      s.spotsFreed(slices.Concat(p.Remove, p.Keys(Build)), p.Retire),
+		Surveyed: inventory,
 	}
 }
 
@@ -49,4 +49,15 @@ func (s State) spotsFreed(keys []string, retirees []Retiree) []placement.Spot {
 		spots = append(spots, retiree.Machine.Spot())
 	}
 	return spots
+}
+
+// KeptHostIDs lists the hosts that keys are tied to.
+func (s State) KeptHostIDs(d Desired) []string {
+	var ids []string
+	for _, tie := range s.ties(d) {
+		if tie.Host != "" {
+			ids = append(ids, tie.Host)
+		}
+	}
+	return ids
 }

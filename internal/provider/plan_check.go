@@ -13,7 +13,6 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/placeholder"
-	"github.com/zoned/terraform-provider-zoned/internal/placement"
 	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
 
@@ -130,7 +129,7 @@ func (c planCheck) checkAgainstCloud(ctx context.Context) {
 			c.diags.Append(cloudWarning(c.config.shared, warning))
 		}
 		c.checkLiveVolumes(answers)
-		c.forecast(answers)
+		c.forecast(ctx, answers)
 		c.checkBalancers(ctx, answers.inventory)
 		return
 	}
@@ -150,7 +149,11 @@ func (c planCheck) askCloud(ctx context.Context) (cloudAnswers, error) {
 	var answers cloudAnswers
 	reads, ctx := errgroup.WithContext(ctx)
 	reads.Go(func() (err error) {
-		answers.inventory, err = c.provisioner.Inventory(ctx, c.config.Desired, specs)
+		if c.canForecast() {
+			answers.inventory, err = c.provisioner.Inventory(ctx, c.config.Desired, c.state, c.plan)
+		} else {
+			answers.inventory, err = c.provisioner.Zones(ctx, c.config.Desired, c.plan.Keys())
+		}
 		return err
 	})
 	reads.Go(func() error {
@@ -270,57 +273,6 @@ func allowsNoZone(spec group.MemberSpec, zones schedule.Zones) bool {
 		return listed
 	}
 	return len(spec.Zones.Include) == 0 || slices.ContainsFunc(spec.Zones.Include, isListed)
-}
-
-// placementIsKnown reports whether all that placement depends on is known.
-func (c planCheck) placementIsKnown() bool {
-	specUnknown := slices.ContainsFunc(c.plan.Keys(), func(key string) bool { return c.config.SpecOf(key).SpecUnknown })
-	return !c.config.HasUnknownPolicy() && !specUnknown
-}
-
-// forecast warns of machines that would find no place as the cloud is now.
-func (c planCheck) forecast(answers cloudAnswers) {
-	if len(c.plan.Launches()) == 0 || !c.placementIsKnown() {
-		return
-	}
-	for _, key := range c.plan.Launches() {
-		if reasons := answers.inventory.Nowhere(c.config.SpecOf(key).Demand); len(reasons) > 0 {
-			c.refuseUnlessUnedited(noEligibleZone(c.config.levels(key).origin("zones"), reasons))
-			return
-		}
-	}
-
-	// The namesakes may be those of a tainted group, which are destroyed first.
-	freed := make([]placement.Spot, len(answers.namesakes))
-	for i, m := range answers.namesakes {
-		freed[i] = placement.Spot{Zone: m.Zone, Host: m.ID}
-	}
-	forecast := c.plan.Forecast(c.config.Desired, answers.withBelongings, answers.inventory.Freed(freed))
-	if err := forecast.CheckMinZones(c.plan.Keys()); err != nil {
-		c.refuseUnlessUnedited(refusedApply(c.config, err))
-		return
-	}
-	want := c.plan.Want(c.config.Desired, answers.withBelongings, answers.inventory)
-	want.Own = append(want.Own, freed...)
-	if short := c.provisioner.Contend(want, answers.inventory); len(short) > 0 {
-		c.diags.Append(contentionWarning(short))
-	}
-	if len(forecast.Unplaced) > 0 {
-		buildsNothing := c.change == created && len(forecast.Unplaced) == len(c.plan.Steps)
-		c.diags.Append(shortageWarning(c.config.Name, forecast.Unplaced, buildsNothing))
-		return
-	}
-	forecast.Relocate(c.plan.Requests(c.config.Desired, c.state, c.plan.Keys(group.Evacuate)))
-	if len(forecast.Unplaced) > 0 {
-		c.diags.Append(evacuationShortageWarning(c.config.Name, forecast.Unplaced))
-		return
-	}
-	if !c.config.Pace().Surge {
-		return
-	}
-	if short := forecast.SurgeShortage(c.plan.Keys(group.Roll)); len(short) > 0 {
-		c.diags.Append(surgeWarning(c.config.Name, short))
-	}
 }
 
 // standingWarnings are about machines that the plan leaves as they are. They come with

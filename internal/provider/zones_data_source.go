@@ -142,7 +142,7 @@ func (z *zonesSource) survey(
 		_, err = z.provisioner.Check(ctx, specs, placeholder.Values{})
 	}
 	if err == nil {
-		inventory, err = z.provisioner.Inventory(ctx, d, specs)
+		inventory, err = z.provisioner.AllHosts(ctx, d)
 	}
 	field := cloud.FieldOf(err)
 	subnets := bindingOf(z.cloud).subnets

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -76,6 +77,7 @@ func (p *Provisioner) apply(
 	r.roll(ctx)
 	r.tidy(ctx, op)
 	r.tidyBelongings(ctx, op, prior)
+	r.explainUnevenness(ctx)
 	r.finish(ctx)
 	return r.conclude(prior), r.report, nil
 }
@@ -94,6 +96,7 @@ type opening struct {
 func (p *Provisioner) preflight(
 	ctx context.Context, op operation, d group.Desired, prior group.State, plan group.Plan,
 ) (opening, error) {
+	began := p.broker.takePlanningTime(d.Name)
 	if err := p.findCommands(d, prior, plan); err != nil {
 		return opening{}, err
 	}
@@ -138,13 +141,13 @@ func (p *Provisioner) preflight(
 	})
 	if plan.NeedsSurvey() {
 		reads.Go(func() (err error) {
-			start.survey, err = p.surveyForLaunches(readCtx, d, plan)
+			start.survey, err = p.inquireFirst(readCtx, newInquiry(d, prior, plan.Keys(), began))
 			return err
 		})
 	}
 	err := reads.Wait()
 	if err == nil && surveyIsStale {
-		start.survey, err = p.surveyForLaunches(ctx, d, plan)
+		start.survey, err = p.inquireFirst(ctx, newInquiry(d, prior, plan.Keys(), time.Now()))
 	}
 	if err != nil {
 		return opening{}, err
@@ -211,19 +214,27 @@ func (r *run) conclude(prior group.State) group.State {
 	s.Condemn(group.VolumeIDs(cloud.Keep(r.condemned(), func(v group.Volume) bool { return !s.Has(v.Key) })))
 	r.passOnStrikes(&s)
 
-	inventory := r.survey.inventory.Freed(r.freedSinceSurvey()).Reserving(r.broker.isLaunched)
 	if r.plan.NeedsSurvey() {
-		s.TakeSnapshot(r.desired, inventory)
+		s.TakeSnapshot(r.desired, r.inventoryAtEnd())
 	}
 	s.Conclude(r.desired, r.plan, prior)
+	r.report.Uneven = r.unevenness(s)
+	return s
+}
 
+func (r *run) inventoryAtEnd() schedule.Inventory {
+	return r.survey.inventory.Freed(r.freedSinceSurvey()).Reserving(r.broker.isLaunched)
+}
+
+// unevenness says why the run has not spread the machines of s evenly, if that needs saying.
+func (r *run) unevenness(s group.State) schedule.Reasons {
 	// A shortfall explains an uneven spread by itself, and moves alone cannot cause one.
 	builtSome := len(r.plan.Awaits()) > len(r.plan.Keys(group.Move))
-	if builtSome && len(r.report.Unfinished) == 0 && len(r.report.Unmoved) == 0 {
-		scheduler := schedule.New(r.desired.ForScheduling(s), inventory)
-		r.report.Uneven = scheduler.Unevenness(s.ZoneByKey(), r.zonesPassedOver)
+	if !builtSome || len(r.report.Unfinished) > 0 || len(r.report.Unmoved) > 0 {
+		return nil
 	}
-	return s
+	scheduler := schedule.New(r.desired.ForScheduling(s), r.inventoryAtEnd())
+	return scheduler.Unevenness(s.ZoneByKey(), r.zonesPassedOver)
 }
 
 // passOnStrikes leaves strikes only on the keys whose launch failed in this run, so that

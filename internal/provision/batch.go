@@ -40,7 +40,6 @@ func (r *run) confine(batch []*replacement) {
 
 // runBatch takes the replacements through their stages, and returns those that failed.
 func (r *run) runBatch(ctx context.Context, batch []*replacement) []*replacement {
-	r.batch = batch
 	r.reserve(ctx, batch)
 	r.progress.batches++
 	r.showProgress(ctx)
@@ -58,7 +57,7 @@ func (r *run) reread(ctx context.Context) []FailedReplacement {
 	// The listing comes last, since machines are deleted on its word.
 	err := ctx.Err()
 	if err == nil {
-		err = r.resurvey(ctx)
+		err = r.resurvey(ctx, r.newInquiry())
 	}
 	if err == nil && r.desired.KeepsBelongings() {
 		err = r.rereadBelongings(ctx, r.plan.Keys())

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
-	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
 
 // broker lets the groups of one apply see each other's choices before the cloud
@@ -33,6 +32,7 @@ type broker struct {
 	holds    map[string][]string  // hosts, by group
 	launched map[string]string    // zones by machine ID, since reads can lag
 	building map[string]time.Time // by zone
+	planned  map[string]time.Time // by group name
 	created  map[string]bool      // by group name
 	adopters map[string]string    // group names, by machine ID
 }
@@ -51,7 +51,7 @@ const unanswered tick = math.MaxInt
 func newBroker() *broker {
 	return &broker{
 		censusTurn: make(chan struct{}, 1),
-		forecast:   hostForecast{allotment: schedule.Allotment{}, isToldShort: map[string]bool{}},
+		forecast:   hostForecast{isToldShort: map[string]bool{}},
 		wants:      newWantList(),
 		names:      map[string]string{},
 		claims:     map[string]claim{},
@@ -59,6 +59,7 @@ func newBroker() *broker {
 		launched:   map[string]string{},
 		building:   map[string]time.Time{},
 		adopters:   map[string]string{},
+		planned:    map[string]time.Time{},
 		created:    map[string]bool{},
 	}
 }
@@ -127,6 +128,29 @@ func (b *broker) takenHosts(group string, surveyed tick) map[string]string {
 		}
 	}
 	return taken
+}
+
+// everTaken is takenHosts for an inventory of any age.
+func (b *broker) everTaken() map[string]string { return b.takenHosts("", 0) }
+
+// notePlanning notes that the group is being planned. Terraform does that again just before its apply, once
+// all that it depends on is done.
+func (b *broker) notePlanning(name string, at time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.planned[name] = at
+}
+
+// takePlanningTime returns when the group's apply may be said to have begun.
+func (b *broker) takePlanningTime(name string) time.Time {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	at, wasPlanned := b.planned[name]
+	delete(b.planned, name)
+	if !wasPlanned {
+		return time.Now()
+	}
+	return at
 }
 
 // claim notes launches that are about to be sent.

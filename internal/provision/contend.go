@@ -3,12 +3,14 @@ package provision
 import (
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
 
 // hostForecast is what the groups that have been planned so far would take.
 type hostForecast struct {
+	// allotment is nil while there is only one group, which cannot be short because of others.
 	allotment   schedule.Allotment
 	isToldShort map[string]bool // by group name
 	// unnamed counts the groups whose name is not known yet.
@@ -24,18 +26,25 @@ func (p *Provisioner) Contend(want schedule.Want, inventory schedule.Inventory) 
 	// Terraform plans a group again during the apply, when others may be launching.
 	p.broker.choosing.Lock()
 	defer p.broker.choosing.Unlock()
-	inventory = inventory.HeldBy(p.broker.takenHosts("", 0), schedule.BeingAllocated)
+	taken := p.broker.everTaken()
+	inventory = inventory.HeldBy(taken, schedule.BeingAllocated)
 	f := &p.broker.forecast
 	if want.Group.Name == "" {
 		f.unnamed++
 		want.Group.Name = fmt.Sprintf("(unnamed %d)", f.unnamed)
 	}
 	p.broker.wants.put(want)
-	if f.addIfItFits(want, inventory) {
+	others := p.broker.wants.ofOthers(want.Group.Name)
+	if len(others) == 0 {
+		f.allotment = nil
+		return nil
+	}
+	if f.allotment != nil && f.addIfItFits(want, inventory) {
 		return nil
 	}
 
-	wants := append(p.broker.wants.ofOthers(want.Group.Name), want)
+	inventory = inventory.WithHostsFor(others, taken)
+	wants := slices.Concat(others, []schedule.Want{want})
 	f.allotment = schedule.Share(inventory, wants)
 	short := map[string]map[string]schedule.Reasons{}
 	for _, w := range wants {

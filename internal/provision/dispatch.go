@@ -5,8 +5,6 @@ import (
 	"slices"
 
 	"github.com/zoned/terraform-provider-zoned/internal/failover"
-	"github.com/zoned/terraform-provider-zoned/internal/group"
-	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
 
 // dispatcher is the part of a run that decides when the waiting launches are sent.
@@ -17,67 +15,6 @@ type dispatcher struct {
 	polledSinceSolve bool
 	// mayHaveStrays says that a launch call went wrong, and may have made a machine all the same.
 	mayHaveStrays bool
-
-	survey      survey
-	surveyState surveyState
-	// surveyAnswers counts the surveys that have ended, and surveyErr is how the last did.
-	surveyAnswers int
-	surveyErr     error
-	// releaseTurn is nil unless the run has the broker's census turn.
-	releaseTurn func()
-}
-
-// survey is an inventory, and when it was asked for.
-type survey struct {
-	inventory schedule.Inventory
-	tick      tick
-	epoch     failover.Epoch
-}
-
-type surveyState int
-
-const (
-	fresh surveyState = iota
-	stale             // it must be read again before it is used
-	surveying
-)
-
-type surveyAnswered struct {
-	survey      survey
-	releaseTurn func()
-	err         error
-}
-
-func (p *Provisioner) surveyForLaunches(ctx context.Context, d group.Desired, plan group.Plan) (survey, error) {
-	began := p.broker.now()
-	inventory, err := p.Inventory(ctx, d, d.DistinctSpecs(plan.Keys()))
-	return survey{inventory: inventory, tick: began}, err
-}
-
-func (r *run) takeSurvey(ctx context.Context, answer surveyAnswered) {
-	r.surveyAnswers++
-	r.surveyErr = answer.err
-	r.releaseTurn = answer.releaseTurn
-	if answer.err == nil {
-		r.survey = answer.survey
-		r.surveyState = fresh
-		return
-	}
-	r.surveyState = stale
-	if ctx.Err() != nil {
-		return
-	}
-	problem := Problem{Cause: failover.CauseOf(answer.err), Text: "the zones could not be read: " + answer.err.Error()}
-	for _, l := range r.launchesIn(unplaced...) {
-		r.advanceLaunch(ctx, l, givenUp{obstacles: []Problem{problem}})
-	}
-}
-
-func (r *run) giveUpCensusTurn() {
-	if r.releaseTurn != nil {
-		r.releaseTurn()
-		r.releaseTurn = nil
-	}
 }
 
 // dispatch finds places for the launches that have none and sends them. It gives up
@@ -136,17 +73,25 @@ func (r *run) replanLaunches(ctx context.Context) {
 		r.replan = false
 		return
 	}
-	needsCensus := r.desired.LeastLoaded && r.releaseTurn == nil
-	if r.surveyState == stale || needsCensus {
-		r.callSurvey(ctx, r.desired.LeastLoaded)
+	if r.surveyState == stale {
+		r.callSurvey(ctx, r.newInquiry(), r.desired.LeastLoaded)
+		return
+	}
+	if r.desired.LeastLoaded && r.releaseTurn == nil {
+		r.callSurvey(ctx, r.survey.inquiry, true)
 		return
 	}
 
-	r.replan = false
-	r.polledSinceSolve = false
 	r.broker.choosing.Lock()
 	defer r.broker.choosing.Unlock()
-	r.send(ctx, r.choosePlaces(ctx, launches))
+	s := r.searchAmongGroups(ctx, launches)
+	if next, isNeeded := r.followUp(ctx, r.choiceOf(s, launches)); isNeeded {
+		r.callSurvey(ctx, next, r.desired.LeastLoaded)
+		return
+	}
+	r.replan = false
+	r.polledSinceSolve = false
+	r.send(ctx, r.choosePlaces(ctx, s, launches))
 	r.broker.hold(r.state.ID, r.hostsToHold())
 	r.publishWant()
 	if r.survey.inventory.ListsHosts {

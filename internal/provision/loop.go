@@ -228,36 +228,6 @@ func (r *run) relistIfStale(ctx context.Context) error {
 	return r.relist(ctx)
 }
 
-// callSurvey reads the inventory again. A group that breaks ties by load first waits
-// for the census turn, if it is about to launch.
-func (r *run) callSurvey(ctx context.Context, withCensusTurn bool) {
-	r.surveyState = surveying
-	epoch := r.history.Epoch()
-	r.inbox.calls.Go(func() {
-		var result surveyAnswered
-		if withCensusTurn {
-			result.releaseTurn, result.err = r.broker.takeCensusTurn(ctx)
-		}
-		if result.err == nil {
-			callCtx, cancel := context.WithTimeout(ctx, callLimit(0))
-			defer cancel()
-			result.survey, result.err = r.surveyForLaunches(callCtx, r.desired, r.plan)
-		}
-		result.survey.epoch = epoch
-		r.inbox.post(func() { r.takeSurvey(ctx, result) })
-	})
-}
-
-// resurvey waits for a fresh inventory.
-func (r *run) resurvey(ctx context.Context) error {
-	if r.surveyState != surveying {
-		r.callSurvey(ctx, false)
-	}
-	answers := r.surveyAnswers
-	r.loop(ctx, func() bool { return r.surveyAnswers > answers })
-	return r.surveyErr
-}
-
 // callRelabel returns one error, or nil, for each machine of each labelling.
 func (r *run) callRelabel(ctx context.Context, labellings []labelling) [][]error {
 	const mostAtOnce = 8

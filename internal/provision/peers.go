@@ -82,7 +82,7 @@ func (r *run) peerRequests(ctx context.Context) ([]*cloud.AddressRequest, error)
 // peerZones says where each key's next machine is to be. It lacks the keys that no zone can take.
 func (r *run) peerZones(ctx context.Context) map[string]string {
 	inventory := r.survey.inventory
-	if len(inventory.Zones) == 0 && r.resurvey(ctx) == nil {
+	if len(inventory.Zones) == 0 && r.resurvey(ctx, r.newInquiry()) == nil {
 		inventory = r.survey.inventory
 	}
 	forecast := r.plan.Forecast(r.desired, r.state, inventory)

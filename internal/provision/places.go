@@ -32,8 +32,7 @@ type search struct {
 
 // choosePlaces returns the launches to send now, and tells the others what they wait for.
 // The caller holds broker.choosing.
-func (r *run) choosePlaces(ctx context.Context, launches []*launch) []place {
-	s := r.searchAmongGroups(ctx, launches)
+func (r *run) choosePlaces(ctx context.Context, s *search, launches []*launch) []place {
 	toSend := cloud.SetOf(r.nextWave(s))
 
 	var places []place
@@ -54,9 +53,26 @@ func (r *run) choosePlaces(ctx context.Context, launches []*launch) []place {
 			r.advanceLaunch(ctx, l, noPlaceFound{obstacles: r.whyNoPlace(l, reasons)})
 		}
 	}
-	// The rest of the wave follows once these have found room.
-	r.replan = len(places) > 0 && len(places) < len(s.ready)
+	// The rest of the wave follows once these have found room, and so does the reason for a shortage.
+	awaitsReason := r.survey.inventory.ListsHosts && s.placed() < len(launches)
+	r.replan = len(places) > 0 && (len(places) < len(s.ready) || awaitsReason)
 	return places
+}
+
+// choiceOf describes the search. No launch that has a place waits for a shortage to be explained.
+func (r *run) choiceOf(s *search, launches []*launch) choice {
+	if !r.survey.inventory.ListsHosts {
+		return choice{}
+	}
+	c := choice{spots: maps.Clone(s.ready), left: r.inventoryAfter(nil, s.taken)}
+	maps.Copy(c.spots, s.awaited)
+	for _, l := range launches {
+		c.requests = append(c.requests, l.request)
+		if _, isPlaced := c.spots[l.key()]; !isPlaced && len(s.ready) == 0 {
+			c.unplaced = append(c.unplaced, l.key())
+		}
+	}
+	return c
 }
 
 // nextWave lists the keys, of those whose spot is free, that may be launched now.

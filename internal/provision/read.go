@@ -51,7 +51,7 @@ func (p *Provisioner) Refresh(ctx context.Context, d group.Desired, s group.Stat
 	var out Refreshed
 	var inventory schedule.Inventory
 	var listing group.Listing
-	request := d.SurveyRequest(d.DistinctSpecs(s.Keys()), d.Rebalance)
+	request := zonesRequest(d, s)
 	query := s.BelongingsQuery(d, cloud.NotAsked)
 	reads, readCtx := errgroup.WithContext(ctx)
 	reads.Go(func() (err error) {
@@ -72,6 +72,9 @@ func (p *Provisioner) Refresh(ctx context.Context, d group.Desired, s group.Stat
 	}
 
 	if out.SurveyErr == nil {
+		if inventory.ListsHosts {
+			inventory = inventory.WithHostsOf(s.Snapshot)
+		}
 		s.TakeSnapshot(d, inventory)
 		s.AcceptZones(d.NamedZones, inventory.Zones)
 	}
@@ -93,6 +96,9 @@ func (p *Provisioner) Refresh(ctx context.Context, d group.Desired, s group.Stat
 	out.HalfAdopted = out.State.HalfAdopted(listing)
 	out.Incomplete = listing.Incomplete
 	out.Unreadable = listing.Unreadable(s)
+	if inventory.ListsHosts {
+		out.SurveyErr = p.refreshHosts(ctx, d, &out.State)
+	}
 	return out, nil
 }
 
@@ -157,24 +163,6 @@ func chooseGroupID(name, asked string, machines []cloud.Machine) (string, error)
 // Account names the account that the credentials are for.
 func (p *Provisioner) Account(ctx context.Context) (string, error) { return p.driver.Account(ctx) }
 
-// Inventory surveys the cloud for the specs, busy hosts included.
-func (p *Provisioner) Inventory(
-	ctx context.Context, d group.Desired, specs []group.MemberSpec,
-) (schedule.Inventory, error) {
-	return p.takeInventory(ctx, d.SurveyRequest(specs, true))
-}
-
-func (p *Provisioner) takeInventory(ctx context.Context, request cloud.SurveyRequest) (schedule.Inventory, error) {
-	survey, err := p.driver.Survey(ctx, request)
-	if err != nil {
-		return schedule.Inventory{}, err
-	}
-	if request.Census {
-		survey.Census = p.broker.withLaunched(survey.Census)
-	}
-	return schedule.NewInventory(request, survey), nil
-}
-
 // searchDepth says how hard a listing looks for machines that the state lacks.
 type searchDepth int
 
@@ -188,18 +176,24 @@ const (
 // records the account in s. Finding the group's own machines proves that an
 // account under a new address is the same one, and an empty group has nothing to lose.
 func (p *Provisioner) open(ctx context.Context, s *group.State, depth searchDepth) (group.Listing, error) {
-	account, err := p.driver.Account(ctx)
-	if err != nil {
-		return group.Listing{}, err
-	}
 	untilSettled := min(settleTime, time.Until(s.Unsettled.Add(settleTime)))
 	if err := cloud.Sleep(ctx, untilSettled); err != nil {
 		return group.Listing{}, err
 	}
 	query := newQuery(s.Name, s.Machines())
 	query.Thorough = depth == thoroughSearch
-	read, err := p.read(ctx, query)
-	if err != nil {
+	var account string
+	var read group.Read
+	reads, readCtx := errgroup.WithContext(ctx)
+	reads.Go(func() (err error) {
+		account, err = p.driver.Account(readCtx)
+		return err
+	})
+	reads.Go(func() (err error) {
+		read, err = p.read(readCtx, query)
+		return err
+	})
+	if err := reads.Wait(); err != nil {
 		return group.Listing{}, err
 	}
 	listing := group.NewListing(read)

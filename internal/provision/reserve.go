@@ -12,7 +12,7 @@ import (
 
 // reserve finds a place for each replacement whose old machine goes first, and keeps it
 // from the other keys and groups. One that would find none fails here, with its
-// machine still running.
+// machine still running. The batch then becomes the run's.
 func (r *run) reserve(ctx context.Context, batch []*replacement) {
 	seen := r.belongings.byID()
 	guard := r.state.GuardVolumes(r.desired)
@@ -27,22 +27,62 @@ func (r *run) reserve(ctx context.Context, batch []*replacement) {
 		}
 	}
 
+	for {
+		next, isNeeded := r.reserveOrFollowUp(ctx, batch)
+		if !isNeeded {
+			return
+		}
+		if failures := notBegun(ctx, r.resurvey(ctx, next)); len(failures) > 0 {
+			for _, rep := range unreserved(batch) {
+				rep.fail(NotBegun, failures[0].Problems...)
+			}
+		}
+	}
+}
+
+func unreserved(batch []*replacement) []*replacement {
+	return cloud.Keep(batch, func(rep *replacement) bool { return rep.purpose == inPlace && !rep.isOver() })
+}
+
+// reserveOrFollowUp reserves for the batch, unless something must be asked first.
+func (r *run) reserveOrFollowUp(ctx context.Context, batch []*replacement) (next inquiry, isNeeded bool) {
 	r.broker.choosing.Lock()
 	defer r.broker.choosing.Unlock()
 	// A machine that is kept frees no host, so the others are placed again without it.
-	for {
-		candidates := cloud.Keep(batch, func(rep *replacement) bool { return rep.purpose == inPlace && !rep.isOver() })
-		if len(candidates) == 0 || r.tryToReserve(ctx, candidates) {
+	for len(unreserved(batch)) > 0 {
+		candidates := unreserved(batch)
+		c, reasons := r.chooseReservations(ctx, candidates)
+		if next, isNeeded := r.followUp(ctx, c); isNeeded {
+			return next, true
+		}
+		for _, rep := range candidates {
+			rep.reserved = c.spots[rep.Key]
+			if found, isUnplaced := reasons[rep.Key]; isUnplaced {
+				rep.fail(NoPlace, problemsIn(found)...)
+			}
+		}
+		if len(reasons) == 0 {
 			break
 		}
 	}
+	r.batch = batch
 	r.broker.hold(r.state.ID, r.hostsToHold())
 	r.publishWant()
+	return inquiry{}, false
 }
 
-// tryToReserve reserves for all the replacements, or else fails those that have no
-// place and reports false.
-func (r *run) tryToReserve(ctx context.Context, replacements []*replacement) bool {
+func problemsIn(reasons schedule.Reasons) []Problem {
+	problems := make([]Problem, len(reasons))
+	for i, reason := range reasons {
+		problems[i] = problemOf(reason)
+	}
+	return problems
+}
+
+// chooseReservations finds a place for each of the replacements or else, by key, the reasons.
+func (r *run) chooseReservations(
+	ctx context.Context, replacements []*replacement,
+) (choice, map[string]schedule.Reasons) {
 	staying := r.zoneByKey()
 	requests := make([]schedule.Request, len(replacements))
 	for i, rep := range replacements {
@@ -66,17 +106,17 @@ func (r *run) tryToReserve(ctx context.Context, replacements []*replacement) boo
 		result = scheduler.Place(staying, requests, nil)
 	}
 
-	for _, rep := range replacements {
-		rep.reserved = result.Spots[rep.Key]
-		if found, isUnplaced := result.Unplaced[rep.Key]; isUnplaced {
-			var problems []Problem
-			for _, reason := range scheduler.Explain(rep.Key, found) {
-				problems = append(problems, problemOf(reason))
-			}
-			rep.fail(NoPlace, problems...)
-		}
+	used := map[string]string{}
+	for _, spot := range result.Spots {
+		used[spot.Host] = r.state.Name
 	}
-	return len(result.Unplaced) == 0
+	c := choice{requests: requests, spots: result.Spots, left: inventory.HeldBy(used, schedule.Needed)}
+	reasons := map[string]schedule.Reasons{}
+	for key, found := range result.Unplaced {
+		c.unplaced = append(c.unplaced, key)
+		reasons[key] = scheduler.Explain(key, found)
+	}
+	return c, reasons
 }
 
 // reservationRequest keeps a roll from taking a machine down for a successor that could

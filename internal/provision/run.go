@@ -52,6 +52,7 @@ type run struct {
 	progress progress
 	checker
 	dispatcher
+	surveyor
 	driverLoop
 }
 
@@ -68,7 +69,7 @@ func (p *Provisioner) newRun(
 		watch:       &watch{provisioner: p},
 		history:     failover.New(policy, start.state.Memory(d, plan.Awaits())),
 		progress:    progress{lastLook: time.Now()},
-		dispatcher:  dispatcher{survey: start.survey, surveyState: fresh},
+		surveyor:    surveyor{survey: start.survey, surveyState: fresh},
 		driverLoop:  driverLoop{inbox: newInbox(), attachQueues: map[string]*attachQueue{}},
 		ledger:      newLedger(),
 	}

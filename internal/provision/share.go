@@ -45,10 +45,10 @@ func (r *run) publishWant() {
 func (r *run) want() schedule.Want {
 	expected, _ := r.pendingRemovals()
 	want := schedule.Want{
-		Group:       r.forScheduling(),
-		Staying:     r.zoneByKey(),
-		Own:         spotsOf(expected),
-		ImageLimits: r.survey.inventory.ImageLimits,
+		Group:    r.forScheduling(),
+		Staying:  r.zoneByKey(),
+		Own:      spotsOf(expected),
+		Surveyed: r.survey.inventory,
 	}
 	hasBegun := map[string]bool{}
 	for _, rep := range r.batch {
@@ -74,7 +74,8 @@ func (r *run) hostsToLeave(ctx context.Context, requests []schedule.Request) map
 	if len(others) == 0 && !r.hasUnlikeKeysToCome() {
 		return nil
 	}
-	allotment := schedule.Share(r.inventoryAfter(nil, r.takenHosts()), slices.Insert(others, 0, r.want()))
+	inventory := r.inventoryAfter(nil, r.takenHosts()).WithHostsFor(others, r.broker.everTaken())
+	allotment := schedule.Share(inventory, slices.Insert(others, 0, r.want()))
 	needed := allotment.Except(r.state.Name, requests)
 	tflog.Info(ctx, "leaving hosts to other machines", map[string]any{"groups": len(others), "hosts": len(needed)})
 	return needed

@@ -186,7 +186,7 @@ func TestAPlanNamesEachGroupThatGoesShortOnce(t *testing.T) {
 		p := r.process()
 		contend := func(d group.Desired, s group.State) []string {
 			plan, _ := group.Decide(d, s)
-			inventory, _ := p.Inventory(r.Context(), d, d.DistinctSpecs(plan.Keys()))
+			inventory, _ := p.Inventory(r.Context(), d, s, plan)
 			return slices.Sorted(maps.Keys(p.Contend(plan.Want(d, s, inventory), inventory)))
 		}
 		// Two hosts are free, and the names of two groups are not known yet.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/placement"
@@ -21,8 +22,12 @@ type Inventory struct {
 	Hosts      []HostClass `json:"hosts,omitempty"`
 	// ImageLimits has, by Demand.Shape, the limits that rule out some of Hosts.
 	ImageLimits map[string]cloud.ImageLimit `json:"image_limits,omitempty"`
-	// BusyHosts says that Hosts has the ones in use too.
+	// BusyHosts says that a zone in which none of Hosts fits has no such host in use either.
 	BusyHosts bool `json:"busy_hosts,omitempty"`
+	// HostsReadAt is as in cloud.Survey.
+	HostsReadAt time.Time `json:"-"`
+	// PartlyRead lists the zones that may have free hosts which fit no demand, and which Hosts lacks.
+	PartlyRead []string `json:"-"`
 	// FreeStatus is the cloud's word for a free host. Only messages use it.
 	FreeStatus string `json:"-"`
 
@@ -42,9 +47,9 @@ type HostClass struct {
 	vacating bool
 }
 
-// SurveyRequest asks for the inventory that placing the demands depends on.
-func (g Group) SurveyRequest(demands []Demand, busyHosts bool) cloud.SurveyRequest {
-	request := cloud.SurveyRequest{BusyHosts: busyHosts || g.MaxSkew > 0, Census: g.LeastLoaded}
+// SurveyRequest asks for the zones, and how they suit the demands. It asks for no hosts.
+func (g Group) SurveyRequest(demands []Demand) cloud.SurveyRequest {
+	request := cloud.SurveyRequest{Census: g.LeastLoaded}
 	asked := map[string]bool{}
 	for _, demand := range demands {
 		if !asked[demand.Shape] {
@@ -55,13 +60,15 @@ func (g Group) SurveyRequest(demands []Demand, busyHosts bool) cloud.SurveyReque
 	return request
 }
 
-// NewInventory reads the answer to a request.
+// NewInventory reads the answer to a request. One that asks for hosts must ask for the busy ones that BusyHosts needs.
 func NewInventory(request cloud.SurveyRequest, survey cloud.Survey) Inventory {
 	inv := Inventory{
-		Zones:      survey.Zones,
-		ListsHosts: survey.ListsHosts,
-		BusyHosts:  request.BusyHosts,
-		FreeStatus: survey.FreeStatus,
+		Zones:       survey.Zones,
+		ListsHosts:  survey.ListsHosts,
+		BusyHosts:   len(request.Hosts) > 0 && survey.ListsHosts,
+		HostsReadAt: survey.HostsReadAt,
+		PartlyRead:  partlyRead(request, survey.Zones),
+		FreeStatus:  survey.FreeStatus,
 	}
 	for i, unfit := range survey.Unfit {
 		if len(unfit) == 0 {
@@ -93,6 +100,27 @@ func NewInventory(request cloud.SurveyRequest, survey cloud.Survey) Inventory {
 	return inv
 }
 
+func partlyRead(request cloud.SurveyRequest, zones Zones) []string {
+	if len(request.Hosts) == 0 {
+		return nil
+	}
+	return cloud.Keep(zones.Names(), func(zone string) bool {
+		return !slices.ContainsFunc(request.Hosts, func(selection cloud.HostSelection) bool {
+			return len(selection.Specs) == 0 && (len(selection.Zones) == 0 || slices.Contains(selection.Zones, zone))
+		})
+	})
+}
+
+// WithHostsOf is for an inventory that has no hosts. It returns it with those of an earlier one.
+func (inv Inventory) WithHostsOf(earlier Inventory) Inventory {
+	isListed := cloud.SetOf(inv.Zones.Names())
+	inv.Hosts = cloud.Keep(earlier.Hosts, func(class HostClass) bool { return isListed[class.Zone] })
+	inv.ImageLimits = earlier.ImageLimits
+	inv.BusyHosts = earlier.BusyHosts
+	inv.Loads = earlier.Loads
+	return inv
+}
+
 // needs lists what the demand asks of a host.
 func (inv Inventory) needs(demand Demand) []cloud.Need {
 	needs := demand.Spec.Needs()
@@ -105,6 +133,7 @@ func (inv Inventory) needs(demand Demand) []cloud.Need {
 // Clone returns an inventory that shares nothing with inv.
 func (inv Inventory) Clone() Inventory {
 	inv.Zones = slices.Clone(inv.Zones)
+	inv.PartlyRead = slices.Clone(inv.PartlyRead)
 	inv.Loads = maps.Clone(inv.Loads)
 	inv.Unfit = maps.Clone(inv.Unfit)
 	for shape, zones := range inv.Unfit {
@@ -137,6 +166,8 @@ func (inv Inventory) Snapshot(failedHosts []string) Inventory {
 		class.Count += classes[likeness].Count
 		classes[likeness] = class
 	}
+	inv.HostsReadAt = time.Time{}
+	inv.PartlyRead = nil
 	inv.Hosts = nil
 	for _, likeness := range slices.Sorted(maps.Keys(classes)) {
 		inv.Hosts = append(inv.Hosts, classes[likeness])
@@ -228,7 +259,7 @@ func (inv Inventory) without(banned []string) Inventory {
 
 // mostFreeHosts bounds what a count from damaged private state can cost. No group
 // needs more hosts of one class.
-const mostFreeHosts = 1000
+const mostFreeHosts = 10_000
 
 // free counts the free hosts of the class.
 func (c HostClass) free() int {

@@ -13,8 +13,8 @@ import (
 func TestASurveyAsksOncePerShape(t *testing.T) {
 	large := demandOf(constraints.Value{Cores: 8})
 	demands := []Demand{within("a"), NewDemand(cloud.Spec{UserData: "x"}), large}
-	request := Group{MaxSkew: 1, LeastLoaded: true}.SurveyRequest(demands, false)
-	equal(t, "request", request, cloud.SurveyRequest{Specs: []cloud.Spec{{}, large.Spec}, BusyHosts: true, Census: true})
+	request := Group{LeastLoaded: true}.SurveyRequest(demands)
+	equal(t, "request", request, cloud.SurveyRequest{Specs: []cloud.Spec{{}, large.Spec}, Census: true})
 
 	inv := NewInventory(request, cloud.Survey{
 		Zones:  zonesOnly().Zones,

@@ -1,7 +1,8 @@
 package schedule
 
 import (
-	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"slices"
+
 	"github.com/zoned/terraform-provider-zoned/internal/placement"
 )
 
@@ -13,14 +14,34 @@ type Want struct {
 	Requests []Request
 	// Own has the hosts that the group's own removals free for it.
 	Own []placement.Spot
-	// ImageLimits are those of the group's own survey.
-	ImageLimits map[string]cloud.ImageLimit
+	// Surveyed is the group's own inventory. Another group's may lack the hosts that fit this one.
+	Surveyed Inventory
 }
 
 // scheduler returns the group's scheduler, under an inventory that any group has taken.
 func (w Want) scheduler(inventory Inventory) *Scheduler {
-	inventory.ImageLimits = w.ImageLimits
+	inventory.ImageLimits = w.Surveyed.ImageLimits
 	return New(w.Group, inventory.Freed(w.Own))
+}
+
+// WithHostsFor returns the inventory with those hosts of the wants' own inventories that it lacks. Those
+// may be older, so the ones that groups are known to have taken are held.
+func (inv Inventory) WithHostsFor(wants []Want, taken map[string]string) Inventory {
+	isListed := map[string]bool{}
+	for _, class := range inv.Hosts {
+		isListed[class.ID] = true
+	}
+	var added Inventory
+	for _, want := range wants {
+		for _, class := range want.Surveyed.Hosts {
+			if !isListed[class.ID] {
+				isListed[class.ID] = true
+				added.Hosts = append(added.Hosts, class)
+			}
+		}
+	}
+	inv.Hosts = slices.Concat(inv.Hosts, added.HeldBy(taken, BeingAllocated).Hosts)
+	return inv
 }
 
 // party heeds none of the requests' wishes, which never cost a machine its place.

@@ -31,10 +31,19 @@ type wording struct {
 	detail     detail
 	group      string // the name of the group that asks
 	freeStatus string
+	// mayLackMisfits says that the zone may have free hosts that do not fit, and that were not read.
+	mayLackMisfits bool
 }
 
 func (s *Scheduler) wording(demand Demand, zone string, d detail) wording {
-	return wording{fit: s.fit(demand), zone: zone, detail: d, group: s.group.Name, freeStatus: s.inventory.freeStatus()}
+	return wording{
+		fit:            s.fit(demand),
+		zone:           zone,
+		detail:         d,
+		group:          s.group.Name,
+		freeStatus:     s.inventory.freeStatus(),
+		mayLackMisfits: slices.Contains(s.inventory.PartlyRead, zone),
+	}
 }
 
 // shortage says why no free host of the zone fits.
@@ -42,6 +51,8 @@ func (w wording) shortage() string {
 	text := "no machine is " + w.freeStatus
 	if misses := w.nearMisses(); misses != "" {
 		text = "no " + w.freeStatus + " machine " + misses
+	} else if w.mayLackMisfits && len(w.needs) > 0 {
+		text = "no " + w.freeStatus + " machine " + w.wanted()
 	}
 	return text + w.busyHosts(func(*HostClass) bool { return true })
 }
@@ -97,15 +108,20 @@ func (w wording) nearMisses() string {
 	if !slices.ContainsFunc(w.table.inZone[w.zone], w.fallsShort) {
 		return ""
 	}
-	wanted := make([]string, len(w.needs))
-	for i, need := range w.needs {
-		wanted[i] = need.Text
-	}
-	text := joinPhrases(wanted, "has ")
+	text := w.wanted()
 	if w.detail == inDetail {
 		text += "; " + strings.Join(w.nearest(), "; ")
 	}
 	return text
+}
+
+// wanted completes "no free machine ..." with the needs.
+func (w wording) wanted() string {
+	texts := make([]string, len(w.needs))
+	for i, need := range w.needs {
+		texts[i] = need.Text
+	}
+	return joinPhrases(texts, "has ")
 }
 
 // example continues the gist of many zones with one host of this zone that nearly fits, if it has any.

@@ -75,7 +75,7 @@ func (c *changer) lookUpUnlessStopped(ctx context.Context, ids []string) (lookup
 	if err := c.stopped.Load(); err != nil {
 		return lookup{}, *err
 	}
-	read, err := c.lookUp(ctx, c.username, ids)
+	read, err := c.lookUp(ctx, ids)
 	if err != nil {
 		c.stopped.Store(&err)
 	}
@@ -93,6 +93,7 @@ func (c *changer) mark(ctx context.Context, a *adoption) error {
 		return err
 	}
 	a.serial = marks[markSerial]
+	defer c.seen.noteMarking(a.node.ID, a.Marks.Group)
 
 	tries := 0
 	return cloud.Retry(ctx, func() error {

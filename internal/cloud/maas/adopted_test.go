@@ -190,7 +190,10 @@ func TestOnlyAThoroughQueryListsAllTheUsersMachines(t *testing.T) {
 			if got, err := r.List(r.Context(), query); err != nil || len(got) != 2 {
 				r.Errorf("List(%+v) = %+v, %v", query, got, err)
 			}
-			r.wantCalls("machines", "machines")
+		}
+		listsAll := func(call sim.Call) bool { return strings.Contains(call.Text, "?owner=") }
+		if sweeps := cloud.Keep(r.fleet.TakeCalls(), listsAll); len(sweeps) != 1 {
+			r.Errorf("two thorough queries sent %v; want one list of all the user's machines", sweeps)
 		}
 	})
 }
@@ -198,7 +201,7 @@ func TestOnlyAThoroughQueryListsAllTheUsersMachines(t *testing.T) {
 func TestSurveySaysWhichGroupHoldsABusyHost(t *testing.T) {
 	simulate(t, func(r *rig) {
 		holders := func() string {
-			hosts := r.survey(cloud.SurveyRequest{BusyHosts: true}).Hosts
+			hosts := r.survey(hostsNow(cloud.FreeAndBusyHosts)).Hosts
 			return strings.Join(collect(hosts, func(h cloud.Host) string { return h.Group }), ",")
 		}
 		r.adopted()

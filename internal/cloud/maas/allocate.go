@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -68,28 +67,14 @@ func (c *changer) settleAllocate(
 // allocateForm always holds a system_id, which is what stops MAAS composing a VM.
 // The constraints go too, so that MAAS refuses a host that changed since the survey.
 func allocateForm(req cloud.Request) url.Values {
-	wanted := req.Spec.Constraints
-	form := url.Values{
-		"system_id":  {req.Host},
-		"agent_name": {agentName(req.Marks.Group)},
-		"comment":    {launchComment(req.Marks)},
-		"tags":       wanted.Tags.Include,
-		"not_tags":   wanted.Tags.Exclude,
-	}
+	form := hardwareOf(req.Spec).constraints()
+	form.Set("system_id", req.Host)
+	form.Set("agent_name", agentName(req.Marks.Group))
+	form.Set("comment", launchComment(req.Marks))
+	form["tags"] = req.Spec.Constraints.Tags.Include
+	form["not_tags"] = req.Spec.Constraints.Tags.Exclude
 	setUnlessEmpty(form, "zone", req.Zone)
 	setUnlessEmpty(form, "pool", settingsOf(req.Spec).Pool)
-	setUnlessEmpty(form, "arch", wanted.Arch)
-	setUnlessEmpty(form, "cpu_count", wanted.Get(constraints.Cores))
-	setUnlessEmpty(form, "interfaces", interfacesConstraint(wanted.Spaces.Include))
-	if wanted.MemMiB > 0 {
-		form.Set("mem", strconv.FormatInt(wanted.MemMiB, 10))
-	}
-	// MAAS counts disks in GB. Rounding down never refuses a host that the survey
-	// offered, and checkAllocated compares the size in MiB.
-	rootDiskGB := wanted.RootDiskMiB * mebibyte / gigabyte
-	if rootDiskGB > 0 {
-		form.Set("storage", fmt.Sprintf("root:%d", rootDiskGB))
-	}
 	return form
 }
 

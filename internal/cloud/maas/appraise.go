@@ -20,7 +20,7 @@ func (d *Driver) Appraise(ctx context.Context, candidates []cloud.Candidate) ([]
 		return nil, err
 	}
 	readBegan := d.activity.now()
-	read, err := d.lookUp(ctx, user, candidateIDs(candidates))
+	read, err := d.lookUp(ctx, candidateIDs(candidates))
 	if err != nil {
 		return nil, during(err, "read the machines to adopt")
 	}

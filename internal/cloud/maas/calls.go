@@ -18,8 +18,8 @@ const (
 	requestTimeout = time.Minute
 	// powerTimeout is for deploy and release, which from MAAS 3.5 can wait for the host's BMC.
 	powerTimeout = 3 * time.Minute
-	// listTimeout is for a list of any length: MAAS has no pages, and takes about 50 ms per node.
-	listTimeout = 5 * time.Minute
+	// listTimeout is for a list of any length: MAAS has no pages, and takes up to 50 ms per node.
+	listTimeout = 15 * time.Minute
 
 	// lostWriteWait is how long a write whose reply was lost is given to take
 	// effect. MAAS completes abandoned requests. If one were completed after its

@@ -120,7 +120,7 @@ func TestResentRequestIsSignedAfresh(t *testing.T) {
 			resend = false
 			return false
 		}
-		r.survey(cloud.SurveyRequest{})
+		r.survey(hostsNow(cloud.FreeHosts))
 		r.wantCalls("zones", "zones", "machines")
 	})
 }
@@ -133,7 +133,7 @@ func TestSlowClockIsExplained(t *testing.T) {
 			req.Header.Set("Authorization", strings.Replace(signed, fmt.Sprint(now), fmt.Sprint(now-400), 1))
 			return false
 		}
-		_, err := r.Survey(r.Context(), cloud.SurveyRequest{})
+		_, err := r.Survey(r.Context(), hostsNow(cloud.FreeHosts))
 		wantError(r.T, err, cloud.Denied, "", "clock")
 	})
 }

@@ -35,13 +35,16 @@ type Driver struct {
 	cloud.NoAttachments
 	cloud.NoBalancers
 
-	api      *client
-	activity activity
-	releases *semaphore.Weighted // one for each release under way
-	whoami   cloud.Memo[struct{}, string]
-	settings cloud.Memo[string, json.RawMessage]
-	reasons  cloud.Memo[failureKey, string]
-	logs     cloud.Memo[failureKey, string]
+	api       *client
+	activity  activity
+	seen      seenHosts
+	inventory *inventory
+	sweeps    sweeps
+	releases  *semaphore.Weighted // one for each release under way
+	whoami    cloud.Memo[struct{}, string]
+	settings  cloud.Memo[string, json.RawMessage]
+	reasons   cloud.Memo[failureKey, string]
+	logs      cloud.Memo[failureKey, string]
 
 	tags   *cloud.Catalog[named]
 	spaces *cloud.Catalog[named]
@@ -58,12 +61,14 @@ func New(config Config) (*Driver, error) {
 		return nil, err
 	}
 	return &Driver{
-		api:      api,
-		releases: semaphore.NewWeighted(maxReleases),
-		tags:     newCatalog[named](api, "tags/"),
-		spaces:   newCatalog[named](api, "spaces/"),
-		pools:    newCatalog[named](api, "resourcepools/"),
-		images:   newCatalog[bootResource](api, "boot-resources/"),
+		api:       api,
+		inventory: newInventory(),
+		sweeps:    sweeps{turn: semaphore.NewWeighted(1)},
+		releases:  semaphore.NewWeighted(maxReleases),
+		tags:      newCatalog[named](api, "tags/"),
+		spaces:    newCatalog[named](api, "spaces/"),
+		pools:     newCatalog[named](api, "resourcepools/"),
+		images:    newCatalog[bootResource](api, "boot-resources/"),
 	}, nil
 }
 

@@ -80,7 +80,7 @@ func TestKernelOfAnUploadedImageRulesOutNoHost(t *testing.T) {
 		r.front.SetQuirks("h1", maasapi.Quirks{MinKernel: "hwe-22.04"})
 		req := requestFor("h1")
 		req.Spec.Constraints.ImageID = "custom/rocky9"
-		limit := r.survey(cloud.SurveyRequest{Specs: []cloud.Spec{req.Spec}}).ImageLimits[0]
+		limit := r.survey(hostsNow(cloud.FreeHosts, req.Spec)).ImageLimits[0]
 		if _, err := r.launch(req); err != nil || len(limit.Unable) > 0 {
 			r.Errorf("Launch = %v, and the limit is %+v", err, limit)
 		}
@@ -93,7 +93,7 @@ func TestSurveyRulesOutNoHostIfItMayNotReadTheImages(t *testing.T) {
 			r.fleet.Do(func(w *sim.World) { w.Host("h1").Arch = "arm64" })
 			r.front.LimitImage("jammy", "arm64")
 			r.deny(denied)
-			limit := r.survey(cloud.SurveyRequest{Specs: []cloud.Spec{{}}}).ImageLimits[0]
+			limit := r.survey(hostsNow(cloud.FreeHosts, cloud.Spec{})).ImageLimits[0]
 			if len(limit.Unable) != want {
 				r.Errorf("with %s denied, the limit is %+v", denied, limit)
 			}
@@ -113,7 +113,7 @@ func TestMachineHasEveryAddress(t *testing.T) {
 func TestHostTaggedVirtualIsAVMWithoutAVMHost(t *testing.T) {
 	simulate(t, func(r *rig) {
 		r.fleet.Do(func(w *sim.World) { w.Host("h1").Tags = []string{"virtual"} })
-		if hosts := r.survey(cloud.SurveyRequest{}).Hosts; !hosts[0].Virtual || hosts[1].Virtual {
+		if hosts := r.survey(hostsNow(cloud.FreeHosts)).Hosts; !hosts[0].Virtual || hosts[1].Virtual {
 			r.Errorf("hosts = %+v", hosts)
 		}
 	})

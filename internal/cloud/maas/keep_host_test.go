@@ -55,7 +55,7 @@ func TestKeepHostNeitherTakesNorReleasesAVMOfAVMHost(t *testing.T) {
 	simulate(t, func(r *rig) {
 		r.front.SetQuirks("h1", maasapi.Quirks{Virtual: true})
 		r.front.SetQuirks("h2", maasapi.Quirks{Virtual: true})
-		survey, err := r.Survey(r.Context(), cloud.SurveyRequest{})
+		survey, err := r.Survey(r.Context(), hostsNow(cloud.FreeHosts))
 		fit := cloud.Keep(survey.Hosts, func(h cloud.Host) bool { return h.Meets(keepingHosts.Needs()) })
 		if err != nil || len(fit) != 1 || fit[0].ID != "h3" {
 			r.Errorf("the hosts that fit are %v, %v", fit, err)

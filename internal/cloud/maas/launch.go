@@ -48,6 +48,7 @@ func (d *Driver) checkRequest(req cloud.Request) error {
 func (c *changer) launch(ctx context.Context, req cloud.Request) (cloud.Machine, error) {
 	c.activity.beginLaunch(req.Host)
 	defer c.activity.endLaunch(req.Host)
+	defer c.seen.noteMarking(req.Host, req.Marks.Group)
 
 	n, err := c.allocate(ctx, req)
 	if err != nil {

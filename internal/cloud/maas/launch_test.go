@@ -67,7 +67,7 @@ func TestLaunchNeverComposes(t *testing.T) {
 				r.Errorf("Launch(%q) reported %+v", host, m)
 			}
 		}
-		if _, err := r.Survey(r.Context(), cloud.SurveyRequest{Specs: []cloud.Spec{{Constraints: constraints.Value{Cores: 99}}}}); err != nil || r.front.Composed() != 0 {
+		if _, err := r.Survey(r.Context(), hostsNow(cloud.FreeHosts, cloud.Spec{Constraints: constraints.Value{Cores: 99}})); err != nil || r.front.Composed() != 0 {
 			r.Errorf("Survey = %v, and %d VMs were composed", err, r.front.Composed())
 		}
 	})

@@ -58,12 +58,16 @@ func (d *Driver) findNodes(ctx context.Context, user string, query cloud.Query) 
 		if err != nil {
 			return cloud.Doubted, err
 		}
-		return d.addMissing(ctx, user, query, found)
+		belief, err := d.addMissing(ctx, user, query, found)
+		if err == nil && belief == cloud.Doubted {
+			err = d.forgetSweeps(ctx)
+		}
+		return belief, err
 	})
 	return found, belief, err
 }
 
-// listGroup reads, usually in two requests, the nodes of the group and those of the query's IDs that come with them.
+// listGroup reads, usually in one request, the nodes of the group and those of the query's IDs that come with them.
 func (d *Driver) listGroup(ctx context.Context, user string, query cloud.Query) (nodesByID, error) {
 	withAgentName, err := d.listNodes(ctx, url.Values{"owner": {user}, "agent_name": {agentName(query.Group)}})
 	if err != nil {
@@ -76,12 +80,7 @@ func (d *Driver) listGroup(ctx context.Context, user string, query cloud.Query) 
 		}
 	}
 
-	if query.Thorough || len(query.IDs) == 0 {
-		err = d.addAnnotated(ctx, user, query, found)
-	} else {
-		err = d.addWithoutAgentName(ctx, user, query, found)
-	}
-	if err != nil {
+	if err := d.addAnnotated(ctx, user, query, found); err != nil {
 		return nil, err
 	}
 	if err := cloud.Retry(ctx, func() error { return d.judgeClaims(ctx, found) }); err != nil {
@@ -95,35 +94,46 @@ func (d *Driver) listGroup(ctx context.Context, user string, query cloud.Query) 
 	return found, nil
 }
 
-// addAnnotated searches all the user's nodes, since no filter selects those that were adopted under another
-// tool's agent name. That is slow, so it is only for a thorough query.
+// addAnnotated adds the nodes that have the group's annotations and not its agent name. Only a thorough
+// query pays for finding those that were adopted under another tool's.
 func (d *Driver) addAnnotated(ctx context.Context, user string, query cloud.Query, found nodesByID) error {
-	owned, err := d.listNodes(ctx, url.Values{"owner": {user}})
-	if err != nil {
+	depth := agentless
+	if query.Thorough || len(query.IDs) == 0 {
+		depth = allOwned
+	}
+	if err := d.sweep(ctx, user, depth); err != nil {
 		return err
 	}
-	someLostAgentName := false
-	for _, n := range owned {
-		switch {
-		case !n.inGroup(user, query.Group) || found[n.ID].ID != "":
-		case n.hasAdoptionMarks():
-			found[n.ID] = n
-		default:
-			someLostAgentName = true
+	annotated := d.seen.idsWhere(func(h seenHost) bool {
+		return h.markedGroup == query.Group && query.Group != "" && found[h.ID].ID == ""
+	})
+	if depth == allOwned {
+		nodes, err := retried(ctx, func() (nodesByID, error) { return d.listIDs(ctx, annotated, ownerFilter(user)) })
+		if err != nil {
+			return err
+		}
+		for id, n := range nodes {
+			if n.inGroup(user, query.Group) && n.hasAdoptionMarks() {
+				found[id] = n
+			}
 		}
 	}
-	if !someLostAgentName {
-		return nil
-	}
-	return d.addWithoutAgentName(ctx, user, query, found)
+	ids := slices.Concat(annotated, query.IDs)
+	slices.Sort(ids)
+	return d.addWithoutAgentName(ctx, user, query, found, found.missing(slices.Compact(ids)))
 }
 
-// addWithoutAgentName adds the nodes that have no agent name and may be the group's, or were asked for.
+func ownerFilter(user string) url.Values { return url.Values{"owner": {user}} }
+
+// addWithoutAgentName adds those of the nodes that have no agent name and may be the group's, or were asked for.
 //
 // A release clears agent_name first, and may then fail, even back to Deployed. This list comes after that
 // of the group's agent name, so that a node whose release begins between the two is in one of them.
-func (d *Driver) addWithoutAgentName(ctx context.Context, user string, query cloud.Query, found nodesByID) error {
-	withoutAgentName, err := d.listNodes(ctx, url.Values{"owner": {user}, "agent_name": {""}})
+func (d *Driver) addWithoutAgentName(
+	ctx context.Context, user string, query cloud.Query, found nodesByID, ids []string,
+) error {
+	filter := url.Values{"owner": {user}, "agent_name": {""}}
+	withoutAgentName, err := retried(ctx, func() (nodesByID, error) { return d.listIDs(ctx, ids, filter) })
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -182,13 +183,14 @@ func TestListFindsMachinesThatLostTheirAgentName(t *testing.T) {
 
 func TestFailureReasonIsReadOncePerFailure(t *testing.T) {
 	simulate(t, func(r *rig) {
+		r.list()
 		for range 2 {
 			r.running("h1")
 			r.setPhase("h1", sim.Failed)
 			m := r.want("h1", cloud.Failed)
 			wantError(r.T, m.Fault, cloud.BootFailed, "", "node-h1 failed to deploy: Node operation 'Deploying' timed out")
 			r.wantRemovable(m)
-			r.wantCalls("machines", "events", "download", "machines", "machines", "machines", "release")
+			r.wantCalls("machines", "events", "download", "machines", "machines", "release")
 		}
 	})
 }
@@ -202,7 +204,7 @@ func TestFailureIsReportedWithoutEvents(t *testing.T) {
 	})
 }
 
-func TestCallsDoNotGrowWithTheGroup(t *testing.T) {
+func TestAPollTakesOneCallForAllTheIDsThatAURLHolds(t *testing.T) {
 	for _, size := range []int{maxIDsInURL, 1000} {
 		simulate(t, func(r *rig) {
 			r.front.Lean = true
@@ -215,21 +217,22 @@ func TestCallsDoNotGrowWithTheGroup(t *testing.T) {
 			if _, err := r.Account(r.Context()); err != nil || len(r.list(ids...)) != size {
 				r.Fatalf("Account = %v, or machines are missing", err)
 			}
-			r.survey(cloud.SurveyRequest{})
+			r.survey(hostsNow(cloud.FreeHosts))
 			r.wantCalls("whoami", "machines", "machines", "zones", "machines")
 
 			poll := cloud.Query{Group: "web", IDs: ids, Poll: true}
 			if _, err := r.List(r.Context(), poll); err != nil {
 				r.Fatal(err)
 			}
-			r.wantCalls("machines")
+			urls := (size + maxIDsInURL - 1) / maxIDsInURL
+			r.wantCalls(slices.Repeat([]string{"machines"}, urls)...)
 
 			r.setPhase(ids[0], sim.Gone)
 			polled, err := r.List(r.Context(), poll)
 			if err != nil || len(polled) != size || polled[0].State != cloud.Gone || polled[1].State != cloud.Building {
 				r.Fatalf("poll gave %d of %d machines, %v", len(polled), size, err)
 			}
-			const wantCalls = 2 // The first shows only the machines that have the agent name.
+			wantCalls := urls + 1 // The first ones show only the machines that have the agent name.
 			if calls := r.fleet.TakeCalls(); len(calls) != wantCalls || len(calls[0].Text) > 4000 {
 				r.Errorf("poll took %d calls, the first of %d bytes", len(calls), len(calls[0].Text))
 			}

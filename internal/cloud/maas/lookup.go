@@ -20,10 +20,10 @@ type lookup struct {
 
 // lookUp takes one request. If that leaves an ID without a node, it reads all that our user may see,
 // which finds the long IDs of old MAAS versions too, and host names.
-func (d *Driver) lookUp(ctx context.Context, user string, written []string) (lookup, error) {
+func (d *Driver) lookUp(ctx context.Context, written []string) (lookup, error) {
 	ids := collect(written, strings.ToLower)
 	found, err := retried(ctx, func() (nodesByID, error) {
-		return d.listIDs(ctx, user, cloud.Keep(ids, shortID.MatchString), url.Values{})
+		return d.listIDs(ctx, cloud.Keep(ids, shortID.MatchString), url.Values{})
 	})
 	if err != nil || len(found.missing(ids)) == 0 {
 		return lookup{byID: found}, err

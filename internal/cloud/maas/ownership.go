@@ -126,7 +126,7 @@ func (d *Driver) judgeOwnership(ctx context.Context, user, group string, found n
 	delete(candidates, "")
 
 	for candidate := range candidates {
-		listed, err := d.listIDs(ctx, user, unknown, agentFilter(candidate))
+		listed, err := d.listIDs(ctx, unknown, agentFilter(candidate))
 		if err != nil {
 			return cloud.Doubted, err
 		}
@@ -137,7 +137,7 @@ func (d *Driver) judgeOwnership(ctx context.Context, user, group string, found n
 	}
 
 	// This comes last, so that a node whose release begins meanwhile passes one of the filters.
-	listed, err := d.listIDs(ctx, user, unknown, noAgentFilter())
+	listed, err := d.listIDs(ctx, unknown, noAgentFilter())
 	if err != nil {
 		return cloud.Doubted, err
 	}

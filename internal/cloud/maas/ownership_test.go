@@ -238,7 +238,7 @@ func TestLaunchOnARepairedHostLeavesOnlyItsOwnAnnotations(t *testing.T) {
 	for _, group := range []string{"web", "other"} {
 		eachFault(t, launchOps, func(r *rig, op sim.Op, fault sim.Fault) {
 			r.repaired()
-			r.survey(cloud.SurveyRequest{})
+			r.survey(hostsNow(cloud.FreeHosts))
 			req := requestFor("h1")
 			req.Marks.Group = group
 			r.fleet.SetScript(sim.FirstCalls(1, op, fault))

@@ -25,14 +25,27 @@ func (found nodesByID) missing(ids []string) []string {
 
 // listNodes reads the nodes that match a filter, and retries if it must.
 func (d *Driver) listNodes(ctx context.Context, filter url.Values) ([]node, error) {
-	return retried(ctx, func() ([]node, error) { return list[node](ctx, d.api, machinesPath, filter) })
+	return retried(ctx, func() ([]node, error) { return d.listNodesOnce(ctx, filter) })
+}
+
+// listNodesOnce tries once to read the nodes that match a filter, and notes what it sees.
+func (d *Driver) listNodesOnce(ctx context.Context, filter url.Values) ([]node, error) {
+	began := d.seen.now()
+	nodes, err := list[node](ctx, d.api, machinesPath, filter)
+	d.seen.note(began, nodes)
+	for _, n := range nodes {
+		if n.Status == statusReady && n.Owner.name == "" {
+			d.activity.noteLeftover(n.ID, n.serial())
+		}
+	}
+	return nodes, err
 }
 
 // readIDs reads nodes with their marks, and repeats no request that fails. It returns a node for every ID.
 func (d *Driver) readIDs(ctx context.Context, user, group string, ids []string) (nodesByID, error) {
 	var found nodesByID
 	_, err := cloud.ReadUntilBelieved(ctx, func() (_ cloud.Belief, err error) {
-		found, err = d.readWithAgentName(ctx, user, group, ids)
+		found, err = d.readWithAgentName(ctx, group, ids)
 		if err != nil {
 			return cloud.Doubted, err
 		}
@@ -60,11 +73,11 @@ func (d *Driver) readIDs(ctx context.Context, user, group string, ids []string) 
 
 // readWithAgentName tries once to read those of the nodes that have the group's agent name,
 // which is usually all of them. It saves the request where none is expected to.
-func (d *Driver) readWithAgentName(ctx context.Context, user, group string, ids []string) (nodesByID, error) {
+func (d *Driver) readWithAgentName(ctx context.Context, group string, ids []string) (nodesByID, error) {
 	if group == "" || d.activity.allReleased(ids) {
 		return nodesByID{}, nil
 	}
-	found, err := d.listIDs(ctx, user, ids, agentFilter(group))
+	found, err := d.listIDs(ctx, ids, agentFilter(group))
 	for id, n := range found {
 		found[id] = d.withAgentGroup(n, group)
 	}
@@ -73,21 +86,14 @@ func (d *Driver) readWithAgentName(ctx context.Context, user, group string, ids 
 
 // readNodes tries once to read a node for every ID. It takes one request, unless that leaves a node out.
 func (d *Driver) readNodes(ctx context.Context, user string, ids []string) (nodesByID, error) {
-	found, err := d.listIDs(ctx, user, ids, url.Values{})
+	began := d.seen.now()
+	found, err := d.listIDs(ctx, ids, url.Values{})
 	if err != nil {
 		return nil, err
 	}
-	if len(ids) > maxIDsInURL {
-		// Only the user's own nodes have been read.
-		for others := range slices.Chunk(found.missing(ids), maxIDsInURL) {
-			listed, err := d.listIDs(ctx, user, others, url.Values{})
-			if err != nil {
-				return nil, err
-			}
-			maps.Copy(found, listed)
-		}
-	}
-	if err := d.addUnlisted(ctx, user, found, found.missing(ids)); err != nil {
+	unlisted := found.missing(ids)
+	d.seen.distrust(began, doubted, unlisted...)
+	if err := d.addUnlisted(ctx, user, found, unlisted); err != nil {
 		return nil, err
 	}
 	return found, nil
@@ -131,27 +137,22 @@ func (d *Driver) readUnlisted(ctx context.Context, user, id string) (node, error
 	}
 }
 
-// listIDs reads, in one request, the nodes that have one of the IDs and match the
-// filter, which it adds to. For more IDs than a URL holds, it reads all of the
-// user's nodes and picks among them.
-func (d *Driver) listIDs(ctx context.Context, user string, ids []string, filter url.Values) (nodesByID, error) {
-	switch {
-	case len(ids) == 0:
-		return nodesByID{}, nil
-	case len(ids) > maxIDsInURL:
-		filter.Set("owner", user)
-	default:
-		filter["id"] = ids
-	}
-	listed, err := list[node](ctx, d.api, machinesPath, filter)
-	if err != nil {
-		return nil, err
-	}
+// listIDs tries once to read the nodes that have one of the IDs and match the filter. It takes
+// one request, unless there are more IDs than a URL holds.
+func (d *Driver) listIDs(ctx context.Context, ids []string, filter url.Values) (nodesByID, error) {
 	found := nodesByID{}
-	askedFor := cloud.SetOf(ids)
-	for _, n := range listed {
-		if askedFor[n.ID] {
-			found[n.ID] = n
+	for some := range slices.Chunk(ids, maxIDsInURL) {
+		query := maps.Clone(filter)
+		query["id"] = some
+		listed, err := d.listNodesOnce(ctx, query)
+		if err != nil {
+			return nil, err
+		}
+		askedFor := cloud.SetOf(some)
+		for _, n := range listed {
+			if askedFor[n.ID] {
+				found[n.ID] = n
+			}
 		}
 	}
 	return found, nil

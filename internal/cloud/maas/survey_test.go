@@ -7,11 +7,17 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/maasapi"
 )
+
+// hostsNow asks for all the hosts of the status, as they are now.
+func hostsNow(status cloud.HostStatus, specs ...cloud.Spec) cloud.SurveyRequest {
+	return cloud.SurveyRequest{Specs: specs, Hosts: []cloud.HostSelection{{Status: status, After: time.Now()}}}
+}
 
 func (r *rig) survey(req cloud.SurveyRequest) cloud.Survey {
 	r.Helper()
@@ -31,11 +37,11 @@ func TestSurvey(t *testing.T) {
 			return collect(s.Hosts, func(h cloud.Host) string { return h.ID + h.Busy })
 		}
 
-		free := r.survey(cloud.SurveyRequest{Specs: []cloud.Spec{{Constraints: value{Tags: filter{Include: []string{"nope"}}}}}})
+		free := r.survey(hostsNow(cloud.FreeHosts, cloud.Spec{Constraints: value{Tags: filter{Include: []string{"nope"}}}}))
 		if !free.ListsHosts || free.FreeStatus != "Ready" || !slices.Equal(free.Zones, []cloud.Zone{{Name: "z1"}, {Name: "z2"}}) || !slices.Equal(busy(free), []string{"h3"}) {
 			r.Errorf("Survey = %+v", free)
 		}
-		if got := busy(r.survey(cloud.SurveyRequest{BusyHosts: true})); !slices.Equal(got, []string{"h1Deployed", "h2Releasing", "h3"}) {
+		if got := busy(r.survey(hostsNow(cloud.FreeAndBusyHosts))); !slices.Equal(got, []string{"h1Deployed", "h2Releasing", "h3"}) {
 			r.Errorf("hosts = %v", got)
 		}
 		if got := r.survey(cloud.SurveyRequest{Census: true}).Census; !maps.Equal(got, map[string]string{"h1": "z1"}) {
@@ -48,7 +54,7 @@ func TestSurveyLeavesOutHostsThatAreNotInService(t *testing.T) {
 	simulate(t, func(r *rig) {
 		r.front.SetQuirks("h1", maasapi.Quirks{Status: maasapi.Status(statusRetired)})
 		r.front.SetQuirks("h2", maasapi.Quirks{Status: maasapi.Broken})
-		got := collect(r.survey(cloud.SurveyRequest{BusyHosts: true}).Hosts, func(h cloud.Host) string { return h.ID + h.Busy })
+		got := collect(r.survey(hostsNow(cloud.FreeAndBusyHosts)).Hosts, func(h cloud.Host) string { return h.ID + h.Busy })
 		if !slices.Equal(got, []string{"h2Broken", "h3"}) {
 			r.Errorf("hosts = %v", got)
 		}
@@ -95,7 +101,7 @@ func TestAllocateAcceptsAllThatSurveyShows(t *testing.T) {
 					h.Pool = "blue pool"
 					h.Spaces = []string{"10", "dmz", "my space"}
 				})
-				h := r.survey(cloud.SurveyRequest{}).Hosts[0]
+				h := r.survey(hostsNow(cloud.FreeHosts)).Hosts[0]
 				req := requestFor("h1")
 				req.Spec = cloud.Spec{Settings: settings{Pool: h.Pool}, Constraints: value{
 					Tags: filter{Include: h.Tags}, Spaces: filter{Include: h.Spaces, Exclude: []string{"internal"}},
@@ -107,4 +113,36 @@ func TestAllocateAcceptsAllThatSurveyShows(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestSurveyFindsNoHostForWhatMAASDoesNotKnow(t *testing.T) {
+	for _, spec := range []cloud.Spec{
+		{Constraints: value{Tags: filter{Include: []string{"nope"}}}},
+		{Constraints: value{Spaces: filter{Include: []string{"nope"}}}},
+		{Constraints: value{Arch: "s390x"}},
+		{Settings: settings{Pool: "nope"}},
+	} {
+		simulate(t, func(r *rig) {
+			request := cloud.SurveyRequest{Hosts: []cloud.HostSelection{{Specs: []cloud.Spec{spec}}}}
+			if hosts := r.survey(request).Hosts; len(hosts) > 0 {
+				r.Errorf("%+v has the hosts %+v", spec, hosts)
+			}
+		})
+	}
+}
+
+func TestAnOldSurveyShowsTheDriversOwnLaunches(t *testing.T) {
+	simulate(t, func(r *rig) {
+		anyAge := cloud.SurveyRequest{Hosts: []cloud.HostSelection{{}}}
+		r.survey(anyAge)
+		if _, err := r.launch(requestFor("h1")); err != nil {
+			r.Fatal(err)
+		}
+		r.front.TakeListed()
+		free := collect(r.survey(anyAge).Hosts, func(h cloud.Host) string { return h.ID })
+		listed := r.front.TakeListed()
+		if !slices.Equal(free, []string{"h2", "h3"}) || !maps.Equal(listed, map[string]int{"h1": 1}) {
+			r.Errorf("the free hosts are %v, after listing %v", free, listed)
+		}
+	})
 }

@@ -81,7 +81,9 @@ func (s *suite) freshDriver() cloud.Driver {
 
 // requests asks for one machine per key, over as many zones as have room.
 func (s *suite) requests(group string, keys ...string) []cloud.Request {
-	survey, err := s.driver.Survey(s.Context(), cloud.SurveyRequest{Specs: []cloud.Spec{s.Spec}})
+	specs := []cloud.Spec{s.Spec}
+	free := []cloud.HostSelection{{Specs: specs, After: time.Now()}}
+	survey, err := s.driver.Survey(s.Context(), cloud.SurveyRequest{Specs: specs, Hosts: free})
 	s.must(err)
 	zones := slices.DeleteFunc(survey.Zones, func(z cloud.Zone) bool {
 		return z.Unavailable != "" || z.NamedOnly || survey.Unfit != nil && survey.Unfit[0][z.Name] != ""
