@@ -17,7 +17,8 @@ const (
 	RootVolume AttachmentKind = "root volume"
 )
 
-// Attachment is a resource that the cloud does not create or remove with its machine.
+// Attachment is a resource that the cloud does not create or remove with its machine. It is stored in
+// private state, where callers heed only whether a machine has any.
 type Attachment struct {
 	Kind AttachmentKind
 	ID   string

@@ -84,6 +84,12 @@ func KindOf(err error) ErrorKind {
 	return ""
 }
 
+// MayPass reports whether waiting may cure the failure, which then says nothing about the request.
+func MayPass(err error) bool {
+	kind := KindOf(err)
+	return kind == Transient || kind == Throttled
+}
+
 // IsFinal reports whether err, or any error that it wraps, is marked Final.
 func IsFinal(err error) bool {
 	e, ok := errors.AsType[*Error](err)

@@ -26,3 +26,18 @@ func SetOf(ids []string) map[string]bool {
 	}
 	return set
 }
+
+// TrueFirst compares two conditions for a sort.
+func TrueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	default:
+		return 1
+	}
+}
+
+// FalseFirst is the reverse of TrueFirst.
+func FalseFirst(a, b bool) int { return TrueFirst(b, a) }

@@ -52,7 +52,7 @@ func (d *Driver) writeMarks(ctx context.Context, id string, in *types.Instance, 
 	tags := encodeAdoption(marks, id, launchIndex(in))
 	tflog.Debug(ctx, "marking an instance as adopted", map[string]any{"id": id, "key": marks.Key})
 	err := d.retag(ctx, []string{id}, tagChange{set: toTags(tags)})
-	mayHaveTakenEffect := err == nil || mayPass(err)
+	mayHaveTakenEffect := err == nil || cloud.MayPass(err)
 	if mayHaveTakenEffect {
 		d.adoptions.record(id, tags)
 	}

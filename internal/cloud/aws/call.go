@@ -3,17 +3,12 @@ package aws
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
-
-// maxFilterValues is how many values the filters of one request may hold.
-const maxFilterValues = 200
 
 // operation is a method of an SDK client.
 type operation[In, Out, Options any] = func(context.Context, *In, ...func(*Options)) (*Out, error)
@@ -100,19 +95,8 @@ func describeAll[In, Out, Options any](ctx context.Context, d *Driver, op operat
 	}
 }
 
-// wildcards escapes the characters that are special in a filter's value.
-var wildcards = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`)
-
-// equals is a filter for any of the values, taken as plain text.
-func equals(name string, values ...string) types.Filter {
-	escaped := make([]string, len(values))
-	for i, value := range values {
-		escaped[i] = wildcards.Replace(value)
-	}
-	return matches(name, escaped...)
-}
-
-// matches is a filter for any of the patterns, which must not hold users' text.
-func matches(name string, patterns ...string) types.Filter {
-	return types.Filter{Name: &name, Values: patterns}
+// together runs independent look-ups at once. It returns the error of the first
+// in order that fails, so that a message does not depend on timing.
+func together(steps ...func() error) error {
+	return cmp.Or(cloud.EachIndex(len(steps), len(steps), func(i int) error { return steps[i]() })...)
 }

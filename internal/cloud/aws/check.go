@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -110,18 +109,6 @@ func (d *Driver) fillNetwork(ctx context.Context, b *blueprint) (err error) {
 	default:
 		return nil
 	}
-}
-
-// together runs independent look-ups at once. It returns the error of the first
-// in order that fails, so that a message does not depend on timing.
-func together(steps ...func() error) error {
-	errs := make([]error, len(steps))
-	var wg sync.WaitGroup
-	for i, step := range steps {
-		wg.Go(func() { errs[i] = step() })
-	}
-	wg.Wait()
-	return cmp.Or(errs...)
 }
 
 func (d *Driver) checkKeyPair(ctx context.Context, name string) error {

@@ -34,7 +34,7 @@ func (d *Driver) terminate(ctx context.Context, zone string, ids []string) error
 		return err
 	}
 	if d.outage.isDown(zone) {
-		return retryFor(ctx, shortPatience, withSuspectTimeout(try))
+		return briefly(ctx, try)
 	}
-	return cloud.Retry(ctx, func() error { return try(ctx) })
+	return patiently(ctx, try)
 }

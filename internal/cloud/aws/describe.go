@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
@@ -13,9 +12,6 @@ import (
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
-
-// retrier sends a request, and decides how often to repeat it.
-type retrier func(context.Context, request) error
 
 // search adds the instances that pass the filters to found. An unknown ID in a
 // filter does not fail it, but a zone outage does, with a zoneOutageError.
@@ -86,12 +82,10 @@ func (d *Driver) describeByZone(
 	zones := slices.Sorted(maps.Keys(idsByZone))
 
 	read := make([]instanceSet, len(zones))
-	errs := make([]error, len(zones))
-	var readers sync.WaitGroup
-	for i, zone := range zones {
-		readers.Go(func() { read[i], errs[i] = d.describeNamed(ctx, idsByZone[zone], patience, filters...) })
-	}
-	readers.Wait()
+	errs := cloud.EachIndex(len(zones), len(zones), func(i int) (err error) {
+		read[i], err = d.describeNamed(ctx, idsByZone[zones[i]], patience, filters...)
+		return err
+	})
 
 	var unread []unreadZone
 	for i, zone := range zones {

@@ -63,7 +63,7 @@ func (d *Driver) awaitDrained(ctx context.Context, query cloud.TargetQuery) erro
 					"check that nothing else registers the group's machines", name, cloud.Choices(left), longestDrain)
 		}
 		// Either the read lags, or the target has been registered again.
-		if err := d.deregister(ctx, query.Balancer, stillRegistered(targets, left)); err != nil {
+		if err := d.deregister(ctx, query.Balancer, cloud.Keep(left, targets.TakesRequests)); err != nil {
 			return err
 		}
 		if err := cloud.Sleep(ctx, cloud.Jitter(wait)); err != nil {
@@ -81,14 +81,6 @@ func nextDrainPoll(last, draining time.Duration) time.Duration {
 // mayHaveRequests takes the zero condition for a machine that has no target.
 func mayHaveRequests(target cloud.Condition) bool {
 	return target.Health != "" && target.Health != cloud.Unused
-}
-
-// stillRegistered returns those of the machines that have a target that is not draining.
-func stillRegistered(targets cloud.Conditions, ids []string) []string {
-	return cloud.Keep(ids, func(id string) bool {
-		target, exists := targets[id]
-		return exists && target.Health != cloud.Draining
-	})
 }
 
 // Deregister implements cloud.Balancers. AWS lists a target as draining until its delay is over.
@@ -120,7 +112,7 @@ func (d *Driver) deregisterListed(ctx context.Context, query cloud.TargetQuery) 
 	if err != nil {
 		return err
 	}
-	failed := isolateTargets(stillRegistered(targets, query.IDs), func(ids []string) error {
+	failed := isolateTargets(cloud.Keep(query.IDs, targets.TakesRequests), func(ids []string) error {
 		return d.deregisterAtOnce(ctx, query.Balancer.Name, ids)
 	})
 	if len(failed) == 0 {
@@ -130,7 +122,7 @@ func (d *Driver) deregisterListed(ctx context.Context, query cloud.TargetQuery) 
 	if err != nil {
 		return err
 	}
-	for _, id := range stillRegistered(targets, query.IDs) {
+	for _, id := range cloud.Keep(query.IDs, targets.TakesRequests) {
 		if failed[id] != nil {
 			return failed[id]
 		}

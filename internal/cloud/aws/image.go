@@ -104,13 +104,8 @@ func (d *Driver) unknownImage(name string) error {
 
 // compareImages ranks the account's private images above public ones, then the newer.
 func compareImages(a, b types.Image) int {
-	if public := sdk.ToBool(a.Public); public != sdk.ToBool(b.Public) {
-		if public {
-			return -1
-		}
-		return 1
-	}
 	return cmp.Or(
+		cloud.TrueFirst(sdk.ToBool(a.Public), sdk.ToBool(b.Public)),
 		strings.Compare(sdk.ToString(a.CreationDate), sdk.ToString(b.CreationDate)),
 		strings.Compare(sdk.ToString(a.ImageId), sdk.ToString(b.ImageId)),
 	)

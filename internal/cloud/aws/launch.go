@@ -9,7 +9,6 @@ import (
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
@@ -49,16 +48,12 @@ func (d *Driver) Launch(ctx context.Context, requests []cloud.Request, report fu
 // launchBatches launches a few batches at a time, and reports the error of each
 // for the machines that are left in it.
 func launchBatches(all []*batch, launch func(*batch) error) {
-	var workers errgroup.Group
-	workers.SetLimit(concurrency)
-	for _, b := range all {
-		workers.Go(func() error {
-			err := launch(b)
-			b.fail(len(b.indexes), err)
-			return nil
-		})
-	}
-	_ = workers.Wait()
+	cloud.EachIndex(len(all), concurrency, func(i int) error {
+		b := all[i]
+		err := launch(b)
+		b.fail(len(b.indexes), err)
+		return err
+	})
 }
 
 // launch works through a batch, and returns the error for what is left of it.

@@ -144,7 +144,7 @@ func (d *Driver) poll(ctx context.Context, query cloud.Query, found machineSet) 
 		err = d.searchOnce(ctx, found, equals("tag:"+groupTag, query.Group))
 	}
 	switch {
-	case mayPass(err) && !cloud.IsFinal(err):
+	case cloud.MayPass(err) && !cloud.IsFinal(err):
 		tflog.Debug(ctx, "the search failed; naming the instances instead",
 			map[string]any{"error": cloud.LogText(ctx, err)})
 	case err != nil:

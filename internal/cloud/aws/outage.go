@@ -1,7 +1,6 @@
 package aws
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -79,9 +78,6 @@ func (o *outage) isDown(zone string) bool {
 	return o.ongoing && o.downZones[zone]
 }
 
-// request sends one request, under the context that it is given.
-type request func(context.Context) error
-
 // retrySearch repeats one request of a search. It waits out failures as
 // cloud.Retry does, but gives up early, with a zoneOutageError, if only searches fail.
 func (d *Driver) retrySearch(ctx context.Context, search request) error {
@@ -106,13 +102,13 @@ func (d *Driver) diagnoseSearch(ctx context.Context, search request) error {
 		return err
 	}
 	// The whole API may have been down until just now, so only a failure from here on counts.
-	err := retryFor(ctx, shortPatience, withSuspectTimeout(search))
+	err := briefly(ctx, search)
 	if !isOutage(ctx, err) {
 		return err
 	}
 	// The whole API may also have gone down since it last answered.
 	if pingErr := retryFor(ctx, shortPatience, d.pingAPI); pingErr != nil {
-		return cloud.Retry(ctx, func() error { return search(ctx) })
+		return patiently(ctx, search)
 	}
 	return zoneOutageError{err}
 }
@@ -125,35 +121,11 @@ func (d *Driver) pingAPI(ctx context.Context) error {
 
 // awaitAPI waits out an outage of the whole API, for as long as any call would.
 func (d *Driver) awaitAPI(ctx context.Context) error {
-	return cloud.Retry(ctx, func() error { return d.pingAPI(ctx) })
+	return patiently(ctx, d.pingAPI)
 }
 
 // isOutage reports whether EC2 failed, as opposed to refusing a request, passing a
 // limit or being hung up on.
 func isOutage(ctx context.Context, err error) bool {
 	return cloud.KindOf(err) == cloud.Transient && ctx.Err() == nil && !cloud.IsFinal(err)
-}
-
-// retryFor is cloud.Retry, except that it returns the first Transient failure
-// that comes once patience has run out.
-func retryFor(ctx context.Context, patience time.Duration, try request) error {
-	start := time.Now()
-	var pastPatience error
-	err := cloud.Retry(ctx, func() error {
-		err := try(ctx)
-		if isOutage(ctx, err) && time.Since(start) >= patience {
-			pastPatience = err
-			return nil
-		}
-		return err
-	})
-	return cmp.Or(pastPatience, err)
-}
-
-func withSuspectTimeout(try request) request {
-	return func(ctx context.Context) error {
-		ctx, cancel := context.WithTimeout(ctx, suspectTimeout)
-		defer cancel()
-		return try(ctx)
-	}
 }

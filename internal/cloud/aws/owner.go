@@ -50,8 +50,6 @@ func ownerFilters(owner cloud.Owner) []types.Filter {
 	return []types.Filter{equals("tag:"+ownerGroupTag, owner.Group), equals("tag:"+ownerKeyTag, owner.Key)}
 }
 
-func inZone(zone string) types.Filter { return equals("availability-zone", zone) }
-
 // belongingTags returns the tags for the call that creates a belonging.
 func belongingTags(kind types.ResourceType, owner cloud.Owner, labels cloud.Labels) []types.TagSpecification {
 	name := owner.Key

@@ -2,7 +2,6 @@ package aws
 
 import (
 	"context"
-	"time"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -119,40 +118,4 @@ func (r resource[T]) read(ctx context.Context, d *Driver, retry retrier, id stri
 		return nil
 	})
 	return found, err
-}
-
-// patiently is the retrier that waits out an outage as any call does.
-func patiently(ctx context.Context, try request) error {
-	return cloud.Retry(ctx, func() error { return try(ctx) })
-}
-
-// briefly is the retrier for a call whose failure is no surprise.
-func briefly(ctx context.Context, try request) error {
-	return retryFor(ctx, shortPatience, withSuspectTimeout(try))
-}
-
-// pollFor calls check until it is done or fails, or the limit has passed. It reports whether it was done.
-func pollFor(ctx context.Context, limit time.Duration, check func() (done bool, err error)) (bool, error) {
-	const firstPause, longestPause = 100 * time.Millisecond, 3 * time.Second
-	// Only the pauses count, or one slow read would use up the wait for a lagging one.
-	var paused time.Duration
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		done, err := check()
-		if done || err != nil || paused >= limit {
-			return done && err == nil, err
-		}
-		wait := cloud.Jitter(pause)
-		paused += wait
-		if err := cloud.Sleep(ctx, wait); err != nil {
-			return false, cloud.Classified(err)
-		}
-	}
-}
-
-// inCase is the retrier for a call that the group may not need, and that waits out not even throttling.
-func inCase(ctx context.Context, try request) error {
-	const limit = 30 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	return briefly(ctx, try)
 }

@@ -79,7 +79,7 @@ func (a *attempt) repeat(ctx, graced context.Context) error {
 		}
 		return a.try(graced)
 	})
-	cutShort := ctx.Err() != nil && mayPass(err)
+	cutShort := ctx.Err() != nil && cloud.MayPass(err)
 	if !cutShort || a.unanswered == nil {
 		return err
 	}
@@ -126,12 +126,6 @@ func (a *attempt) try(ctx context.Context) error {
 		return &cloud.Error{Kind: cloud.Transient, Err: err}
 	}
 	return err
-}
-
-// mayPass reports whether waiting may cure the failure.
-func mayPass(err error) bool {
-	kind := cloud.KindOf(err)
-	return kind == cloud.Transient || kind == cloud.Throttled
 }
 
 // provesNothingLaunched reports whether a refusal shows that no earlier try with the

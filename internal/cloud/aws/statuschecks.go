@@ -8,7 +8,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
@@ -45,16 +44,10 @@ func (d *Driver) StatusChecks(ctx context.Context, ids []string) (cloud.Conditio
 // readStatusesApart names each instance in a request of its own, since one in a zone that is down fails the request.
 func (d *Driver) readStatusesApart(ctx context.Context, ids []string) (cloud.Conditions, error) {
 	read := make([]cloud.Conditions, len(ids))
-	errs := make([]error, len(ids))
-	var readers errgroup.Group
-	readers.SetLimit(concurrency)
-	for i, id := range ids {
-		readers.Go(func() error {
-			read[i], errs[i] = d.readStatuses(ctx, []string{id}, shortPatience)
-			return nil
-		})
-	}
-	_ = readers.Wait()
+	errs := cloud.EachIndex(len(ids), concurrency, func(i int) (err error) {
+		read[i], err = d.readStatuses(ctx, ids[i:i+1], shortPatience)
+		return err
+	})
 
 	anyAnswered := slices.Contains(errs, nil)
 	conditions := cloud.Conditions{}

@@ -103,7 +103,7 @@ func TestCallsAboutTargetGroupsEndWithTheirContext(t *testing.T) {
 		defer cancel()
 		began := time.Now()
 		for _, err := range r.useTargetGroup(ctx, machines, query) {
-			if !mayPass(err) {
+			if !cloud.MayPass(err) {
 				r.Errorf("a call ended with %v", err)
 			}
 		}

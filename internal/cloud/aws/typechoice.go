@@ -143,28 +143,17 @@ func familyOf(name string) family {
 func compareTypes(a, b instanceType) int {
 	wantsBurstable := a.memMiB <= mostBurstableMiB
 	return cmp.Or(
-		trueFirst(a.nitro, b.nitro),
-		trueFirst(a.plain, b.plain),
-		trueFirst(a.current, b.current),
+		cloud.TrueFirst(a.nitro, b.nitro),
+		cloud.TrueFirst(a.plain, b.plain),
+		cloud.TrueFirst(a.current, b.current),
 		cmp.Compare(a.memMiB, b.memMiB),
-		trueFirst(a.burstable == wantsBurstable, b.burstable == wantsBurstable),
+		cloud.TrueFirst(a.burstable == wantsBurstable, b.burstable == wantsBurstable),
 		cmp.Compare(a.vcpus, b.vcpus),
 		// Half as many zones offer AMD's types, so these would make a group less uniform.
-		trueFirst(!a.amd, !b.amd),
+		cloud.FalseFirst(a.amd, b.amd),
 		cmp.Compare(a.generation, b.generation),
 		strings.Compare(a.name, b.name),
 	)
-}
-
-func trueFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return -1
-	default:
-		return 1
-	}
 }
 
 // typeSearch selects the general-purpose virtual types that are read together.

@@ -21,7 +21,7 @@ func (d *Driver) Warnings(ctx context.Context, spec cloud.Spec) []cloud.Warning 
 		templateWarnings(plan), volumeWarnings(plan), roleWarnings(spec), addressWarnings(plan))
 }
 
-// addressWarnings allocates nothing unasked, since Elastic IPs are scarce.
+// addressWarnings says that a subnet's own public addresses are not kept. Elastic IPs are too scarce to take unasked.
 func addressWarnings(plan *blueprint) []cloud.Warning {
 	isLeftToSubnet := plan.spec.KeepsAddress && plan.spec.Constraints.AllocatePublicIP == constraints.Unsaid
 	if !isLeftToSubnet || !slices.ContainsFunc(plan.network.subnets, func(s subnet) bool { return s.givesPublicIP }) {

@@ -84,7 +84,7 @@ func (s server) rootVolume(volumes map[string]volume) volume {
 		return volume{}
 	}
 	return bootable[slices.MinFunc(slices.Collect(maps.Keys(bootable)), func(a, b string) int {
-		return cmp.Or(falseFirst(!firstDisk.MatchString(a), !firstDisk.MatchString(b)), cmp.Compare(a, b))
+		return cmp.Or(cloud.TrueFirst(firstDisk.MatchString(a), firstDisk.MatchString(b)), cmp.Compare(a, b))
 	})]
 }
 

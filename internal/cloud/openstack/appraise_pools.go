@@ -20,7 +20,7 @@ func (d *Driver) readRostersOf(ctx context.Context, candidates []cloud.Candidate
 			if err == nil {
 				r, err = d.readRoster(ctx, cloud.Balancer{Name: p.ID, Port: b.Port})
 			}
-			if isPassing(err) {
+			if cloud.MayPass(err) {
 				return nil, err
 			}
 			rosters[b] = r

@@ -6,6 +6,8 @@ import (
 	"net/url"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
 const (
@@ -63,7 +65,7 @@ func (c *client) listFlavors(ctx context.Context) ([]flavor, error) {
 			path:    "flavors/" + url.PathEscape(f.ID) + "/os-extra_specs",
 			reply:   &reply,
 		})
-		if isPassing(err) {
+		if cloud.MayPass(err) {
 			return nil, err
 		}
 		flavors[i].ExtraSpecs = reply.ExtraSpecs

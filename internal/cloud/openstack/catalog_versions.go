@@ -51,7 +51,7 @@ func (c *client) computeEndpoint(ctx context.Context, s *session, listed string)
 		return listed, nil
 	}
 	header, err := c.probeCompute(ctx, s, listed, leastMicroversion)
-	if isPassing(err) {
+	if cloud.MayPass(err) {
 		return "", withoutCause(err)
 	}
 	hasMicroversions := header.Get("OpenStack-API-Version") != "" || header.Get("X-OpenStack-Nova-API-Version") != ""
@@ -59,7 +59,7 @@ func (c *client) computeEndpoint(ctx context.Context, s *session, listed string)
 		return listed, nil
 	}
 	_, err = c.probeCompute(ctx, s, usual, leastMicroversion)
-	if isPassing(err) {
+	if cloud.MayPass(err) {
 		return "", withoutCause(err)
 	}
 	if err != nil && refusalOf(err).status != http.StatusNotAcceptable {
@@ -93,13 +93,4 @@ func (c *client) probeCompute(ctx context.Context, s *session, endpoint, microve
 		return nil, c.classify("find Nova's API at "+endpoint, err)
 	}
 	return resp.Header, nil
-}
-
-// isPassing reports whether a failure says nothing about the request.
-func isPassing(err error) bool {
-	if err == nil {
-		return false
-	}
-	kind := cloud.KindOf(err)
-	return kind == cloud.Transient || kind == cloud.Throttled
 }

@@ -10,10 +10,6 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/novaapi"
 )
 
-func (r *rig) editStorage(change func(*novaapi.Storage)) {
-	r.front.Configure(func(s *novaapi.Settings) { change(&s.Storage) })
-}
-
 func TestCheckOfDataVolumes(t *testing.T) {
 	refused := map[string]cloud.VolumeSpec{
 		"device": {Device: "/dev/sdf"}, "iops": {IOPS: 1}, "throughput": {Throughput: 1},
@@ -37,7 +33,7 @@ func TestCheckOfDataVolumes(t *testing.T) {
 func TestZoneOfADataVolume(t *testing.T) {
 	for _, zones := range [][]string{{"az1", "az2"}, {"nova"}, {"az1"}} {
 		run(t, func(r *rig) {
-			r.editStorage(func(s *novaapi.Storage) { s.Zones = zones })
+			r.storage(func(s *novaapi.Storage) { s.Zones = zones })
 			v := r.makeData()
 			stored := zones[len(zones)-1]
 			equal(t, "Cinder's zone", r.front.Disks()[0].Zone, stored)
@@ -63,7 +59,7 @@ func TestAZoneThatCannotHoldADataVolumeKeepsNone(t *testing.T) {
 		"moved":      func(s *novaapi.Storage) { s.TypeZones, s.ZoneFallback = elsewhere, true },
 	} {
 		run(t, func(r *rig) {
-			r.editStorage(change)
+			r.storage(change)
 			v, err := r.MakeVolume(r.Context(), volumeRequest())
 			wantError(t, err, cloud.NoCapacity)
 			equal(t, name+": volume", v, cloud.Volume{})
@@ -135,7 +131,7 @@ func TestDeviceTags(t *testing.T) {
 
 func TestAHeldVolumeIsNeverTaken(t *testing.T) {
 	run(t, func(r *rig) {
-		r.editStorage(func(s *novaapi.Storage) { s.AttachTime = 20 * time.Second })
+		r.storage(func(s *novaapi.Storage) { s.AttachTime = 20 * time.Second })
 		v := r.makeData()
 		holder, other := r.start(member(0, withVolumes())), r.start(member(1, withVolumes()))
 		r.ok(r.AttachVolume(r.Context(), v, dataSpec, holder.ID))

@@ -25,7 +25,5 @@ func listCheckedByCount[T item](
 // judgeEmptyList weighs an empty list of a project's things against the count that is kept for their
 // quota. A cloud that does not count them, or forbids the question, gives no reason for doubt.
 func judgeEmptyList(counted int, err error) cloud.Belief {
-	kind := cloud.KindOf(err)
-	unanswered := kind == cloud.Transient || kind == cloud.Throttled
-	return cloud.DoubtIf(counted > 0 || unanswered)
+	return cloud.DoubtIf(counted > 0 || cloud.MayPass(err))
 }

@@ -121,17 +121,18 @@ func (d *Driver) markFenced(ctx context.Context, s server) error {
 
 // noteFenced finds out which of the servers are off because the driver stopped them.
 func (d *Driver) noteFenced(ctx context.Context, servers map[string]server) error {
-	var marked []cloud.Machine
+	var marked []server
 	for id, s := range servers {
 		mark, _ := decodeFenceMark(s.Description)
 		if s.Status == statusShutOff && s.Task == "" && mark.after != "" && !d.notes.get(id).deleted() {
-			marked = append(marked, cloud.Machine{ID: id})
+			marked = append(marked, s)
 		}
 	}
-	return cmp.Or(cloud.Each(marked, batchWidth, func(m cloud.Machine) error {
-		actions, err := d.latestActions(ctx, m.ID)
-		mark, _ := decodeFenceMark(servers[m.ID].Description)
-		d.notes.update(m.ID, func(n *note) { n.fenced = err == nil && mark.explains(actions) })
+	return cmp.Or(cloud.EachIndex(len(marked), batchWidth, func(i int) error {
+		s := marked[i]
+		actions, err := d.latestActions(ctx, s.ID)
+		mark, _ := decodeFenceMark(s.Description)
+		d.notes.update(s.ID, func(n *note) { n.fenced = err == nil && mark.explains(actions) })
 		if notFound(err) || errors.Is(err, errCellDown) || cloud.KindOf(err) == cloud.Denied {
 			return nil // It is left alone for now.
 		}

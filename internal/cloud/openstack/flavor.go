@@ -132,9 +132,9 @@ func compareFor(arch string, a, b flavor) int {
 	// Where some flavors name a rare architecture, the others are for the usual one.
 	missesRareArch := func(f flavor) bool { return arch != defaultArch && len(f.nature.arches) == 0 }
 	return cmp.Or(
-		falseFirst(a.excludesArch(arch), b.excludesArch(arch)),
-		falseFirst(missesRareArch(a), missesRareArch(b)),
-		falseFirst(a.nature.isSpecial, b.nature.isSpecial),
+		cloud.FalseFirst(a.excludesArch(arch), b.excludesArch(arch)),
+		cloud.FalseFirst(missesRareArch(a), missesRareArch(b)),
+		cloud.FalseFirst(a.nature.isSpecial, b.nature.isSpecial),
 		compareFlavors(a, b),
 	)
 }

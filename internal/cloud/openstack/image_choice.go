@@ -56,8 +56,8 @@ func plainestBuilds(images []image, release cloud.Release) []image {
 		ofA := len(a.peculiarities(release))
 		ofB := len(b.peculiarities(release))
 		return cmp.Or(
-			falseFirst(ofA > 0, ofB > 0),
-			falseFirst(a.Visibility != "public", b.Visibility != "public"),
+			cloud.FalseFirst(ofA > 0, ofB > 0),
+			cloud.TrueFirst(a.Visibility == "public", b.Visibility == "public"),
 			cmp.Compare(ofA, ofB),
 		)
 	}
@@ -71,17 +71,6 @@ func plainestBuilds(images []image, release cloud.Release) []image {
 		return cmp.Or(cmp.Compare(a.Created, b.Created), cmp.Compare(a.ID, b.ID))
 	})
 	return []image{newest}
-}
-
-func falseFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case b:
-		return -1
-	default:
-		return 1
-	}
 }
 
 // stockWords are those that the name of a stock image may have beside its series and numbers.

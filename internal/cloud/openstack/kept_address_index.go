@@ -50,7 +50,7 @@ func (x *keptIndex) noteChange(owner cloud.Owner, outcome error) {
 	defer x.mu.Unlock()
 	x.changes++
 	x.lastChange[owner] = x.changes
-	x.unsettled[owner] = isPassing(outcome)
+	x.unsettled[owner] = cloud.MayPass(outcome)
 }
 
 func (x *keptIndex) countChanges() int {

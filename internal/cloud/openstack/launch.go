@@ -228,7 +228,7 @@ func (c *creation) settle(ctx context.Context, looks int, cause error) (server, 
 		ours := cloud.Keep(servers, func(s server) bool { return s.Metadata[markSerial] == c.serial })
 		if len(ours) > 0 {
 			oldest := ours[len(ours)-1]
-			return c.deferUnexplainedFailure(oldest), nil
+			return deferUnexplainedFailure(oldest), nil
 		}
 	}
 	return c.settleByWitness(ctx, cause)
@@ -248,7 +248,7 @@ func (c *creation) settleByWitness(ctx context.Context, cause error) (server, er
 	}
 	for _, found := range s.found {
 		if found.Metadata[markSerial] == c.serial {
-			return c.deferUnexplainedFailure(found), nil
+			return deferUnexplainedFailure(found), nil
 		}
 	}
 	return server{}, cause
@@ -256,7 +256,7 @@ func (c *creation) settleByWitness(ctx context.Context, cause error) (server, er
 
 // deferUnexplainedFailure shows a server as still building if it has failed and the
 // list does not say why, so that the next List brings the failure with its cause.
-func (c *creation) deferUnexplainedFailure(found server) server {
+func deferUnexplainedFailure(found server) server {
 	if found.Status == statusError && found.Fault == nil {
 		found.Status = statusBuild
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -24,8 +23,6 @@ const clockMargin = time.Minute
 
 // mostBystanders is how many servers a poll may list that it does not wait for.
 const mostBystanders = 200
-
-const serverListPath = "servers/detail"
 
 // List implements cloud.Driver. A list proves nothing by what it lacks, since Nova
 // silently leaves out the servers of a cell that is down. A server is Gone only
@@ -291,43 +288,5 @@ func (s *search) partialListing() *cloud.PartialListing {
 		Unread: cloud.Keep(unread, func(id string) bool { return asked[id] }),
 		Err: fmt.Errorf("cannot read %d of the group's servers%s, as Nova cannot reach their cell",
 			len(unread), where),
-	}
-}
-
-func (d *Driver) listServers(ctx context.Context, filter url.Values) ([]server, error) {
-	r := request{what: "list servers", service: nova, path: serverListPath, query: filter}
-	return listAll[server](ctx, d.api, r, "servers")
-}
-
-type serverReply struct {
-	Server server `json:"server"`
-}
-
-func readServerRequest(id string, reply *serverReply) request {
-	return request{what: "read server " + id, service: nova, method: http.MethodGet, path: serverPath(id), reply: reply}
-}
-
-// getServer reads one server. It gives the status DELETED to one that does not
-// exist, and to one of another project, which Nova shows to an administrator.
-func (d *Driver) getServer(ctx context.Context, id string) (server, error) {
-	login, err := d.api.identity(ctx)
-	if err != nil {
-		return server{}, err
-	}
-	var reply serverReply
-	r := readServerRequest(id, &reply)
-	r.checkReply = requireComplete(&reply.Server)
-	err = d.doOnServer(ctx, id, r)
-	switch {
-	case notFound(err):
-		return server{ID: id, Status: statusDeleted}, nil
-	case err != nil:
-		return server{}, err
-	case reply.Server.ID != id:
-		return server{}, cloud.Errorf(cloud.Transient, "cannot read server %s: the reply is not about that server", id)
-	case reply.Server.Project != "" && reply.Server.Project != login.projectID:
-		return server{ID: id, Status: statusDeleted}, nil
-	default:
-		return reply.Server, nil
 	}
 }

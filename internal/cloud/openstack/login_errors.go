@@ -29,7 +29,7 @@ func (c *client) explainLogin(cause error) error {
 		return e
 	}
 	switch {
-	case answer.status == 0 || isPassing(err):
+	case answer.status == 0 || cloud.MayPass(err):
 		return err
 	case wantsSecondFactor(cause):
 		e := cloud.Errorf(cloud.Denied, "%s wants a second factor from the user %s, which the provider cannot give; "+

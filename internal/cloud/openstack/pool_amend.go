@@ -153,7 +153,7 @@ func (a *amendment) sendAll(ctx context.Context, p pool, changes []memberChange)
 			// The load balancer was idle, so either another has got in first or the pool itself is stuck.
 			return a.pause(ctx, "pool "+p.String(), longestBusyWait)
 		}
-		if isPassing(err) {
+		if cloud.MayPass(err) {
 			return err
 		}
 		a.record(change, err)

@@ -70,7 +70,7 @@ func (d *Driver) takesAdditiveBatches(ctx context.Context) bool {
 				return nil
 			},
 		})
-		if isPassing(err) {
+		if cloud.MayPass(err) {
 			return false, err // so that it is asked again
 		}
 		return slices.Contains(reply.Versions, resource{ID: additiveVersion}), nil
