@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/constraints"
@@ -129,5 +130,33 @@ func TestListingAddressesDoesNotReadTheirHoldersAgain(t *testing.T) {
 				r.Errorf("it asked for living instances: %s", c.Text)
 			}
 		}
+	})
+}
+
+func TestAPlansLookUpsGoSideBySide(t *testing.T) {
+	const latency = time.Second
+	simulate(t, func(r *rig) {
+		r.fleet.SetScript(func(sim.Call) sim.Fault {
+			time.Sleep(latency)
+			return sim.None
+		})
+		spec := cloud.Spec{Constraints: constraints.Value{ImageID: ec2api.AMI("jammy"), InstanceType: "t3.small"}}
+		began := time.Now()
+		_, err := r.driver.Survey(r.Context(), cloud.SurveyRequest{Specs: []cloud.Spec{spec}})
+		r.succeed(err, r.driver.Check(r.Context(), spec))
+		if rounds := int(time.Since(began) / latency); rounds != 2 {
+			r.Errorf("a survey and a check took %d round trips, want one each", rounds)
+		}
+	})
+}
+
+func TestProtectionIsReadOnceForEachInstance(t *testing.T) {
+	simulate(t, func(r *rig) {
+		candidates := []cloud.Candidate{{ID: r.addForeign(ec2api.Foreign{}), Spec: jammy()}}
+		for range 2 {
+			_, err := r.driver.Appraise(r.Context(), candidates)
+			r.succeed(err)
+		}
+		r.wantCalls("DescribeInstanceAttribute", len(protectingAttributes))
 	})
 }

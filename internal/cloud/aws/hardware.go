@@ -136,19 +136,36 @@ func (d *Driver) checkWithoutImage(ctx context.Context, h hardware) error {
 	return err
 }
 
-// imageFor takes an Ubuntu release in the named type's architecture, unless arch says otherwise.
-func (d *Driver) imageFor(ctx context.Context, h hardware) (types.Image, error) {
+// findImage takes an Ubuntu release in the named type's architecture, unless arch says otherwise.
+// Any other image is looked up beside the type.
+func (d *Driver) findImage(ctx context.Context, h hardware) (image types.Image, err error) {
 	arch := "amd64"
-	if h.InstanceType != "" {
-		t, err := d.namedType(ctx, h.InstanceType, h.typeField)
-		if err != nil {
-			return types.Image{}, err
+	findType := func() error {
+		if h.InstanceType == "" {
+			return nil
 		}
+		t, err := d.namedType(ctx, h.InstanceType, h.typeField)
 		if slices.Contains(t.arches, types.ArchitectureTypeArm64) {
 			arch = "arm64"
 		}
+		return err
 	}
-	image, err := d.image(ctx, h.ImageID, cmp.Or(h.Arch, arch))
+	if _, isRelease := cloud.UbuntuRelease(h.ImageID); !isRelease {
+		err := together(findType, func() (err error) {
+			image, err = d.image(ctx, h.ImageID, "")
+			return err
+		})
+		return image, err
+	}
+	if err := findType(); err != nil {
+		return image, err
+	}
+	return d.image(ctx, h.ImageID, cmp.Or(h.Arch, arch))
+}
+
+// imageFor returns the image, once it has found that it suits the constraints.
+func (d *Driver) imageFor(ctx context.Context, h hardware) (types.Image, error) {
+	image, err := d.findImage(ctx, h)
 	if err != nil {
 		return image, err
 	}

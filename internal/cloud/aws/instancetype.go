@@ -126,13 +126,17 @@ type offering struct{ instanceType, zone string }
 
 // offeredIn returns those of the types that the zone offers, in order. One look-up serves all zones.
 func (d *Driver) offeredIn(ctx context.Context, zone string, names []string) ([]string, error) {
-	offered, err := d.offerings.Get(ctx, strings.Join(names, " "), func() (map[offering]bool, error) {
-		return d.describeOfferings(ctx, names)
-	})
+	offered, err := d.offeringsOf(ctx, names)
 	if err != nil {
 		return nil, err
 	}
 	return cloud.Keep(names, func(name string) bool { return offered[offering{name, zone}] }), nil
+}
+
+func (d *Driver) offeringsOf(ctx context.Context, names []string) (map[offering]bool, error) {
+	return d.offerings.Get(ctx, strings.Join(names, " "), func() (map[offering]bool, error) {
+		return d.describeOfferings(ctx, names)
+	})
 }
 
 func (d *Driver) describeOfferings(ctx context.Context, names []string) (map[offering]bool, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -19,13 +20,14 @@ import (
 func (d *Driver) Survey(ctx context.Context, req cloud.SurveyRequest) (cloud.Survey, error) {
 	ctx = cloud.RememberingMisses(ctx)
 	var survey cloud.Survey
+	readZones := sync.OnceValues(func() ([]cloud.Zone, error) { return d.zones(ctx) })
 	err := together(
 		func() (err error) {
-			survey.Zones, err = d.zones(ctx)
-			if err != nil {
-				return err
-			}
-			survey.Unfit, err = d.unfitZonesOfAll(ctx, req.Specs, survey.Zones)
+			survey.Zones, err = readZones()
+			return err
+		},
+		func() (err error) {
+			survey.Unfit, err = d.unfitZonesOfAll(ctx, req.Specs, readZones)
 			return err
 		},
 		func() (err error) {
@@ -94,14 +96,14 @@ func (d *Driver) census(ctx context.Context) (map[string]string, error) {
 
 // unfitZonesOfAll returns the unfit zones of each spec, in order.
 func (d *Driver) unfitZonesOfAll(
-	ctx context.Context, specs []cloud.Spec, zones []cloud.Zone,
+	ctx context.Context, specs []cloud.Spec, readZones func() ([]cloud.Zone, error),
 ) ([]map[string]string, error) {
 	all := make([]map[string]string, len(specs))
 	workers, ctx := errgroup.WithContext(ctx)
 	workers.SetLimit(concurrency)
 	for i, spec := range specs {
 		workers.Go(func() (err error) {
-			all[i], err = d.unfitZones(ctx, spec, zones)
+			all[i], err = d.unfitZones(ctx, spec, readZones)
 			return err
 		})
 	}
@@ -111,35 +113,63 @@ func (d *Driver) unfitZonesOfAll(
 
 // unfitZones returns the zones that can never serve the spec, each with the reason.
 // What cannot be learnt, because the spec is wrong, rules out no zone.
-func (d *Driver) unfitZones(ctx context.Context, spec cloud.Spec, zones []cloud.Zone) (map[string]string, error) {
+func (d *Driver) unfitZones(
+	ctx context.Context, spec cloud.Spec, readZones func() ([]cloud.Zone, error),
+) (map[string]string, error) {
 	t, err := d.template(ctx, settingsOf(spec).LaunchTemplate)
 	if unlessBadSpec(err) != nil {
 		return nil, err
 	}
-	n, err := d.network(ctx, spec, t)
-	if unlessBadSpec(err) != nil {
+	var n network
+	var m *menu
+	err = together(
+		func() (err error) {
+			n, err = d.network(ctx, spec, t)
+			return unlessBadSpec(err)
+		},
+		func() (err error) {
+			m, err = d.menuToSurvey(ctx, hardwareOf(spec, t))
+			return unlessBadSpec(err)
+		},
+	)
+	if err != nil {
 		return nil, err
 	}
+	zones, err := readZones()
+	if err != nil {
+		return nil, err
+	}
+
 	unfit := map[string]string{}
 	for _, zone := range zones {
 		if n.lacks(zone.Name) {
 			unfit[zone.Name] = n.whyNoSubnet
 		}
 	}
-
-	h := hardwareOf(spec, t)
-	if h.untyped() {
+	if m == nil {
 		return unfit, nil
 	}
-	m, err := d.menuFor(ctx, h)
-	if err != nil {
-		return unfit, unlessBadSpec(err)
-	}
-	bare, err := d.zonesWithoutType(ctx, zones, m, n)
+	bare, err := d.zonesWithoutType(ctx, zones, *m, n)
 	for _, zone := range bare {
 		unfit[zone.Name] = m.whyNoType(zone.Name, n)
 	}
 	return unfit, unlessBadSpec(err)
+}
+
+// menuToSurvey returns nil if no type rules out a zone. It already looks up where the listed
+// types are offered, so that this need not wait for the zones and the subnets.
+func (d *Driver) menuToSurvey(ctx context.Context, h hardware) (*menu, error) {
+	if h.untyped() {
+		return nil, nil
+	}
+	m, err := d.menuFor(ctx, h)
+	if err == nil {
+		_, err = d.offeringsOf(ctx, m.listed)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &m, nil
 }
 
 // zonesWithoutType returns the zones that the network reaches and that offer nothing on the menu.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -220,5 +221,41 @@ func TestPollOfNewServersDoesNotReadALargeGroup(t *testing.T) {
 		equal(t, "calls with a slow clock", len(r.fleet.TakeCalls()), 2)
 		poll(idsIn(old))
 		equal(t, "calls for most of the group", len(r.fleet.TakeCalls()), 1)
+	})
+}
+
+func TestSharedListingIsNotTakenForWhatAnAddressIsNow(t *testing.T) {
+	run(t, func(r *rig) {
+		asked := addressRequest(public)
+		a := r.keep(asked)
+		asked.Had = a
+		other := addressRequest(public)
+		other.Owner.Key = "web-1"
+		b := r.keep(other)
+		r.keep(other) // Its key has changed, so this lists the group.
+
+		elsewhere := r.newDriver(novaapi.User)
+		elsewhere.Launch(r.Context(), []cloud.Request{member(0, withAddress(asked, a))},
+			func(_ int, _ cloud.Machine, err error) { r.ok(err) })
+		r.list()
+		wantError(t, r.ReleaseAddress(r.Context(), a), cloud.Denied, "it is attached to")
+
+		r.keep(asked)
+		r.keep(asked)
+		ips, err := r.listFloatingIPs(r.Context(), url.Values{"port_id": {b.ID}})
+		r.ok(err)
+		r.send(neutron, http.MethodPut, floatingIPPath(ips[0].ID), map[string]any{"floatingip": map[string]any{"port_id": nil}})
+		other.Had = b
+		equal(t, "the public IP after someone detached it", r.keep(other).PublicIP, b.PublicIP)
+	})
+}
+
+func TestMakeVolumeFindsAnEarlierOneDespiteAnEmptyList(t *testing.T) {
+	run(t, func(r *rig) {
+		earlier := r.makeData()
+		r.spoilFirst("list volumes", sim.Empty)
+		r.fleet.TakeCalls()
+		equal(t, "the volume", r.makeData().ID, earlier.ID)
+		equal(t, "creates", r.sent("create volume"), 0)
 	})
 }
