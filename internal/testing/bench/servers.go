@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -13,35 +12,57 @@ import (
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/clitest"
-	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
 
 // startMoto starts a moto with no instances, and returns its URL.
-func (b bench) startMoto(ctx context.Context) (url string, stop func(), err error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+func (b *bench) startMoto(ctx context.Context) (url string, stop func(), err error) {
+	port, err := freePort(ctx)
 	if err != nil {
 		return "", nil, err
 	}
-	address := listener.Addr().String()
-	_ = listener.Close()
-	_, port, _ := net.SplitHostPort(address)
-
 	ctx, cancel := context.WithCancel(ctx)
 	cmd := exec.CommandContext(ctx, b.moto, "-H", "127.0.0.1", "-p", port)
-	cmd.Env = []string{"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull}
+	cmd.Env = []string{
+		"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
+	}
 	stop = func() {
 		cancel()
 		_ = cmd.Wait()
 	}
+	address := "127.0.0.1:" + port
 	err = cmd.Start()
-	for try := 0; err == nil && try < 600; try++ {
-		if conn, refused := new(net.Dialer).DialContext(ctx, "tcp", address); refused == nil {
-			return "http://" + address, stop, conn.Close()
-		}
-		err = cloud.Sleep(ctx, 100*time.Millisecond)
+	if err == nil {
+		err = awaitListener(ctx, address)
 	}
-	stop()
-	return "", nil, errors.Join(errors.New("moto did not start"), err)
+	if err != nil {
+		stop()
+		return "", nil, fmt.Errorf("start moto: %w", err)
+	}
+	return "http://" + address, stop, nil
+}
+
+func freePort(ctx context.Context) (string, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	defer listener.Close()
+	_, port, err := net.SplitHostPort(listener.Addr().String())
+	return port, err
+}
+
+func awaitListener(ctx context.Context, address string) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	for {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		if err == nil {
+			return conn.Close()
+		}
+		if err := cloud.Sleep(ctx, 100*time.Millisecond); err != nil {
+			return err
+		}
+	}
 }
 
 // startLab starts the real OpenStack, and returns a user's environment for it.
@@ -51,7 +72,8 @@ func startLab(ctx context.Context) (env map[string]string, stop func(), err erro
 	up := exec.CommandContext(ctx, lab, "up")
 	up.Stderr = os.Stderr
 	var exports []byte
-	if err = up.Run(); err == nil {
+	err = up.Run()
+	if err == nil {
 		exports, err = exec.CommandContext(ctx, lab, "env").Output()
 	}
 	if err != nil {
@@ -64,38 +86,4 @@ func startLab(ctx context.Context) (env map[string]string, stop func(), err erro
 		env[name] = value
 	}
 	return env, stop, nil
-}
-
-// simulate serves a simulated cloud with room for so many machines.
-func simulate(kind simtest.Kind, machines int) (*simtest.Cloud, *counter) {
-	c := simtest.Roomy(kind, machines/3+1)
-	counter := newCounter(c.Handler)
-	c.URL = counter.URL
-	return c, counter
-}
-
-// groupsConfig is so many groups of that size, which must all come up.
-func groupsConfig(kind simtest.Kind, groups, size int, arguments string) string {
-	return clitest.Requirements + fmt.Sprintf(`
-provider "zoned" {
-  %s {}
-}
-resource "zoned_machine_group" "web" {
-  count = %d
-  name  = "web${count.index}"
-  size  = %d
-  %s
-  lifecycle {
-    postcondition {
-      condition     = self.healthy
-      error_message = "Some machines did not come up."
-    }
-  }
-}
-`, kind, groups, size, arguments)
-}
-
-// simulated returns a workspace with groups on a simulated cloud.
-func (b bench) simulated(ctx context.Context, c *simtest.Cloud, counter *counter, groups, size int) (workspace, error) {
-	return b.workspace(ctx, counter, c.Env(), groupsConfig(c.Kind, groups, size, "image = \"jammy\"\n"+c.GroupBlock()))
 }

@@ -49,17 +49,18 @@ func Root() string {
 type Mirror struct{ CLI, Dir string }
 
 // Build compiles the provider into a new mirror in dir.
-func Build(ctx context.Context, dir string) (Mirror, error) { return BuildPackage(ctx, dir, ".") }
+func Build(ctx context.Context, dir string) (Mirror, error) { return BuildFrom(ctx, dir, Root()) }
 
-// BuildPackage is Build for a main package that stands in for the provider.
-func BuildPackage(ctx context.Context, dir, pkg string) (Mirror, error) {
+// BuildFrom is Build for the source tree of another version, or with further flags for go build.
+func BuildFrom(ctx context.Context, dir, source string, flags ...string) (Mirror, error) {
 	cli, err := FindCLI()
 	if err != nil {
 		return Mirror{}, err
 	}
 	binary := filepath.Join(dir, "terraform-provider-zoned")
-	build := exec.CommandContext(ctx, "go", "build", "-ldflags", "-s -w -X main.version="+Version, "-o", binary, pkg)
-	build.Dir = Root()
+	args := append([]string{"build", "-ldflags", "-s -w -X main.version=" + Version, "-o", binary}, flags...)
+	build := exec.CommandContext(ctx, "go", args...)
+	build.Dir = source
 	if out, err := build.CombinedOutput(); err != nil {
 		return Mirror{}, fmt.Errorf("build the provider: %w\n%s", err, out)
 	}
