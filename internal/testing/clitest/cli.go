@@ -65,7 +65,8 @@ func BuildFrom(ctx context.Context, dir, source string, flags ...string) (Mirror
 		return Mirror{}, fmt.Errorf("build the provider: %w\n%s", err, out)
 	}
 	m := Mirror{CLI: cli, Dir: dir}
-	config := fmt.Sprintf("provider_installation {\n  filesystem_mirror { path = %q }\n}\n", filepath.Join(dir, "providers"))
+	config := fmt.Sprintf("provider_installation {\n  filesystem_mirror { path = %q }\n}\n",
+		filepath.Join(dir, "providers"))
 	return m, errors.Join(m.Add("zoned/zoned", Version, binary), os.WriteFile(m.configFile(), []byte(config), 0o600))
 }
 

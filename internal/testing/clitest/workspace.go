@@ -67,7 +67,8 @@ func (w *Workspace) Start(args ...string) *Process {
 	}
 	args = slices.Insert(slices.Clone(args), nameLength, "-no-color")
 	p := &Process{t: w.t, cmd: w.mirror.Command(w.t.Context(), w.Dir, w.Env, args...)}
-	p.cmd.Stdout, p.cmd.Stderr = &p.out, &p.out
+	p.cmd.Stdout = &p.out
+	p.cmd.Stderr = &p.out
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	p.cmd.Cancel = func() error { return syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL) }
 	if err := p.cmd.Start(); err != nil {
@@ -90,8 +91,12 @@ func (p *Process) Wait() Result {
 	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
 		p.t.Fatal(err)
 	}
-	r := Result{t: p.t, command: strings.Join(p.cmd.Args[1:], " "), Output: p.out.String(), Exit: p.cmd.ProcessState.ExitCode()}
-	return r.WantNo("inconsistent final plan", "inconsistent result", "produced invalid", "invalid result object", "panic:")
+	r := Result{
+		t: p.t, command: strings.Join(p.cmd.Args[1:], " "),
+		Output: p.out.String(), Exit: p.cmd.ProcessState.ExitCode(),
+	}
+	return r.WantNo(
+		"inconsistent final plan", "inconsistent result", "produced invalid", "invalid result object", "panic:")
 }
 
 // Run runs a command to its end.

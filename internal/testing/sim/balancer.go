@@ -48,8 +48,8 @@ func (w *World) Balancer(name string) *Balancer {
 	return last(w.Balancers, func(b *Balancer) bool { return b.Name == name })
 }
 
-// MachineOf returns the machine that the target leads to, or nil if there is none any more.
-func (w *World) MachineOf(t *Target) *Machine {
+// machineOf returns the machine that the target leads to, or nil if there is none any more.
+func (w *World) machineOf(t *Target) *Machine {
 	return last(w.Machines, func(m *Machine) bool {
 		isTarget := m.ID == t.MachineID || (t.MachineID == "" && m.IP == t.Address)
 		return isTarget && m.Phase != Gone
@@ -58,7 +58,7 @@ func (w *World) MachineOf(t *Target) *Machine {
 
 // HealthOf returns the verdict that a monitor of the balancer has on the target.
 func (w *World) HealthOf(b *Balancer, t *Target) TargetHealth {
-	m := w.MachineOf(t)
+	m := w.machineOf(t)
 	switch {
 	case !t.DrainingSince.IsZero():
 		return TargetDraining
@@ -78,7 +78,7 @@ func (w *World) InService(b *Balancer) []*Machine {
 	var machines []*Machine
 	for _, t := range b.Targets {
 		if w.HealthOf(b, t) == TargetHealthy {
-			machines = append(machines, w.MachineOf(t))
+			machines = append(machines, w.machineOf(t))
 		}
 	}
 	return machines

@@ -82,7 +82,8 @@ type Machine struct {
 
 func (m *Machine) clone() Machine {
 	c := *m
-	c.Meta, c.host = maps.Clone(m.Meta), nil
+	c.Meta = maps.Clone(m.Meta)
+	c.host = nil
 	return c
 }
 
@@ -99,12 +100,19 @@ func (m *Machine) Seen() bool {
 // Add makes m a Held machine of the world. A host, if given, must be free; the
 // machine then takes its ID, name and zone.
 func (w *World) Add(m Machine, host *Host) *Machine {
-	m.Phase, m.Launched, m.unseen, m.Serial = Held, time.Now(), w.LagReads, len(w.Machines)+1
+	m.Phase = Held
+	m.Launched = time.Now()
+	m.unseen = w.LagReads
+	m.Serial = len(w.Machines) + 1
 	if m.Meta == nil {
 		m.Meta = map[string]string{}
 	}
 	if host != nil {
-		m.ID, m.Name, m.Zone, m.host, host.holder = host.ID, host.Name, host.Zone, host, &m
+		m.ID = host.ID
+		m.Name = host.Name
+		m.Zone = host.Zone
+		m.host = host
+		host.holder = &m
 	}
 	w.Machines = append(w.Machines, &m)
 	if w.index != nil {
@@ -126,7 +134,14 @@ func (w *World) Boot(m *Machine) {
 	m.death = w.Deaths[m.Image]
 	m.Ailment = w.Ailments[m.Image]
 	zone := w.Zone(m.Zone)
-	if m.Image == BrokenImage || m.host != nil && spend(&m.host.FailBoots) || zone != nil && spend(&zone.FailBoots) {
+	switch {
+	case m.Image == BrokenImage:
+		m.Failure = BadBoot
+	case m.host != nil && m.host.FailBoots > 0:
+		m.host.FailBoots--
+		m.Failure = BadBoot
+	case zone != nil && zone.FailBoots > 0:
+		zone.FailBoots--
 		m.Failure = BadBoot
 	}
 }
@@ -156,14 +171,16 @@ func (w *World) advance(m *Machine, now time.Time) {
 
 // finishPhase ends a boot or a delete that is due.
 func (w *World) finishPhase(m *Machine, now time.Time) {
-	if m.Phase != Booting && m.Phase != Deleting || now.Before(m.due) {
+	isUnderWay := m.Phase == Booting || m.Phase == Deleting
+	if !isUnderWay || now.Before(m.due) {
 		return
 	}
 	if zone := w.Zone(m.Zone); zone != nil && zone.holds(m.Phase) && m.Failure != NoRoom {
 		return
 	}
 	switch {
-	case m.Phase == Deleting && spend(&m.FailDeletes):
+	case m.Phase == Deleting && m.FailDeletes > 0:
+		m.FailDeletes--
 		m.Phase = DeleteFailed
 	case m.Phase == Deleting:
 		for _, v := range w.VolumesOf(m) {
@@ -176,17 +193,10 @@ func (w *World) finishPhase(m *Machine, now time.Time) {
 	case m.Failure != "":
 		m.Phase = Failed
 	default:
-		m.Phase, m.Ran = Running, true
+		m.Phase = Running
+		m.Ran = true
 	}
 }
 
 // holds reports whether a machine that is booting or being deleted sticks in that phase.
 func (z *Zone) holds(phase Phase) bool { return z.Hung || (z.DeletesHang && phase == Deleting) }
-
-func spend(budget *int) bool {
-	if *budget <= 0 {
-		return false
-	}
-	*budget--
-	return true
-}

@@ -23,7 +23,8 @@ func (t Transport) RoundTrip(r *http.Request) (resp *http.Response, err error) {
 		if p := recover(); p != nil && p != http.ErrAbortHandler { //nolint:errorlint // net/http compares it this way.
 			panic(p)
 		} else if r.Context().Err() != nil {
-			resp, err = nil, r.Context().Err()
+			resp = nil
+			err = r.Context().Err()
 		} else if p != nil {
 			err = io.ErrUnexpectedEOF
 		}
@@ -32,7 +33,8 @@ func (t Transport) RoundTrip(r *http.Request) (resp *http.Response, err error) {
 	if served.Body == nil {
 		served.Body = http.NoBody
 	}
-	served.Host, served.RequestURI = r.URL.Host, r.URL.RequestURI()
+	served.Host = r.URL.Host
+	served.RequestURI = r.URL.RequestURI()
 	recorder := httptest.NewRecorder()
 	t.Handler.ServeHTTP(recorder, served)
 	resp = recorder.Result()

@@ -15,17 +15,17 @@ const (
 	InstanceProfile = "worker"
 )
 
-// ProfileLag is how long EC2 takes to learn of a new instance profile.
-const ProfileLag = 10 * time.Second
+// profileLag is how long EC2 takes to learn of a new instance profile.
+const profileLag = 10 * time.Second
 
 // AddKeyPair adds a key pair.
 func (s *Server) AddKeyPair(name string) {
 	s.do(func(*sim.World) { s.keyPairs = append(s.keyPairs, name) })
 }
 
-// AddInstanceProfile adds an instance profile, which is usable after ProfileLag.
+// AddInstanceProfile adds an instance profile, which is usable after profileLag.
 func (s *Server) AddInstanceProfile(name string) {
-	s.do(func(*sim.World) { s.profiles[name] = time.Now().Add(ProfileLag) })
+	s.do(func(*sim.World) { s.profiles[name] = time.Now().Add(profileLag) })
 }
 
 func (c *call) describeKeyPairs() *apiError {
@@ -43,12 +43,14 @@ func (c *call) checkAccess() *apiError {
 	if name := c.get("KeyName"); name != "" && !slices.Contains(c.keyPairs, name) {
 		return refuse("InvalidKeyPair.NotFound", "The key pair '%s' does not exist", name)
 	}
-	name, arn := c.get("IamInstanceProfile.Name"), c.get("IamInstanceProfile.Arn")
+	name := c.get("IamInstanceProfile.Name")
+	arn := c.get("IamInstanceProfile.Arn")
 	if name == "" && arn == "" {
 		return nil
 	}
 	if usable, ok := c.profiles[cmp.Or(name, path.Base(arn))]; !ok || time.Now().Before(usable) {
-		return refuse("InvalidParameterValue", "Value (%s) for parameter iamInstanceProfile is invalid. Invalid IAM Instance Profile name", name+arn)
+		return refuse("InvalidParameterValue",
+			"Value (%s) for parameter iamInstanceProfile is invalid. Invalid IAM Instance Profile name", name+arn)
 	}
 	return nil
 }

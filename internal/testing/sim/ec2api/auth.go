@@ -63,7 +63,8 @@ func (c *call) authenticate(r *http.Request, body []byte) *apiError {
 	account, known := strings.CutPrefix(sig.key, keyPrefix)
 	expired := false
 	if n, err := strconv.Atoi(strings.TrimPrefix(sig.key, sessionPrefix)); err == nil && n >= 0 && n < len(c.sessions) {
-		account, known = c.sessions[n].account, r.Header.Get("X-Amz-Security-Token") == sessionToken
+		account = c.sessions[n].account
+		known = r.Header.Get("X-Amz-Security-Token") == sessionToken
 		expired = !time.Now().Before(c.sessions[n].expires)
 	}
 	signed := known && sig.value == sig.expected(r, body)
@@ -71,15 +72,18 @@ func (c *call) authenticate(r *http.Request, body []byte) *apiError {
 	isEC2 := serviceOf(c.action) == ec2Service
 	switch {
 	case !isEC2 && !known:
-		return &apiError{http.StatusForbidden, "InvalidClientTokenId", "The security token included in the request is invalid."}
+		return &apiError{http.StatusForbidden, "InvalidClientTokenId",
+			"The security token included in the request is invalid."}
 	case !isEC2 && !signed:
 		// AWS quotes the signed headers, the session token among them.
-		return &apiError{http.StatusForbidden, "SignatureDoesNotMatch", "The request signature we calculated does not match the signature you provided." +
-			"\n\nThe Canonical String for this request should have been\n'" + sig.canonical(r, body) + "'"}
+		return &apiError{http.StatusForbidden, "SignatureDoesNotMatch",
+			"The request signature we calculated does not match the signature you provided." +
+				"\n\nThe Canonical String for this request should have been\n'" + sig.canonical(r, body) + "'"}
 	case !isEC2 && expired:
 		return &apiError{http.StatusForbidden, "ExpiredToken", "The security token included in the request is expired"}
 	case isEC2 && (!signed || sig.region != Region):
-		return &apiError{http.StatusUnauthorized, "AuthFailure", "AWS was not able to validate the provided access credentials"}
+		return &apiError{http.StatusUnauthorized, "AuthFailure",
+			"AWS was not able to validate the provided access credentials"}
 	case expired:
 		return refuse("RequestExpired", "Request has expired.")
 	}
@@ -91,7 +95,8 @@ func (c *call) authenticate(r *http.Request, body []byte) *apiError {
 type signature struct{ key, date, region, service, headers, value string }
 
 func parseSignature(r *http.Request) signature {
-	parts := strings.FieldsFunc(r.Header.Get("Authorization"), func(r rune) bool { return strings.ContainsRune(" ,=/", r) })
+	isSeparator := func(r rune) bool { return strings.ContainsRune(" ,=/", r) }
+	parts := strings.FieldsFunc(r.Header.Get("Authorization"), isSeparator)
 	if len(parts) != 11 {
 		return signature{}
 	}
@@ -148,12 +153,14 @@ func (c *call) assumeRoleWithWebIdentity() *apiError {
 }
 
 func (c *call) grant(allowed bool) *apiError {
-	arn, seconds := c.get("RoleArn"), cmp.Or(c.number("DurationSeconds"), 3600)
+	arn := c.get("RoleArn")
+	seconds := cmp.Or(c.number("DurationSeconds"), 3600)
 	if seconds < 900 || seconds > 43200 || len(c.get("RoleSessionName")) < 2 {
 		return refuse("ValidationError", "The duration must be from 900 to 43200 seconds, and the session must have a name.")
 	}
 	if !allowed {
-		return &apiError{http.StatusForbidden, "AccessDenied", "Not authorized to perform: sts:" + c.action + " on resource: " + arn}
+		return &apiError{http.StatusForbidden, "AccessDenied",
+			"Not authorized to perform: sts:" + c.action + " on resource: " + arn}
 	}
 	granted := session{strings.Split(arn, ":")[4], time.Now().Add(time.Duration(seconds) * time.Second)}
 	c.sessions = append(c.sessions, granted)

@@ -85,7 +85,9 @@ func (c *call) allocateAddress() *apiError {
 	}
 	c.allocations++
 	address := fmt.Sprintf("198.19.%d.%d", c.allocations>>8&255, c.allocations&255)
-	ip := &elasticIP{id: resourceID("eipalloc", address), address: address, owner: c.account, tags: tags, unseen: c.world.LagReads}
+	ip := &elasticIP{
+		id: resourceID("eipalloc", address), address: address, owner: c.account, tags: tags, unseen: c.world.LagReads,
+	}
 	c.elasticIPs = append(c.elasticIPs, ip)
 	c.out.text("allocationId", ip.id)
 	c.out.text("publicIp", ip.address)

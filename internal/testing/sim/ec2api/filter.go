@@ -25,10 +25,12 @@ func filtered[T any](c *call, items []T, known fields[T]) ([]T, *apiError) {
 	items = slices.Clone(items)
 	total := 0
 	for _, prefix := range c.members("Filter", "Name") {
-		name, values := c.get(prefix+"Name"), c.list(prefix+"Value")
+		name := c.get(prefix + "Name")
+		values := c.list(prefix + "Value")
 		total += len(values)
 		if total > maxFilterValues || slices.ContainsFunc(values, func(v string) bool { return len(v) > maxFilterLength }) {
-			return nil, refuse("FilterLimitExceeded", "The maximum number of filter values specified on a single call is 200, of 255 characters each")
+			return nil, refuse("FilterLimitExceeded",
+				"The maximum number of filter values specified on a single call is 200, of 255 characters each")
 		}
 		field := known[name]
 		tagKey, isTag := strings.CutPrefix(name, "tag:")
@@ -86,7 +88,8 @@ func wildcardPattern(value string) string {
 func page[T any](c *call, items []T, most int, position func(T) int) ([]T, *apiError) {
 	size := c.number("MaxResults")
 	if c.has("MaxResults") && (size < 5 || size > most) {
-		return nil, refuse("InvalidParameterValue", "Value ( %d ) for parameter maxResults is invalid. Expecting a value from 5 to %d.", size, most)
+		return nil, refuse("InvalidParameterValue",
+			"Value ( %d ) for parameter maxResults is invalid. Expecting a value from 5 to %d.", size, most)
 	}
 	size = min(cmp.Or(size, most), cmp.Or(c.world.PageSize, most))
 	after := c.number("NextToken")

@@ -88,7 +88,8 @@ var imageFields = fields[image]{
 }
 
 func (c *call) describeImages() *apiError {
-	ids, owners := c.list("ImageId"), c.list("Owner")
+	ids := c.list("ImageId")
+	owners := c.list("Owner")
 	for _, id := range ids {
 		if _, err := c.findImage(id); err != nil {
 			return err
@@ -96,8 +97,9 @@ func (c *call) describeImages() *apiError {
 	}
 	aliases := map[string]string{c.account: "self", amazon: "amazon"}
 	selected := slices.DeleteFunc(c.visibleImages(), func(im image) bool {
-		return ids != nil && !slices.Contains(ids, im.id) ||
-			owners != nil && !slices.Contains(owners, im.owner) && !slices.Contains(owners, aliases[im.owner])
+		isNamed := ids == nil || slices.Contains(ids, im.id)
+		isOwned := owners == nil || slices.Contains(owners, im.owner) || slices.Contains(owners, aliases[im.owner])
+		return !isNamed || !isOwned
 	})
 	selected, err := filteredPage(c, selected, 1000, imageFields)
 	if err != nil {

@@ -56,7 +56,8 @@ func (s *Server) Launched(id string) (launch Launch) {
 	s.do(func(*sim.World) {
 		if in := s.byID[id]; in != nil {
 			launch = in.launch
-			launch.Params, launch.VolumeTags = maps.Clone(launch.Params), maps.Clone(launch.VolumeTags)
+			launch.Params = maps.Clone(launch.Params)
+			launch.VolumeTags = maps.Clone(launch.VolumeTags)
 		}
 	})
 	return launch
@@ -190,7 +191,8 @@ func (c *call) describeInstances() *apiError {
 func (c *call) selectInstances() ([]*instance, *apiError) {
 	if ids := c.list("InstanceId"); ids != nil {
 		if c.has("MaxResults") {
-			return nil, refuse("InvalidParameterCombination", "The parameter instancesSet cannot be used with the parameter maxResults")
+			return nil, refuse("InvalidParameterCombination",
+				"The parameter instancesSet cannot be used with the parameter maxResults")
 		}
 		named, err := c.lookUp(ids)
 		if err != nil {
@@ -305,7 +307,8 @@ func (c *call) terminateInstances() *apiError {
 		if in.Locked && in.Phase != sim.Gone {
 			spared[in.Zone] = true
 			err = refuse("OperationNotPermitted",
-				"The instance '%s' may not be terminated. Modify its 'disableApiTermination' instance attribute and try again.", in.ID)
+				"The instance '%s' may not be terminated. Modify its 'disableApiTermination' instance attribute and try again.",
+				in.ID)
 		}
 	}
 	writeItems(c.out, "instancesSet", shuffled(named), func(in *instance) {

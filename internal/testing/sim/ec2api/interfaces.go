@@ -103,7 +103,8 @@ func (c *call) createInterface() *apiError {
 		}
 	}
 	if c.freeAddresses(subnet) < 1 {
-		return refuse("InsufficientFreeAddressesInSubnet", "The specified subnet does not have enough free addresses to satisfy the request.")
+		return refuse("InsufficientFreeAddressesInSubnet",
+			"The specified subnet does not have enough free addresses to satisfy the request.")
 	}
 	serial := len(c.interfaces) + 1
 	ip := fmt.Sprintf("10.200.%d.%d", serial>>8&255, serial&255)
@@ -140,7 +141,8 @@ func (c *call) describeInterfaces() *apiError {
 func (c *call) selectInterfaces() (shown []*networkInterface, err *apiError) {
 	if ids := c.list("NetworkInterfaceId"); ids != nil {
 		if c.has("MaxResults") {
-			return nil, refuse("InvalidParameterCombination", "The parameter NetworkInterfaceIds cannot be used with the parameter MaxResults")
+			return nil, refuse("InvalidParameterCombination",
+				"The parameter NetworkInterfaceIds cannot be used with the parameter MaxResults")
 		}
 		for _, id := range ids {
 			nic, err := c.findInterface(id)
@@ -151,7 +153,8 @@ func (c *call) selectInterfaces() (shown []*networkInterface, err *apiError) {
 		}
 		return filtered(c, shown, interfaceFields)
 	}
-	if shown, err = filtered(c, c.interfaces, interfaceFields); err != nil {
+	shown, err = filtered(c, c.interfaces, interfaceFields)
+	if err != nil {
 		return nil, err
 	}
 	shown = slices.DeleteFunc(shown, func(nic *networkInterface) bool { return !c.ownsInterface(nic) })
@@ -243,7 +246,8 @@ func (c *call) launchInterface() (*networkInterface, Subnet, *apiError) {
 	}
 	zone := c.get("Placement.AvailabilityZone")
 	switch {
-	case c.has("SubnetId"), c.has("SecurityGroupId.1"), c.has(nicParam + "SubnetId"), c.has(nicParam + "SecurityGroupId.1"):
+	case c.has("SubnetId"), c.has("SecurityGroupId.1"), c.has(nicParam + "SubnetId"),
+		c.has(nicParam + "SecurityGroupId.1"):
 		err = refuse(code, "A network interface ID may not be specified with a subnet or security groups")
 	case c.has(nicParam + "AssociatePublicIpAddress"):
 		err = refuse(code, "The associatePublicIPAddress parameter cannot be specified for a network interface with an ID")

@@ -41,7 +41,8 @@ func (c *call) chooseSubnet() (Subnet, *apiError) {
 		return Subnet{}, refuse("InvalidParameterCombination",
 			"Network interfaces and an instance-level subnet ID or security groups may not be specified on the same request")
 	}
-	id, zone := cmp.Or(c.get("SubnetId"), c.get(nicParam+"SubnetId")), c.get("Placement.AvailabilityZone")
+	id := cmp.Or(c.get("SubnetId"), c.get(nicParam+"SubnetId"))
+	zone := c.get("Placement.AvailabilityZone")
 	for i, z := range c.world.Zones {
 		if zone == "" && ZoneID(i) == c.get("Placement.AvailabilityZoneId") {
 			zone = z.Name
@@ -51,7 +52,8 @@ func (c *call) chooseSubnet() (Subnet, *apiError) {
 		return Subnet{}, refuse("InvalidParameterValue", "Invalid availability zone: [%s]", zone)
 	}
 	subnet, ok := find(c.allSubnets(), func(s Subnet) bool {
-		return s.ID == id || id == "" && s.isDefault && (zone == "" || s.Zone == zone)
+		isImplied := id == "" && s.isDefault && (zone == "" || s.Zone == zone)
+		return s.ID == id || isImplied
 	})
 	switch {
 	case id != "" && (!ok || c.lags(id)):
@@ -62,7 +64,8 @@ func (c *call) chooseSubnet() (Subnet, *apiError) {
 		return subnet, refuse("VPCIdNotSpecified", "No default VPC for this user.")
 	case zone != "" && subnet.Zone != zone:
 		return subnet, refuse("InvalidParameterValue",
-			"Value (%s) for parameter availabilityZone is invalid. Subnet '%s' is in the availability zone %s", zone, id, subnet.Zone)
+			"Value (%s) for parameter availabilityZone is invalid. Subnet '%s' is in the availability zone %s", zone, id,
+			subnet.Zone)
 	}
 	return subnet, nil
 }
@@ -71,15 +74,18 @@ func (c *call) readHardware(o *order) (err *apiError) {
 	if !c.has("ImageId") {
 		return refuse("MissingParameter", "The request must contain the parameter ImageId")
 	}
-	if o.image, err = c.findImage(c.get("ImageId")); err != nil {
+	o.image, err = c.findImage(c.get("ImageId"))
+	if err != nil {
 		return err
 	}
 	var ok bool
-	if o.instanceType, ok = findType(c.get("InstanceType")); !ok {
+	o.instanceType, ok = findType(c.get("InstanceType"))
+	if !ok {
 		return refuse("InvalidParameterValue", "Invalid value '%s' for InstanceType.", c.get("InstanceType"))
 	}
 	if o.instanceType.arch != o.image.arch {
-		return refuse("InvalidParameterValue", "The architecture '%s' of the specified instance type does not match the architecture '%s' of the specified AMI.",
+		return refuse("InvalidParameterValue",
+			"The architecture '%s' of the specified instance type does not match the architecture '%s' of the specified AMI.",
 			o.instanceType.arch, o.image.arch)
 	}
 	return c.checkPlatform(o)
@@ -149,11 +155,13 @@ func (c *call) checkRootVolume() *apiError {
 	takesIOPS := takesThroughput || slices.Contains([]string{"io1", "io2", "io2a"}, kind)
 	switch {
 	case c.has(ebs+"VolumeSize") && c.number(ebs+"VolumeSize") < imageSizeGiB:
-		return refuse("InvalidBlockDeviceMapping", "Volume of size %sGB is smaller than the snapshot, expect size >= %dGB", c.get(ebs+"VolumeSize"), imageSizeGiB)
+		return refuse("InvalidBlockDeviceMapping",
+			"Volume of size %sGB is smaller than the snapshot, expect size >= %dGB", c.get(ebs+"VolumeSize"), imageSizeGiB)
 	case c.has(ebs+"KmsKeyId") && c.get(ebs+"Encrypted") != "true":
 		return refuse("InvalidParameterDependency", "The parameter KmsKeyId requires the parameter Encrypted to be set.")
 	case c.has(ebs+"Iops") && !takesIOPS, c.has(ebs+"Throughput") && !takesThroughput:
-		return refuse("InvalidParameterCombination", "The parameter iops or throughput is not supported for %s volumes.", kind)
+		return refuse("InvalidParameterCombination",
+			"The parameter iops or throughput is not supported for %s volumes.", kind)
 	}
 	return nil
 }

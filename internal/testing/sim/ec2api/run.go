@@ -43,7 +43,8 @@ func (c *call) runInstances() *apiError {
 		return err
 	}
 	if use.instances == nil {
-		if use.instances, err = c.fill(o); err != nil {
+		use.instances, err = c.fill(o)
+		if err != nil {
 			return err
 		}
 	}
@@ -61,9 +62,11 @@ func (c *call) bindToken(zone string, request params) (*tokenUse, *apiError) {
 		use = &tokenUse{request: request}
 		c.tokens[key] = use
 	case !maps.EqualFunc(use.request, request, slices.Equal):
-		return nil, refuse("IdempotentParameterMismatch", "Arguments on this idempotent request are inconsistent with arguments used in previous request(s).")
+		return nil, refuse("IdempotentParameterMismatch",
+			"Arguments on this idempotent request are inconsistent with arguments used in previous request(s).")
 	case slices.ContainsFunc(use.instances, func(in *instance) bool { return in.Phase == sim.Gone }):
-		return nil, refuse("IdempotentInstanceTerminated", "The client token you have provided is associated with a terminated instance. Please use a different client token.")
+		return nil, refuse("IdempotentInstanceTerminated",
+			"The client token you have provided is associated with a terminated instance. Please use a different client token.")
 	}
 	return use, nil
 }
@@ -90,12 +93,15 @@ func (c *call) fill(o order) ([]*instance, *apiError) {
 }
 
 func (c *call) room(o order) (int, *apiError) {
-	zone, kind := o.subnet.Zone, o.instanceType.name
+	zone := o.subnet.Zone
+	kind := o.instanceType.name
 	if z := c.world.Zone(zone); z == nil || z.Disabled {
-		return 0, refuse("Unsupported", "The requested Availability Zone is currently constrained and we are no longer accepting new customer requests.")
+		return 0, refuse("Unsupported",
+			"The requested Availability Zone is currently constrained and we are no longer accepting new customer requests.")
 	}
 	if c.withheld[offering{kind, zone}] {
-		return 0, refuse("Unsupported", "Your requested instance type (%s) is not supported in your requested Availability Zone (%s).", kind, zone)
+		return 0, refuse("Unsupported",
+			"Your requested instance type (%s) is not supported in your requested Availability Zone (%s).", kind, zone)
 	}
 	if most := c.quirks.MostPerLaunch; most > 0 && o.most > most {
 		return 0, refuse("ResourceCountExceeded", "You have exceeded the number of resources allowed in a single request.")
@@ -104,8 +110,9 @@ func (c *call) room(o order) (int, *apiError) {
 	if c.world.Quota > 0 {
 		count = min(count, c.world.Quota-c.world.Used(c.account))
 		if count < o.least || (c.quirks.QuotaCountsMaxCount && count < o.most) {
-			return 0, refuse("VcpuLimitExceeded", "You have requested more vCPU capacity than your current vCPU limit of %d allows "+
-				"for the instance bucket that the specified instance type belongs to.", c.world.Quota*o.instanceType.vcpus)
+			return 0, refuse("VcpuLimitExceeded",
+				"You have requested more vCPU capacity than your current vCPU limit of %d allows "+
+					"for the instance bucket that the specified instance type belongs to.", c.world.Quota*o.instanceType.vcpus)
 		}
 	}
 	if o.nic == nil {
@@ -115,7 +122,8 @@ func (c *call) room(o order) (int, *apiError) {
 		return 0, refuse("InsufficientFreeAddressesInSubnet",
 			"There are not enough free addresses in subnet '%s' to satisfy the requested number of instances.", o.subnet.ID)
 	}
-	if count = c.world.Room(zone, count); count < o.least || c.soldOut[offering{kind, zone}] {
+	count = c.world.Room(zone, count)
+	if count < o.least || c.soldOut[offering{kind, zone}] {
 		return 0, &apiError{http.StatusInternalServerError, "InsufficientInstanceCapacity", fmt.Sprintf(
 			"We currently do not have sufficient %s capacity in the Availability Zone you requested (%s).", kind, zone)}
 	}
@@ -156,7 +164,7 @@ func (c *call) add(o order, index int) *instance {
 		Subnet:       o.subnet.ID,
 		IPv6Only:     o.subnet.IPv6Only,
 		Index:        index,
-		Public:       public == "true" || public == "" && o.subnet.isDefault,
+		Public:       public == "true" || (public == "" && o.subnet.isDefault),
 		MetadataTags: c.showsTagsInMetadata(),
 		Params:       url.Values(c.params),
 		VolumeTags:   maps.Clone(o.tags["volume"]),

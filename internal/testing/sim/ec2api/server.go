@@ -214,7 +214,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.fleet.Respond(func(world *sim.World) {
 		s.catchUp(world)
 		c.world = world
-		if refusal = c.admit(r, body); refusal == nil {
+		refusal = c.admit(r, body)
+		if refusal == nil {
 			c.out.in(c.action+"Response", func() { refusal = actions[c.action].serve(c) })
 		}
 	})

@@ -25,7 +25,8 @@ func writeTags(d *document, tags map[string]string) {
 func (c *call) readTags(name string) (map[string]string, *apiError) {
 	tags := map[string]string{}
 	for _, prefix := range c.members(name, "Key") {
-		key, value := c.get(prefix+"Key"), c.get(prefix+"Value")
+		key := c.get(prefix + "Key")
+		value := c.get(prefix + "Value")
 		_, repeated := tags[key]
 		switch {
 		case repeated:

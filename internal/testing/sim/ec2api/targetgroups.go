@@ -10,8 +10,8 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 )
 
-// TargetPort is the port of every target group.
-const TargetPort = 80
+// targetPort is the port of every target group.
+const targetPort = 80
 
 // TargetGroup is what only AWS knows of a sim.Balancer. The zero value is an HTTP target group of instances in
 // DefaultVPC, which a load balancer of the same name uses. Its health checks cannot be turned off.
@@ -81,7 +81,7 @@ func (c *call) writeTargetGroup(b *sim.Balancer) {
 	c.out.flag("HealthCheckEnabled", group.Type != "lambda")
 	if group.Type != "lambda" {
 		c.out.text("Protocol", cmp.Or(group.Protocol, "HTTP"))
-		c.out.number("Port", TargetPort)
+		c.out.number("Port", targetPort)
 		c.out.text("VpcId", cmp.Or(group.VPC, DefaultVPC))
 		c.out.text("IpAddressType", addressType)
 	}

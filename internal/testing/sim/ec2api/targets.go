@@ -9,8 +9,8 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 )
 
-// TargetLingers is how long the target of a terminated instance stays unused, before AWS deregisters it.
-const TargetLingers = time.Minute
+// targetLingers is how long the target of a terminated instance stays unused, before AWS deregisters it.
+const targetLingers = time.Minute
 
 // targetKey tells the targets of one target group apart.
 type targetKey struct {
@@ -19,7 +19,7 @@ type targetKey struct {
 }
 
 func keyOf(t *sim.Target) targetKey {
-	return targetKey{cmp.Or(t.MachineID, t.Address), cmp.Or(t.Port, TargetPort)}
+	return targetKey{cmp.Or(t.MachineID, t.Address), cmp.Or(t.Port, targetPort)}
 }
 
 func findTarget(b *sim.Balancer, key targetKey) *sim.Target {
@@ -36,8 +36,8 @@ func (s *Server) sweepTargets(w *sim.World) {
 	for _, b := range w.Balancers {
 		for _, t := range b.Targets {
 			in := s.byID[t.MachineID]
-			if in != nil && in.goneFor(TargetLingers) && t.DrainingSince.IsZero() {
-				t.DrainingSince = in.terminated.Add(TargetLingers)
+			if in != nil && in.goneFor(targetLingers) && t.DrainingSince.IsZero() {
+				t.DrainingSince = in.terminated.Add(targetLingers)
 			}
 		}
 		b.Targets = slices.DeleteFunc(b.Targets, func(t *sim.Target) bool {
@@ -56,7 +56,7 @@ func (c *call) namedTargets() (*sim.Balancer, []targetKey, *apiError) {
 	var keys []targetKey
 	var unknown []string
 	for _, prefix := range c.members("Targets.member", "Id") {
-		key := targetKey{c.get(prefix + "Id"), cmp.Or(c.number(prefix+"Port"), TargetPort)}
+		key := targetKey{c.get(prefix + "Id"), cmp.Or(c.number(prefix+"Port"), targetPort)}
 		keys = append(keys, key)
 		if !c.owns(c.byID[key.id]) && findTarget(b, key) == nil {
 			unknown = append(unknown, key.id)
@@ -141,7 +141,7 @@ func (c *call) deregisterTargets() *apiError {
 	if err != nil {
 		return err
 	}
-	if stuck := c.targetGroups[b.Name].Stuck; slices.Contains(keys, targetKey{stuck, TargetPort}) {
+	if stuck := c.targetGroups[b.Name].Stuck; slices.Contains(keys, targetKey{stuck, targetPort}) {
 		return refuseTargets("are not valid instances", []string{stuck})
 	}
 	for _, key := range keys {

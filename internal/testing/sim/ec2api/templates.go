@@ -57,15 +57,19 @@ func (s *Server) AddTemplate(name string, versions ...Template) string {
 // findTemplate returns the template that the parameters under prefix name, and
 // the number of the version.
 func (c *call) findTemplate(prefix, version string) (*template, int, *apiError) {
-	id, name := c.get(prefix+"LaunchTemplateId"), c.get(prefix+"LaunchTemplateName")
+	id := c.get(prefix + "LaunchTemplateId")
+	name := c.get(prefix + "LaunchTemplateName")
 	t, ok := find(c.templates, func(t *template) bool { return t.id == id || t.name == name })
 	switch {
 	case (id == "") == (name == ""):
-		return nil, 0, refuse("InvalidParameterCombination", "Specify either a launch template ID or a launch template name, but not both.")
+		return nil, 0, refuse("InvalidParameterCombination",
+			"Specify either a launch template ID or a launch template name, but not both.")
 	case !ok && id != "":
-		return nil, 0, refuse("InvalidLaunchTemplateId.NotFound", "The specified launch template, with template ID %s, does not exist.", id)
+		return nil, 0, refuse("InvalidLaunchTemplateId.NotFound",
+			"The specified launch template, with template ID %s, does not exist.", id)
 	case !ok:
-		return nil, 0, refuse("InvalidLaunchTemplateName.NotFoundException", "The specified launch template, with template name %s, does not exist.", name)
+		return nil, 0, refuse("InvalidLaunchTemplateName.NotFoundException",
+			"The specified launch template, with template name %s, does not exist.", name)
 	}
 	number, _ := strconv.Atoi(version)
 	switch version {
@@ -75,7 +79,8 @@ func (c *call) findTemplate(prefix, version string) (*template, int, *apiError) 
 		number = len(t.versions)
 	}
 	if number < 1 || number > len(t.versions) {
-		return nil, 0, refuse("InvalidLaunchTemplateId.VersionNotFound", "Could not find launch template version %s for template %s.", version, t.id)
+		return nil, 0, refuse("InvalidLaunchTemplateId.VersionNotFound",
+			"Could not find launch template version %s for template %s.", version, t.id)
 	}
 	return t, number, nil
 }

@@ -91,10 +91,16 @@ func (s *Server) SellOut(instanceType, zone string) {
 }
 
 var typeFields = fields[instanceType]{
-	"instance-type":                         func(t instanceType, _ string) []string { return one(t.name) },
-	"bare-metal":                            func(t instanceType, _ string) []string { return one(strconv.FormatBool(t.metal())) },
-	"current-generation":                    func(t instanceType, _ string) []string { return one(strconv.FormatBool(t.current)) },
-	"memory-info.size-in-mib":               func(t instanceType, _ string) []string { return one(strconv.Itoa(t.memMiB)) },
+	"instance-type": func(t instanceType, _ string) []string { return one(t.name) },
+	"bare-metal": func(t instanceType, _ string) []string {
+		return one(strconv.FormatBool(t.metal()))
+	},
+	"current-generation": func(t instanceType, _ string) []string {
+		return one(strconv.FormatBool(t.current))
+	},
+	"memory-info.size-in-mib": func(t instanceType, _ string) []string {
+		return one(strconv.Itoa(t.memMiB))
+	},
 	"processor-info.supported-architecture": func(t instanceType, _ string) []string { return one(t.arch) },
 	"vcpu-info.default-vcpus":               func(t instanceType, _ string) []string { return one(strconv.Itoa(t.vcpus)) },
 }

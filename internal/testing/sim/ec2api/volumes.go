@@ -192,7 +192,8 @@ func (c *call) checkVolumeSettings() *apiError {
 	case needsIOPS && !c.has("Iops"):
 		return refuse("InvalidParameterCombination", "The parameter iops must be specified for %s volumes.", kind)
 	case c.has("Iops") && isPlain, c.has("Throughput") && !takesThroughput:
-		return refuse("InvalidParameterCombination", "The parameter iops or throughput is not supported for %s volumes.", kind)
+		return refuse("InvalidParameterCombination",
+			"The parameter iops or throughput is not supported for %s volumes.", kind)
 	}
 	return nil
 }

@@ -70,7 +70,8 @@ func (c *call) attachVolume() *apiError {
 	if err != nil {
 		return err
 	}
-	in, device := named[0], c.get("Device")
+	in := named[0]
+	device := c.get("Device")
 	isTaken := func(other string) bool { return deviceLetters(other) == deviceLetters(device) }
 	switch {
 	case in.Zone != v.Zone:
@@ -83,9 +84,11 @@ func (c *call) attachVolume() *apiError {
 	case c.stateOf(v) != "available":
 		return refuse("IncorrectState", "%s is not 'available'.", v.ID)
 	case !deviceName.MatchString(device):
-		return refuse("InvalidParameterValue", "Value (%s) for parameter device is invalid. %[1]s is not a valid EBS device name.", device)
+		return refuse("InvalidParameterValue",
+			"Value (%s) for parameter device is invalid. %[1]s is not a valid EBS device name.", device)
 	case slices.ContainsFunc(c.devicesOf(in), isTaken):
-		return refuse("InvalidParameterValue", "Invalid value '%s' for unixDevice. Attachment point %[1]s is already in use", device)
+		return refuse("InvalidParameterValue",
+			"Invalid value '%s' for unixDevice. Attachment point %[1]s is already in use", device)
 	}
 	c.world.AttachVolume(v.Volume, in.Machine)
 	v.holder = in
@@ -115,8 +118,12 @@ func (c *call) modifyVolume() *apiError {
 	if err != nil {
 		return err
 	}
-	size, state, last := int64(c.number("Size")), c.stateOf(v), v.lastModification()
-	today := slices.DeleteFunc(slices.Clone(v.modifications), func(m modification) bool { return time.Since(m.startedAt) >= 24*time.Hour })
+	size := int64(c.number("Size"))
+	state := c.stateOf(v)
+	last := v.lastModification()
+	today := slices.DeleteFunc(slices.Clone(v.modifications), func(m modification) bool {
+		return time.Since(m.startedAt) >= 24*time.Hour
+	})
 	switch {
 	case state != "available" && state != "in-use":
 		return refuse("IncorrectState", "The volume '%s' is '%s'.", v.ID, state)

@@ -49,7 +49,8 @@ func (c *call) describeVolumes() *apiError {
 	if slices.ContainsFunc(shown, func(v listedVolume) bool { return v.data != nil && c.downZones[v.zone] }) {
 		return errUnavailable
 	}
-	if shown, err = page(c, shown, 1000, func(v listedVolume) int { return v.position }); err != nil {
+	shown, err = page(c, shown, 1000, func(v listedVolume) int { return v.position })
+	if err != nil {
 		return err
 	}
 	shown = slices.DeleteFunc(shown, func(v listedVolume) bool { return v.data != nil && misses(&v.data.unseen) })

@@ -122,7 +122,8 @@ type apiError struct {
 
 var (
 	errThrottled   = &apiError{http.StatusServiceUnavailable, "RequestLimitExceeded", "Request limit exceeded."}
-	errUnavailable = &apiError{http.StatusServiceUnavailable, "Unavailable", "The server is overloaded and can't handle the request."}
+	errUnavailable = &apiError{http.StatusServiceUnavailable, "Unavailable",
+		"The server is overloaded and can't handle the request."}
 )
 
 func throttled(service string) *apiError {

@@ -37,12 +37,15 @@ func (c *call) describeZones() *apiError {
 		return err
 	}
 	writeItems(c.out, "availabilityZoneInfo", shuffled(zones), func(z *sim.Zone) {
-		state, kind, optIn := "available", "availability-zone", "opt-in-not-required"
+		state := "available"
+		kind := "availability-zone"
+		optIn := "opt-in-not-required"
 		if z.Disabled {
 			state = "unavailable"
 		}
 		if c.localZones[z.Name] {
-			kind, optIn = "local-zone", "opted-in"
+			kind = "local-zone"
+			optIn = "opted-in"
 		}
 		c.out.text("zoneName", z.Name)
 		c.out.text("zoneId", c.zoneID(z.Name))

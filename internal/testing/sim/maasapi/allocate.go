@@ -22,7 +22,8 @@ func (c *call) allocate() reply {
 	case slices.Contains(c.form["system_id"], ""):
 		return text(http.StatusInternalServerError, "The system ID is empty.")
 	case len(agent) > longestAgentName:
-		return badField("agent_name", "Ensure this value has at most %d characters (it has %d).", longestAgentName, len(agent)).as("application/json")
+		return badField("agent_name",
+			"Ensure this value has at most %d characters (it has %d).", longestAgentName, len(agent)).as("application/json")
 	}
 	h := c.cheapest(matches)
 	if h == nil && !c.form.Has("system_id") {
@@ -46,7 +47,8 @@ func (c *call) flag(name string) bool {
 func (c *call) cheapest(matches test) (best *sim.Host) {
 	cost := func(h *sim.Host) int64 { return h.Cores*1024 + h.MemMiB }
 	for _, h := range c.hostsNamedBy("system_id") {
-		if h.Holder() == nil && matches(h) && c.status(h) == Ready && !c.quirks[h.ID].ViewOnly && (best == nil || cost(h) < cost(best)) {
+		isOnOffer := h.Holder() == nil && c.status(h) == Ready && !c.quirks[h.ID].ViewOnly
+		if isOnOffer && matches(h) && (best == nil || cost(h) < cost(best)) {
 			best = h
 		}
 	}

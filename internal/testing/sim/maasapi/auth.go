@@ -38,20 +38,23 @@ func (c *call) authenticate(header string) *reply {
 	oauth := parseOAuth(params)
 	user, known := strings.CutPrefix(oauth.Get("consumer_key"), consumerPrefix)
 	sent, _ := strconv.ParseInt(oauth.Get("timestamp"), 10, 64)
-	now, nonce := time.Now().Unix(), oauth.Get("nonce")
+	now := time.Now().Unix()
+	nonce := oauth.Get("nonce")
 	switch {
 	case !known || nonce == "" || oauth.Get("signature_method") != "PLAINTEXT":
 		return refuse("Invalid API key.")
 	case oauth.Get("token") != tokenPrefix+user:
 		return refuse("'Invalid access token: %s'", oauth.Get("token"))
 	case now-sent > oldestSeconds:
-		return refuse("'Expired timestamp: given %d and now %d has a greater difference than threshold %d'", sent, now, oldestSeconds)
+		return refuse("'Expired timestamp: given %d and now %d has a greater difference than threshold %d'", sent, now,
+			oldestSeconds)
 	case c.nonces[user+" "+nonce]:
 		return refuse("'Nonce already used: %s'", nonce)
 	case oauth.Get("signature") != "&"+secretPrefix+user:
 		return refuse("'Invalid signature. Expected signature base string: &%s'", secretPrefix+user)
 	}
-	c.nonces[user+" "+nonce], c.user = true, user
+	c.nonces[user+" "+nonce] = true
+	c.user = user
 	return nil
 }
 

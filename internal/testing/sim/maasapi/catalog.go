@@ -119,7 +119,10 @@ const defaultSeries = "jammy"
 
 var stockImages = []image{
 	{"custom", sim.BrokenImage, ""},
-	{"ubuntu", "bionic", "18.04"}, {"ubuntu", "focal", "20.04"}, {"ubuntu", "jammy", "22.04"}, {"ubuntu", "noble", "24.04"},
+	{"ubuntu", "bionic", "18.04"},
+	{"ubuntu", "focal", "20.04"},
+	{"ubuntu", "jammy", "22.04"},
+	{"ubuntu", "noble", "24.04"},
 }
 
 func (s *Server) image(name string) (image, bool) {
@@ -176,7 +179,10 @@ type bootResource struct {
 // listImages has one entry per image, architecture and kernel, and the boot
 // loaders too. A custom image goes by its bare name.
 func (c *call) listImages() reply {
-	resources := []bootResource{{1, "Synced", "grub-efi-signed/uefi", "amd64/generic"}, {2, "Synced", "pxelinux/pxe", "i386/generic"}}
+	resources := []bootResource{
+		{1, "Synced", "grub-efi-signed/uefi", "amd64/generic"},
+		{2, "Synced", "pxelinux/pxe", "i386/generic"},
+	}
 	for _, arch := range c.archNames() {
 		for _, img := range c.images {
 			name, custom := strings.CutPrefix(img.os+"/"+img.series, "custom/")
@@ -189,6 +195,8 @@ func (c *call) listImages() reply {
 			}
 		}
 	}
-	slices.SortStableFunc(resources, func(a, b bootResource) int { return cmp.Or(cmp.Compare(a.Type, b.Type), cmp.Compare(a.Name, b.Name)) })
+	slices.SortStableFunc(resources, func(a, b bootResource) int {
+		return cmp.Or(cmp.Compare(a.Type, b.Type), cmp.Compare(a.Name, b.Name))
+	})
 	return success(resources)
 }

@@ -13,7 +13,8 @@ import (
 
 // deploy also allocates a Ready machine, unless it answers 400.
 func (c *call) deploy(h *sim.Host) reply {
-	status, quirks := c.status(h), c.quirks[h.ID]
+	status := c.status(h)
+	quirks := c.quirks[h.ID]
 	img, known := c.image(cmp.Or(c.form.Get("distro_series"), defaultSeries))
 	kernel, badKernel := c.workingKernel(h, img)
 	switch {
@@ -41,7 +42,8 @@ func (c *call) deploy(h *sim.Host) reply {
 	badPower := quirks.BadPower || quirks.UnroutableBMC
 	if quirks.FullSubnet || (badPower && c.Version < V36) {
 		a.message = "Failed to query node's BMC - (" + c.user +
-			") - Aborting DEPLOYING and reverting to ALLOCATED. Unable to power control the node. Please check power credentials."
+			") - Aborting DEPLOYING and reverting to ALLOCATED. Unable to power control the node. Please " +
+			"check power credentials."
 		if quirks.FullSubnet {
 			return text(http.StatusServiceUnavailable, "No more IPs available in subnet: 198.51.100.0/30.")
 		}
@@ -55,12 +57,14 @@ func (c *call) deploy(h *sim.Host) reply {
 }
 
 func (c *call) boot(h *sim.Host, m *sim.Machine, img image) reply {
-	m.Image, m.UserData = img.series, c.form.Get("user_data")
+	m.Image = img.series
+	m.UserData = c.form.Get("user_data")
 	if decoded, err := base64.StdEncoding.DecodeString(m.UserData); err == nil {
 		m.UserData = string(decoded)
 	}
 	a := c.allocationOf(m)
-	a.seriesCleared, a.DeployComment = false, c.form.Get("comment")
+	a.seriesCleared = false
+	a.DeployComment = c.form.Get("comment")
 	c.world.Boot(m)
 
 	// The power and the address come after the reply is made.
@@ -92,7 +96,8 @@ func (c *call) workingKernel(h *sim.Host, img image) (kernel, refusal string) {
 	if img.version == "" {
 		return "generic", ""
 	}
-	asked, least := c.form.Get("hwe_kernel"), c.quirks[h.ID].MinKernel
+	asked := c.form.Get("hwe_kernel")
+	least := c.quirks[h.ID].MinKernel
 	kernels := c.kernelsFor(img, arch(h))
 	wellFormed := strings.HasPrefix(asked, "ga-") || strings.HasPrefix(asked, "hwe-")
 	newEnough := func(kernel string) bool { return least == "" || kernelAge(kernel) >= kernelAge(least) }

@@ -56,7 +56,8 @@ func (c *call) queryEvents() reply {
 
 	var newest, oldest int
 	if len(events) > 0 {
-		newest, oldest = events[0].ID, events[len(events)-1].ID
+		newest = events[0].ID
+		oldest = events[len(events)-1].ID
 	}
 	uri := fmt.Sprintf("%sevents/?op=query&id=%s&limit=%d", base, id, limit)
 	return success(struct {

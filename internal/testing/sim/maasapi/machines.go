@@ -69,7 +69,8 @@ func (c *call) annotate(h *sim.Host) reply {
 		}
 	}
 	for key := range c.form {
-		if m.Meta[key] = c.form.Get(key); m.Meta[key] == "" {
+		m.Meta[key] = c.form.Get(key)
+		if m.Meta[key] == "" {
 			delete(m.Meta, key)
 		}
 	}

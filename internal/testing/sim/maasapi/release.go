@@ -9,11 +9,15 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 )
 
-var releasable = []Status{Reserved, Deployed, Broken, Deploying, Allocated, FailedDeployment, FailedReleasing, FailedDiskErasing, Unheard}
+var releasable = []Status{
+	Reserved, Deployed, Broken, Deploying, Allocated, FailedDeployment, FailedReleasing, FailedDiskErasing, Unheard,
+}
 
 // release checks no mark, and lets an admin release anyone's machine.
 func (c *call) release(h *sim.Host) reply {
-	m, status, quirks := h.Holder(), c.status(h), c.quirks[h.ID]
+	m := h.Holder()
+	status := c.status(h)
+	quirks := c.quirks[h.ID]
 	needsPowerOff := m != nil && c.power(h) != "off"
 	switch {
 	case locked(h):
@@ -29,7 +33,8 @@ func (c *call) release(h *sim.Host) reply {
 		return c.powerFailed(h, Releasing)
 	}
 	quirks.Status = 0
-	c.quirks[h.ID], c.released[h.ID] = quirks, true
+	c.quirks[h.ID] = quirks
+	c.released[h.ID] = true
 	if m == nil {
 		delete(c.leftovers, h.ID)
 		return c.show(h)
@@ -48,19 +53,25 @@ func (c *call) noteRelease(m *sim.Machine, erase bool) {
 		a.past = append(a.past, entry{"DEBUG", "User erasing disk", requested(c.user, a.ReleaseComment)})
 		return
 	}
-	a.past = append(a.past, entry{"DEBUG", "User releasing node", requested(c.user, a.ReleaseComment)}, entry{"INFO", "Releasing", ""})
-	a.agentCleared, a.seriesCleared, a.releasedUninstalled = true, true, !m.Ran
+	a.past = append(a.past,
+		entry{"DEBUG", "User releasing node", requested(c.user, a.ReleaseComment)}, entry{"INFO", "Releasing", ""})
+	a.agentCleared = true
+	a.seriesCleared = true
+	a.releasedUninstalled = !m.Ran
 }
 
 func (c *call) letGo(h *sim.Host, m *sim.Machine) reply {
-	a, power := c.allocationOf(m), c.power(h)
+	a := c.allocationOf(m)
+	power := c.power(h)
 	c.noteRelease(m, c.erases())
-	a.Erase, a.Wipe = c.erases(), c.wipe()
+	a.Erase = c.erases()
+	a.Wipe = c.wipe()
 	c.world.Delete(m)
 	switch {
 	case c.composed[h.ID] != nil:
 		v := c.view(h)
-		v.PowerState, m.Phase = power, sim.Gone
+		v.PowerState = power
+		m.Phase = sim.Gone
 		c.world.Hosts = slices.DeleteFunc(slices.Clone(c.world.Hosts), func(other *sim.Host) bool { return other == h })
 		c.indexed = nil
 		return c.one(v)
@@ -96,8 +107,10 @@ func (c *call) powerFailed(h *sim.Host, meanwhile Status) reply {
 	if c.Version < V35 {
 		return text(http.StatusServiceUnavailable, "Failed talking to node's BMC: the power command was refused.")
 	}
-	a, wait := c.allocationOf(h.Holder()), c.quirks[h.ID].PowerFailsAfter
-	a.interim, a.interimEnds = meanwhile, time.Now().Add(wait)
+	a := c.allocationOf(h.Holder())
+	wait := c.quirks[h.ID].PowerFailsAfter
+	a.interim = meanwhile
+	a.interimEnds = time.Now().Add(wait)
 	return text(http.StatusInternalServerError, "Workflow execution failed").after(wait)
 }
 
@@ -109,7 +122,8 @@ func unroutable(h *sim.Host) reply {
 // markBroken begins a release, and does not finish it if the machine is on. Its annotations
 // then stay on the host, whoever has it next.
 func (c *call) markBroken(h *sim.Host) reply {
-	m, isOn := h.Holder(), c.power(h) != "off"
+	m := h.Holder()
+	isOn := c.power(h) != "off"
 	if locked(h) || (m != nil && m.Owner != c.user) {
 		return forbidden()
 	}
@@ -119,7 +133,9 @@ func (c *call) markBroken(h *sim.Host) reply {
 	case m == nil:
 	case isOn && c.Version >= V37:
 		a := c.allocationOf(m)
-		a.agentCleared, a.seriesCleared, a.releasedUninstalled = true, true, !m.Ran
+		a.agentCleared = true
+		a.seriesCleared = true
+		a.releasedUninstalled = !m.Ran
 	case isOn:
 		c.disown(h)
 	default:
@@ -157,7 +173,8 @@ func (c *call) commission(h *sim.Host) reply {
 // disown takes a host from its owner, and leaves its annotations.
 func (s *Server) disown(h *sim.Host) {
 	if m := h.Holder(); m != nil {
-		s.leftovers[h.ID], m.Phase = maps.Clone(m.Meta), sim.Gone
+		s.leftovers[h.ID] = maps.Clone(m.Meta)
+		m.Phase = sim.Gone
 		s.allocationOf(m).disowned = true
 	}
 }

@@ -41,7 +41,9 @@ func (r reply) as(contentType string) reply {
 
 func text(status int, format string, args ...any) reply {
 	body := fmt.Sprintf(format, args...)
-	return reply{status: status, contentType: "text/plain; charset=utf-8", body: func(w io.Writer) { _, _ = io.WriteString(w, body) }}
+	return reply{status: status, contentType: "text/plain; charset=utf-8", body: func(w io.Writer) {
+		_, _ = io.WriteString(w, body)
+	}}
 }
 
 func page(status int) reply {

@@ -118,15 +118,18 @@ var endpoints = map[route]endpoint{
 	{"GET", "maas", false, "get_config"}: {sim.Read, "get_config", (*call).readSetting},
 	{"GET", "nodes", true, "download"}:   {sim.Read, "download", onHost((*call).installationLog)},
 
-	{"POST", "machines", false, "allocate"}:                {sim.Launch, "allocate", (*call).allocate},
-	{"POST", "machines", true, "set_workload_annotations"}: {sim.Mark, "set_workload_annotations", onHost((*call).annotate)},
-	{"POST", "machines", true, "deploy"}:                   {sim.Start, "deploy", onHost((*call).deploy)},
-	{"POST", "machines", true, "release"}:                  {sim.Delete, "release", onHost((*call).release)},
-	{"POST", "machines", true, "mark_broken"}:              {sim.Mark, "mark_broken", onHost((*call).markBroken)},
-	{"POST", "machines", true, "mark_fixed"}:               {sim.Mark, "mark_fixed", onHost((*call).markFixed)},
-	{"POST", "machines", true, "commission"}:               {sim.Mark, "commission", onHost((*call).commission)},
-	{"PUT", "machines", true, ""}:                          {sim.Mark, "update", onHost((*call).rename)},
-	{"POST", "tags", true, "update_nodes"}:                 {sim.Mark, "update_nodes", (*call).tagMachines},
+	{"POST", "machines", false, "allocate"}: {sim.Launch, "allocate", (*call).allocate},
+
+	{"POST", "machines", true, "set_workload_annotations"}: {
+		sim.Mark, "set_workload_annotations", onHost((*call).annotate),
+	},
+	{"POST", "machines", true, "deploy"}:      {sim.Start, "deploy", onHost((*call).deploy)},
+	{"POST", "machines", true, "release"}:     {sim.Delete, "release", onHost((*call).release)},
+	{"POST", "machines", true, "mark_broken"}: {sim.Mark, "mark_broken", onHost((*call).markBroken)},
+	{"POST", "machines", true, "mark_fixed"}:  {sim.Mark, "mark_fixed", onHost((*call).markFixed)},
+	{"POST", "machines", true, "commission"}:  {sim.Mark, "commission", onHost((*call).commission)},
+	{"PUT", "machines", true, ""}:             {sim.Mark, "update", onHost((*call).rename)},
+	{"POST", "tags", true, "update_nodes"}:    {sim.Mark, "update_nodes", (*call).tagMachines},
 }
 
 // routeOf reads a request's route, and the name of the item in its path. The
@@ -136,11 +139,12 @@ func routeOf(r *http.Request) (_ route, name string) {
 	// Of a node, only that result is served.
 	if strings.HasPrefix(path, "nodes/") {
 		node, isLog := strings.CutSuffix(path, "results/current-installation/")
-		path, ok = node, isLog
+		path = node
+		ok = isLog
 	}
 	parts := strings.Split(path, "/")
 	op, inPath := strings.CutPrefix(parts[len(parts)-1], "op-")
-	if !ok || len(parts) < 2 || len(parts) > 3 || op != "" && !inPath {
+	if !ok || len(parts) < 2 || len(parts) > 3 || (op != "" && !inPath) {
 		return route{}, ""
 	}
 	if !inPath {
@@ -197,7 +201,8 @@ func (c *call) readForm(r *http.Request) bool {
 	if err != nil {
 		return false
 	}
-	r.Body, c.body = io.NopCloser(bytes.NewReader(body)), string(body)
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	c.body = string(body)
 	switch media, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); media {
 	case "application/json":
 		return false

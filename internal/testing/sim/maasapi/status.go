@@ -84,7 +84,8 @@ func (c *call) hasRoom(zone string) bool {
 // agentName is cleared on entering Releasing, long before the owner is.
 func (c *call) agentName(h *sim.Host) string {
 	m := h.Holder()
-	if status := c.status(h); m == nil || status == Releasing || status == FailedReleasing || c.allocationOf(m).agentCleared {
+	status := c.status(h)
+	if m == nil || status == Releasing || status == FailedReleasing || c.allocationOf(m).agentCleared {
 		return ""
 	}
 	return c.allocationOf(m).AgentName

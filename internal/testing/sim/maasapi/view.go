@@ -81,7 +81,9 @@ func (c *call) view(h *sim.Host) view {
 		v.IPAddresses = append([]string{m.IP}, c.quirks[h.ID].MoreAddresses...)
 	}
 	if img, ok := c.image(m.Image); ok && !c.seriesCleared(h) {
-		v.OSystem, v.DistroSeries, v.HWEKernel = img.os, img.series, orNull(c.allocationOf(m).Kernel)
+		v.OSystem = img.os
+		v.DistroSeries = img.series
+		v.HWEKernel = orNull(c.allocationOf(m).Kernel)
 	}
 	method := c.allocationOf(m).method
 	v.Ephemeral = method == Ephemeral
@@ -144,7 +146,8 @@ func (v view) write(w io.Writer, lean bool) {
 	_, _ = w.Write(bytes.TrimSuffix(marshal(v), []byte("}")))
 	rest := `,"blockdevice_set":[` + disk + `],"interface_set":[` + strings.Join(nics, ",") + `]`
 	if !lean {
-		rest += `,"boot_disk":` + disk + `,"physicalblockdevice_set":[` + disk + `],"boot_interface":` + nics[0] + parts.others
+		rest += `,"boot_disk":` + disk + `,"physicalblockdevice_set":[` + disk + `]`
+		rest += `,"boot_interface":` + nics[0] + parts.others
 		rest = strings.ReplaceAll(rest, recordedID, v.SystemID) + `,"owner_data":` + string(marshal(v.Annotations))
 	}
 	_, _ = io.WriteString(w, rest+"}")
@@ -181,7 +184,8 @@ var recorded = sync.OnceValue(func() parts {
 		return out.String()
 	}
 	p := parts{disk: take("boot_disk"), nic: take("boot_interface")}
-	for _, name := range append(slices.Collect(maps.Keys(own)), "blockdevice_set", "physicalblockdevice_set", "interface_set", "owner_data") {
+	assembled := []string{"blockdevice_set", "physicalblockdevice_set", "interface_set", "owner_data"}
+	for _, name := range slices.AppendSeq(assembled, maps.Keys(own)) {
 		delete(fields, name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {

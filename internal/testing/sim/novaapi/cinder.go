@@ -47,7 +47,8 @@ func (s *Server) listVolumeTypes(*call) reply {
 
 // listStorageZones shows a zone whose backend is down as available.
 func (s *Server) listStorageZones(c *call) reply {
-	return jsonReply(http.StatusOK, object{"availabilityZoneInfo": views(s.storageZones(c.world), func(zone string) object {
+	zones := s.storageZones(c.world)
+	return jsonReply(http.StatusOK, object{"availabilityZoneInfo": views(zones, func(zone string) object {
 		return object{"zoneName": zone, "zoneState": object{"available": s.settings.Storage.Faults[zone] != BackendDisabled}}
 	})})
 }
@@ -72,7 +73,8 @@ func (s *Server) createVolume(c *call) reply {
 		}
 	}
 	c.decode(&body)
-	asked, quota := body.Volume, s.settings.Storage.Quota
+	asked := body.Volume
+	quota := s.settings.Storage.Quota
 	kind, hasType := findNamed(s.settings.VolumeTypes, cmp.Or(asked.Type, s.settings.VolumeTypes[0].ID))
 	image, hasImage := find(s.settings.Images, func(i Image) bool { return i.ID == asked.ImageRef })
 	zone := s.zoneForVolume(c.world, asked.Zone, kind.Name)
@@ -82,13 +84,15 @@ func (s *Server) createVolume(c *call) reply {
 	case !hasImage && asked.ImageRef != "":
 		return *badRequest("Invalid image identifier or unable to access requested image.")
 	case asked.Size < max(1, image.MinDiskGiB):
-		return *badRequest("Invalid input received: Volume size %dGB cannot be smaller than the image minDisk size %dGB.", asked.Size, image.MinDiskGiB)
+		return *badRequest("Invalid input received: Volume size %dGB cannot be smaller than the image minDisk size %dGB.",
+			asked.Size, image.MinDiskGiB)
 	case zone == "":
 		return *badRequest("Availability zone '%s' is invalid.", asked.Zone)
 	case quota > 0 && s.volumesUsed(c) >= quota:
 		return jsonReply(http.StatusRequestEntityTooLarge, object{"overLimit": object{
 			"code": 413, "retryAfter": "0",
-			"message": fmt.Sprintf("VolumeLimitExceeded: Maximum number of volumes allowed (%d) exceeded for quota 'volumes'.", quota),
+			"message": fmt.Sprintf("VolumeLimitExceeded: Maximum number of volumes allowed (%d) exceeded for quota 'volumes'.",
+				quota),
 		}})
 	}
 	d := s.newDisk(Disk{
@@ -172,8 +176,10 @@ func deleteVolumeMetadata(c *call, d *Disk) reply {
 
 func deleteVolume(c *call, d *Disk) reply {
 	isAttached := d.data != nil && d.server != nil
-	if d.Snapshots > 0 || isAttached || d.Status != "available" && d.Status != "error" {
-		return *badRequest("Invalid volume: Volume status must be available or error or error_restoring or error_extending or " +
+	isAtRest := d.Status == "available" || d.Status == "error"
+	if d.Snapshots > 0 || isAttached || !isAtRest {
+		return *badRequest("Invalid volume: Volume status must be available or error or error_restoring " +
+			"or error_extending or " +
 			"error_managing and must not be migrating, attached, belong to a group, have snapshots, awaiting a transfer, " +
 			"or be disassociated from snapshots after volume transfer.")
 	}
@@ -190,7 +196,8 @@ func (s *Server) resolveDisk(c *call, o *order, device blockDevice) *reply {
 	if refusal != nil {
 		return refusal
 	}
-	o.disk, o.Server.ImageRef = d, d.imageID
+	o.disk = d
+	o.Server.ImageRef = d.imageID
 	o.creation.Volume = &Volume{d.SizeGiB, d.Type, device.DeleteOnTermination}
 	o.creation.VolumeZone = d.Zone
 	return nil
@@ -207,11 +214,13 @@ func (s *Server) reservable(c *call, o *order, device blockDevice) (*Disk, *repl
 	case d.Status != "available":
 		return nil, cannotReserve(d)
 	case s.settings.Storage.SameZoneOnly && d.Zone != o.Server.Zone:
-		return nil, badRequest("The availability zone between the server and its attached volumes do not match: Server and volumes are not in the same availability zone. Server is in: %s. Volumes are in: %s.", o.Server.Zone, d.Zone)
+		return nil, badRequest("The availability zone between the server and its attached volumes do not match: Server and "+
+			"volumes are not in the same availability zone. Server is in: %s. Volumes are in: %s.", o.Server.Zone, d.Zone)
 	}
 	return d, nil
 }
 
 func cannotReserve(d *Disk) *reply {
-	return badRequest("Invalid volume: Invalid input received: Invalid volume: Volume %s status must be available or downloading to reserve, but the current status is %s. (HTTP 400) (Request-ID: req-0)", d.ID, d.Status)
+	return badRequest("Invalid volume: Invalid input received: Invalid volume: Volume %s status must be available or "+
+		"downloading to reserve, but the current status is %s. (HTTP 400) (Request-ID: req-0)", d.ID, d.Status)
 }

@@ -109,7 +109,8 @@ func (s *Server) checkSchema(c *call, o *order) *reply {
 		return invalid("server", string(c.body), "'networks' is a required property")
 	case body.Name == "" || len(body.Name) > 255:
 		return invalid("name", body.Name, "It must have 1 to 255 characters")
-	case len(body.Tags) > 50 || slices.ContainsFunc(body.Tags, func(tag string) bool { return !validTag.MatchString(tag) }):
+	case len(body.Tags) > 50,
+		slices.ContainsFunc(body.Tags, func(tag string) bool { return !validTag.MatchString(tag) }):
 		return invalid("tags", body.Tags, "It does not match '^[^,/]*$'")
 	case err != nil || len(body.UserData) > 65535:
 		return invalid("user_data", body.UserData, "It is too long, or not a 'base64'")
@@ -150,11 +151,14 @@ func (s *Server) resolveVolume(c *call, o *order) *reply {
 	kind, known := findNamed(s.settings.VolumeTypes, device.Type)
 	switch {
 	case device.Type != "" && c.version < 67:
-		return badRequest("Invalid input for field/attribute 0. Value: %v. Additional properties are not allowed ('volume_type' was unexpected)", device)
+		return badRequest("Invalid input for field/attribute 0. Value: %v. Additional properties are not allowed "+
+			"('volume_type' was unexpected)", device)
 	case device.Type != "" && !known:
 		return badRequest("Volume type %s could not be found.", device.Type)
-	case device.BootIndex == nil || *device.BootIndex != 0 || device.Source != "image" || device.Destination != "volume" || o.Server.ImageRef != "":
-		return badRequest("Block Device Mapping is Invalid: Boot sequence for the instance and image/block device mapping combination is not valid.")
+	case device.BootIndex == nil || *device.BootIndex != 0,
+		device.Source != "image" || device.Destination != "volume" || o.Server.ImageRef != "":
+		return badRequest("Block Device Mapping is Invalid: Boot sequence for the instance and image/block device mapping " +
+			"combination is not valid.")
 	case device.Size < 1:
 		return badRequest("Images with destination_type 'volume' need to have a non-zero size specified")
 	}
@@ -208,7 +212,8 @@ func (s *Server) resolveNetworks(c *call, o *order) *reply {
 		if !found {
 			return badRequest("Network %s could not be found.", asked.UUID)
 		}
-		o.networks, o.creation.Networks = append(o.networks, network), append(o.creation.Networks, network.Name)
+		o.networks = append(o.networks, network)
+		o.creation.Networks = append(o.creation.Networks, network.Name)
 	}
 	return nil
 }
@@ -228,8 +233,10 @@ func (s *Server) resolveAccess(_ *call, o *order) *reply {
 	if o.Hints.Group != "" && !found {
 		return badRequest("Instance group %s could not be found.", o.Hints.Group)
 	}
-	o.creation.KeyPair, o.creation.ServerGroup = o.Server.KeyName, group.Name
-	o.creation.ConfigDrive, o.creation.Tags = o.Server.ConfigDrive, o.Server.Tags
+	o.creation.KeyPair = o.Server.KeyName
+	o.creation.ServerGroup = group.Name
+	o.creation.ConfigDrive = o.Server.ConfigDrive
+	o.creation.Tags = o.Server.Tags
 	return nil
 }
 
@@ -284,9 +291,15 @@ func (s *Server) build(c *call, o *order) *record {
 	var fault string
 	m.Failure, fault = s.doom(c, o, m)
 	r := s.record(c.world.Add(m, nil))
-	r.creation, r.flavor, r.imageID, r.tags, r.fault = o.creation, o.flavor, o.image.ID, o.Server.Tags, fault
+	r.creation = o.creation
+	r.flavor = o.flavor
+	r.imageID = o.image.ID
+	r.tags = o.Server.Tags
+	r.fault = fault
 	if o.disk != nil {
-		r.disk, o.disk.server, o.disk.DeleteOnTermination = o.disk, r, o.creation.Volume.DeleteOnTermination
+		r.disk = o.disk
+		o.disk.server = r
+		o.disk.DeleteOnTermination = o.creation.Volume.DeleteOnTermination
 		o.disk.become("reserved")
 	}
 	for _, device := range o.dataDevices {
@@ -336,7 +349,8 @@ func (s *Server) doom(c *call, o *order, m sim.Machine) (sim.Failure, string) {
 		return sim.NoRoom, ""
 	}
 	if o.creation.Volume != nil && o.creation.VolumeZone == "" {
-		return sim.BadBoot, "Build of instance " + m.ID + " aborted: Invalid input received: Availability zone '" + m.Zone + "' is invalid."
+		return sim.BadBoot,
+			"Build of instance " + m.ID + " aborted: Invalid input received: Availability zone '" + m.Zone + "' is invalid."
 	}
 	aborted := "Build of instance " + m.ID + " aborted: Failed to allocate the network(s)"
 	for _, n := range o.networks {
@@ -344,7 +358,8 @@ func (s *Server) doom(c *call, o *order, m sim.Machine) (sim.Failure, string) {
 			return sim.BadBoot, aborted + ", not rescheduling."
 		}
 		if (n.Addresses > 0 && s.portsOn(n) >= n.Addresses) || slices.Contains(n.FullSegments, m.Zone) {
-			return sim.BadBoot, aborted + " with error No fixed IP addresses available for network: " + n.ID + ", not rescheduling."
+			return sim.BadBoot,
+				aborted + " with error No fixed IP addresses available for network: " + n.ID + ", not rescheduling."
 		}
 	}
 	return "", ""

@@ -32,7 +32,9 @@ func (s *Server) followData(w *sim.World, d *Disk) {
 	if d.Status == "extending" {
 		s.finishExtending(w, d)
 	}
-	d.Zone, d.SizeGiB, d.Metadata = v.Zone, int(v.SizeGiB), v.Meta
+	d.Zone = v.Zone
+	d.SizeGiB = int(v.SizeGiB)
+	d.Metadata = v.Meta
 	if holder := v.Holder(); holder != nil && holder.Phase == sim.Failed && holder.Failure == sim.BadBoot {
 		w.DetachVolume(v)
 	}
@@ -99,7 +101,8 @@ func extendVolume(c *call, d *Disk) reply {
 		return *badRequest("Invalid volume: Volume %s status must be '{'status': 'available'}' to extend, currently %s.",
 			d.ID, d.Status)
 	}
-	d.extendTo, d.beforeExtending = body.Extend.Size, d.Status
+	d.extendTo = body.Extend.Size
+	d.beforeExtending = d.Status
 	d.become("extending")
 	return reply{status: http.StatusAccepted}
 }
@@ -132,7 +135,8 @@ func (s *Server) attachVolume(c *call, r *record) reply {
 		return *badRequest("Invalid volume: Instance %s and volume %s are not in the same availability_zone. "+
 			"Instance is in %s. Volume is in %s", r.ID, d.ID, r.Zone, d.Zone)
 	case s.hostIsOutOfReach(c.world, r):
-		return *novaError(http.StatusInternalServerError, "Unexpected API Error. <class 'oslo_messaging.exceptions.MessagingTimeout'>")
+		return *novaError(http.StatusInternalServerError,
+			"Unexpected API Error. <class 'oslo_messaging.exceptions.MessagingTimeout'>")
 	}
 	r.act("attach_volume")
 	d.reserve(c.world, r, blockDevice{Tag: asked.Tag, DeleteOnTermination: asked.DeleteOnTermination})
@@ -156,7 +160,8 @@ func (s *Server) updateAttachment(c *call, r *record) reply {
 	case asked.VolumeID == "" || (c.version < 85 && asked.DeleteOnTermination != nil):
 		return *badRequest("Invalid input for field/attribute volumeAttachment.")
 	case c.version < 85 || asked.VolumeID != c.PathValue("volume"):
-		return *novaError(http.StatusForbidden, "Policy doesn't allow os_compute_api:os-volumes-attachments:swap to be performed.")
+		return *novaError(http.StatusForbidden,
+			"Policy doesn't allow os_compute_api:os-volumes-attachments:swap to be performed.")
 	case !found || d.server != r:
 		return *novaError(http.StatusNotFound, "No volume Block Device Mapping with id %s.", asked.VolumeID)
 	}
@@ -170,7 +175,9 @@ func (s *Server) updateAttachment(c *call, r *record) reply {
 }
 
 func (d *Disk) reserve(w *sim.World, r *record, how blockDevice) {
-	d.server, d.Tag, d.DeleteOnTermination = r, how.Tag, how.DeleteOnTermination
+	d.server = r
+	d.Tag = how.Tag
+	d.DeleteOnTermination = how.DeleteOnTermination
 	d.become("reserved")
 	w.AttachVolume(d.data, r.Machine)
 }

@@ -24,7 +24,8 @@ func (s *Server) AddForeign(owner, zone, image string) (id string) {
 		r.creation = Creation{Zone: zone, Flavor: r.flavor.Name, Networks: []string{network.Name}, Tags: r.tags}
 		r.ports = []*port{s.newPort(network, r)}
 		r.IP = r.ports[0].address
-		r.Phase, r.Ran = sim.Running, true
+		r.Phase = sim.Running
+		r.Ran = true
 		s.record(r.Machine)
 	})
 	return id

@@ -77,9 +77,11 @@ type login struct {
 func (s *Server) createToken(c *call) reply {
 	var body struct{ Auth login }
 	if !c.decode(&body) {
-		return jsonReply(http.StatusBadRequest, object{"error": object{"code": 400, "title": "Bad Request", "message": "Invalid JSON."}})
+		return jsonReply(http.StatusBadRequest,
+			object{"error": object{"code": 400, "title": "Bad Request", "message": "Invalid JSON."}})
 	}
-	identity, scope := body.Auth.Identity, body.Auth.Scope
+	identity := body.Auth.Identity
+	scope := body.Auth.Scope
 	if slices.Contains(identity.Methods, "application_credential") {
 		credential := identity.Credential
 		user := userOfID("credential", credential.ID)
@@ -94,12 +96,14 @@ func (s *Server) createToken(c *call) reply {
 		case user == "" || credential.Secret != Password:
 			return unauthorized(needsAuthentication)
 		case scope != nil:
-			return unauthorized("Error authenticating with application credential: Application credentials cannot request a scope.")
+			return unauthorized("Error authenticating with application credential: Application credentials " +
+				"cannot request a scope.")
 		}
 		return s.issue(c, user, true)
 	}
 	user := identity.Password.User.user("user")
-	if user == "" || identity.Password.User.Password != Password || scope != nil && scope.Project.user("project") != user {
+	isOutOfScope := scope != nil && scope.Project.user("project") != user
+	if user == "" || identity.Password.User.Password != Password || isOutOfScope {
 		return unauthorized(needsAuthentication)
 	}
 	return s.issue(c, user, scope != nil)
@@ -107,8 +111,10 @@ func (s *Server) createToken(c *call) reply {
 
 func (s *Server) issue(c *call, user string, scoped bool) reply {
 	const stamp = "2006-01-02T15:04:05.000000Z"
-	now, domain := time.Now().UTC(), Named{"default", "Default"}
-	id, expires := "token-"+strconv.Itoa(s.nextNumber()), now.Add(s.settings.TokenLife)
+	now := time.Now().UTC()
+	domain := Named{"default", "Default"}
+	id := "token-" + strconv.Itoa(s.nextNumber())
+	expires := now.Add(s.settings.TokenLife)
 	body := object{
 		"issued_at": now.Format(stamp), "expires_at": expires.Format(stamp),
 		"user": object{"id": UserID(user), "name": user, "domain": domain},
@@ -129,13 +135,15 @@ func (s *Server) catalog(base string) []object {
 		var endpoints []object
 		for _, region := range s.settings.Regions {
 			for _, visibility := range []string{"public", "internal"} {
-				endpoints = append(endpoints, object{"interface": visibility, "region": region, "region_id": region, "url": base + path})
+				endpoints = append(endpoints,
+					object{"interface": visibility, "region": region, "region_id": region, "url": base + path})
 			}
 		}
 		return object{"type": kind, "endpoints": endpoints}
 	}
 	services := []object{
-		service("identity", AuthPath), service("compute", computePath), service("image", imagePath), service("network", networkPath),
+		service("identity", AuthPath), service("compute", computePath), service("image", imagePath),
+		service("network", networkPath),
 	}
 	if len(s.settings.VolumeTypes) > 0 {
 		services = append(services, service("volumev3", volumePath))
@@ -153,5 +161,6 @@ func (s *Server) authenticate(c *call) bool {
 }
 
 func unauthorized(message string) reply {
-	return jsonReply(http.StatusUnauthorized, object{"error": object{"code": 401, "title": "Unauthorized", "message": message}})
+	return jsonReply(http.StatusUnauthorized,
+		object{"error": object{"code": 401, "title": "Unauthorized", "message": message}})
 }

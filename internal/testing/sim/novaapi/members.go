@@ -56,7 +56,8 @@ func (s *Server) createMember(c *call, p *pool) reply {
 	var body struct{ Member memberFields }
 	c.decode(&body)
 	asked := body.Member
-	refusal, refused := firstRefusal(s.refuseFields(asked), s.refuseOverQuota(c, 1), s.refuseBusy(p), p.refuseDuplicate(asked))
+	refusal, refused := firstRefusal(
+		s.refuseFields(asked), s.refuseOverQuota(c, 1), s.refuseBusy(p), p.refuseDuplicate(asked))
 	if refused {
 		return refusal
 	}

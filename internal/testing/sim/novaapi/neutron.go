@@ -47,9 +47,12 @@ func (ip *floatingIP) attach(p *port) {
 	switch {
 	case p == nil:
 	case p.kept != nil:
-		p.floating, p.kept.PublicIP, ip.lastServer = ip, ip.address, nil
+		p.floating = ip
+		p.kept.PublicIP = ip.address
+		ip.lastServer = nil
 	default:
-		p.floating, ip.lastServer = ip, p.server
+		p.floating = ip
+		ip.lastServer = p.server
 	}
 }
 
@@ -59,7 +62,9 @@ func (ip *floatingIP) view() object {
 		"floating_network_id": ip.networkID, "port_id": nil, "fixed_ip_address": nil, "port_details": nil,
 	}
 	if p := ip.livePort(); p != nil {
-		view["port_id"], view["fixed_ip_address"], view["port_details"] = p.id, p.address, object{"device_id": p.deviceID()}
+		view["port_id"] = p.id
+		view["fixed_ip_address"] = p.address
+		view["port_details"] = object{"device_id": p.deviceID()}
 	}
 	return view
 }
@@ -107,7 +112,8 @@ func (s *Server) ports(c *call, serverIDs ...string) (ports []*port) {
 }
 
 func (s *Server) listNetworks(c *call) reply {
-	return linkedPage(c, "networks", s.settings.Networks, func(n Network) string { return n.ID }, all, func(n Network) object {
+	id := func(n Network) string { return n.ID }
+	return linkedPage(c, "networks", s.settings.Networks, id, all, func(n Network) object {
 		view := object{
 			"id": n.ID, "name": n.Name, "project_id": ProjectID("admin"), "subnets": []string{ID("subnet", n.ID)},
 			"shared": !n.External, "router:external": n.External, "status": "ACTIVE",
@@ -128,7 +134,8 @@ func (s *Server) listSubnets(c *call) reply {
 }
 
 func (s *Server) listSecurityGroups(c *call) reply {
-	return linkedPage(c, "security_groups", s.settings.SecurityGroups, func(g Named) string { return g.ID }, all, func(g Named) object {
+	id := func(g Named) string { return g.ID }
+	return linkedPage(c, "security_groups", s.settings.SecurityGroups, id, all, func(g Named) object {
 		return object{"id": g.ID, "name": g.Name, "project_id": ProjectID(c.owner)}
 	})
 }
@@ -141,16 +148,18 @@ func (s *Server) listPorts(c *call) reply {
 	hasName := func(p *port) bool {
 		return name == "" || (p.kept != nil && strings.EqualFold(p.kept.Meta["name"], name))
 	}
-	return linkedPage(c, "ports", ports, func(p *port) string { return p.id }, hasName, func(p *port) object { return p.view(c.owner) })
+	id := func(p *port) string { return p.id }
+	return linkedPage(c, "ports", ports, id, hasName, func(p *port) object { return p.view(c.owner) })
 }
 
 func (s *Server) listFloatingIPs(c *call) reply {
 	query := c.URL.Query()
-	return linkedPage(c, "floatingips", s.floatingIPs, func(ip *floatingIP) string { return ip.id }, func(ip *floatingIP) bool {
+	id := func(ip *floatingIP) string { return ip.id }
+	return linkedPage(c, "floatingips", s.floatingIPs, id, func(ip *floatingIP) bool {
 		p := ip.livePort()
 		return ip.owner == c.owner &&
 			(!query.Has("description") || query.Get("description") == ip.description) &&
-			(!query.Has("port_id") || p != nil && slices.Contains(query["port_id"], p.id))
+			(!query.Has("port_id") || (p != nil && slices.Contains(query["port_id"], p.id)))
 	}, (*floatingIP).view)
 }
 
@@ -172,7 +181,8 @@ func (s *Server) createFloatingIP(c *call) reply {
 	case !found:
 		return neutronError(http.StatusNotFound, "NetworkNotFound", "Network %s could not be found.", asked.NetworkID)
 	case !network.External:
-		return neutronError(http.StatusBadRequest, "BadRequest", "Bad floatingip request: Network %s is not a valid external network.", network.ID)
+		return neutronError(http.StatusBadRequest, "BadRequest",
+			"Bad floatingip request: Network %s is not a valid external network.", network.ID)
 	case s.floatingIPsOf(c.owner) >= s.settings.FloatingIPQuota:
 		return neutronError(http.StatusConflict, "OverQuota", "Quota exceeded for resources: ['floatingip'].")
 	}
@@ -211,14 +221,16 @@ func (s *Server) associate(c *call, ip *floatingIP, portID, fixedIP string) (ref
 	case !found:
 		return neutronError(http.StatusNotFound, "PortNotFound", "Port %s could not be found.", portID), true
 	case fixedIP != "" && fixedIP != p.address:
-		return neutronError(http.StatusBadRequest, "BadRequest", "Bad floatingip request: Port %s does not have fixed ip %s.", p.id, fixedIP), true
+		return neutronError(http.StatusBadRequest, "BadRequest",
+			"Bad floatingip request: Port %s does not have fixed ip %s.", p.id, fixedIP), true
 	case !p.network.Routed:
 		return neutronError(http.StatusNotFound, "ExternalGatewayForFloatingIPNotFound",
 			"External network %s is not reachable from subnet %s.  Therefore, cannot associate Port %s with a Floating IP.",
 			ip.networkID, ID("subnet", p.network.ID), p.id), true
 	case p.floating != nil && p.floating != ip:
 		return neutronError(http.StatusConflict, "FloatingIPPortAlreadyAssociated",
-			"Cannot associate floating IP %s (%s) with port %s using fixed IP %s, as that fixed IP already has a floating IP on external network %s.",
+			"Cannot associate floating IP %s (%s) with port %s using fixed IP %s, as that fixed IP already has a floating IP "+
+				"on external network %s.",
 			ip.address, ip.id, p.id, p.address, ip.networkID), true
 	}
 	ip.attach(p)
@@ -227,9 +239,12 @@ func (s *Server) associate(c *call, ip *floatingIP, portID, fixedIP string) (ref
 
 func (s *Server) onFloatingIP(handle func(*call, *floatingIP) reply) func(*call) reply {
 	return func(c *call) reply {
-		ip, found := find(s.floatingIPs, func(ip *floatingIP) bool { return ip.id == c.PathValue("id") && ip.owner == c.owner })
+		ip, found := find(s.floatingIPs, func(ip *floatingIP) bool {
+			return ip.id == c.PathValue("id") && ip.owner == c.owner
+		})
 		if !found {
-			return neutronError(http.StatusNotFound, "FloatingIPNotFound", "Floating IP %s could not be found", c.PathValue("id"))
+			return neutronError(http.StatusNotFound, "FloatingIPNotFound",
+				"Floating IP %s could not be found", c.PathValue("id"))
 		}
 		return handle(c, ip)
 	}

@@ -26,9 +26,11 @@ func (s *Server) addOctaviaRoutes() {
 	onPool := func(handle func(*call, *pool) reply) func(*call) reply { return s.onPart("Pool", (*pool).id, handle) }
 	add("GET", "/pools", sim.Read, "list pools", s.listPools)
 	add("GET", "/pools/{id}", sim.Read, "show pool", onPool(s.showPool))
-	add("GET", "/loadbalancers/{id}", sim.Read, "show load balancer", s.onPart("Load Balancer", (*pool).balancerID, s.showBalancer))
+	add("GET", "/loadbalancers/{id}", sim.Read,
+		"show load balancer", s.onPart("Load Balancer", (*pool).balancerID, s.showBalancer))
 	add("GET", "/listeners/{id}", sim.Read, "show listener", s.onPart("Listener", (*pool).listenerID, showListener))
-	add("GET", "/healthmonitors/{id}", sim.Read, "show monitor", s.onPart("Health Monitor", (*pool).monitorID, showMonitor))
+	add("GET", "/healthmonitors/{id}", sim.Read,
+		"show monitor", s.onPart("Health Monitor", (*pool).monitorID, showMonitor))
 
 	add("GET", "/pools/{id}/members", sim.Read, "list members", onPool(listMembers))
 	add("POST", "/pools/{id}/members", sim.Mark, "create member", onPool(s.createMember))
@@ -144,7 +146,8 @@ func showMonitor(c *call, p *pool) reply {
 func octaviaPage[T any](c *call, plural string, items []T, id func(T) string, view func(T) object) reply {
 	items, next, markerFound := page(c, items, id, all)
 	if !markerFound {
-		return octaviaError(http.StatusBadRequest, "Supplied pagination marker '%s' is not valid.", c.URL.Query().Get("marker"))
+		return octaviaError(http.StatusBadRequest,
+			"Supplied pagination marker '%s' is not valid.", c.URL.Query().Get("marker"))
 	}
 	links := []object{}
 	if next != "" {

@@ -50,7 +50,8 @@ func (s *Server) listFlavors(c *call) reply {
 }
 
 func (s *Server) listKeyPairs(c *call) reply {
-	return linkedPage(c, "keypairs", s.settings.KeyPairs, func(name string) string { return name }, all, func(name string) object {
+	id := func(name string) string { return name }
+	return linkedPage(c, "keypairs", s.settings.KeyPairs, id, all, func(name string) object {
 		return object{"keypair": object{"name": name, "type": "ssh"}}
 	})
 }
@@ -114,7 +115,8 @@ func (i Image) isListed(query url.Values) bool {
 
 func (i Image) hasProperties(query url.Values) bool {
 	for key := range query {
-		if !slices.Contains([]string{"name", "limit", "marker", "os_hidden"}, key) && !strings.EqualFold(i.Properties[key], query.Get(key)) {
+		isProperty := !slices.Contains([]string{"name", "limit", "marker", "os_hidden"}, key)
+		if isProperty && !strings.EqualFold(i.Properties[key], query.Get(key)) {
 			return false
 		}
 	}

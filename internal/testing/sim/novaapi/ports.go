@@ -59,8 +59,10 @@ func (p *port) view(owner string) object {
 		view["device_owner"] = "compute:" + p.server.Zone
 	}
 	if p.kept != nil {
-		view["name"], view["description"] = p.kept.Meta["name"], p.kept.Meta["description"]
-		view["security_groups"], view["port_security_enabled"] = append([]string{}, p.securityGroups...), true
+		view["name"] = p.kept.Meta["name"]
+		view["description"] = p.kept.Meta["description"]
+		view["security_groups"] = append([]string{}, p.securityGroups...)
+		view["port_security_enabled"] = true
 		view["created_at"] = stamp(p.created)
 	}
 	return view
@@ -98,17 +100,20 @@ func (s *Server) createPort(c *call) reply {
 	case !found:
 		return neutronError(http.StatusNotFound, "NetworkNotFound", "Network %s could not be found.", body.Port.NetworkID)
 	case network.External && !s.settings.OpenExternalNetworks:
-		return neutronError(http.StatusForbidden, "HTTPForbidden", "Tenant %s not allowed to create port on this network", ProjectID(c.owner))
+		return neutronError(http.StatusForbidden, "HTTPForbidden",
+			"Tenant %s not allowed to create port on this network", ProjectID(c.owner))
 	case s.settings.OutOfPorts:
 		return neutronError(http.StatusConflict, "OverQuota", "Quota exceeded for resources: ['port'].")
 	case network.Addresses > 0 && s.portsOn(network) >= network.Addresses:
-		return neutronError(http.StatusConflict, "IpAddressGenerationFailure", "No more IP addresses available on network %s.", network.ID)
+		return neutronError(http.StatusConflict, "IpAddressGenerationFailure",
+			"No more IP addresses available on network %s.", network.ID)
 	}
 	p := s.newPort(network, nil)
 	if network.Segmented {
 		p.address = ""
 	}
-	p.created, p.securityGroups = time.Now(), []string{ID("security group", "default")}
+	p.created = time.Now()
+	p.securityGroups = []string{ID("security group", "default")}
 	p.kept = &sim.Address{ID: p.id, Owner: c.owner, IP: p.address, Meta: map[string]string{"name": body.Port.Name}}
 	if refusal, refused := s.editPort(p, body); refused {
 		return refusal

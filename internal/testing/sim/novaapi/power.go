@@ -132,6 +132,7 @@ func (s *Server) updateServer(c *call, r *record) reply {
 	if !c.decode(&body) || len([]rune(body.Server.Description)) > 255 {
 		return *badRequest("Invalid input for field/attribute description.")
 	}
-	r.description, r.updated = body.Server.Description, time.Now()
+	r.description = body.Server.Description
+	r.updated = time.Now()
 	return s.showServer(c, r)
 }

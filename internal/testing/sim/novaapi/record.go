@@ -65,14 +65,17 @@ func (s *Server) record(m *sim.Machine) *record {
 	}
 	if r.latest != m.Phase {
 		r.logPowerChange()
-		r.previous, r.latest, r.updated = r.latest, m.Phase, time.Now()
+		r.previous = r.latest
+		r.latest = m.Phase
+		r.updated = time.Now()
 	}
 	return r
 }
 
 // livePorts leaves out the ports that Nova removed with the server or its failed build.
 func (r *record) livePorts() []*port {
-	if r.Phase == sim.Gone || r.Failure != "" && r.Phase != sim.Booting {
+	hasFailed := r.Failure != "" && r.Phase != sim.Booting
+	if r.Phase == sim.Gone || hasFailed {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(r.ports), func(p *port) bool {
@@ -88,7 +91,8 @@ func (r *record) neverScheduled() bool { return r.Failure == sim.NoRoom || r.Fai
 func (s *Server) Created(id string) (creation Creation, found bool) {
 	s.fleet.Do(func(*sim.World) {
 		if r := s.records[id]; r != nil {
-			creation, found = r.creation, true
+			creation = r.creation
+			found = true
 		}
 	})
 	return creation, found
@@ -100,11 +104,13 @@ func (s *Server) Leftovers() []string {
 	var left []string
 	s.fleet.Do(func(w *sim.World) {
 		for _, r := range s.records {
-			soft, volume := r.softDeleted && r.Phase != sim.Gone, r.creation.Volume
+			soft := r.softDeleted && r.Phase != sim.Gone
+			volume := r.creation.Volume
 			if soft {
 				left = append(left, views(r.ports, func(p *port) string { return "port " + p.address + " of server " + r.ID })...)
 			}
-			if volume != nil && r.disk == nil && !r.neverScheduled() && (soft || r.Phase == sim.Gone && !volume.DeleteOnTermination) {
+			hasVolumeFromNova := volume != nil && r.disk == nil && !r.neverScheduled()
+			if hasVolumeFromNova && (soft || (r.Phase == sim.Gone && !volume.DeleteOnTermination)) {
 				left = append(left, "volume of server "+r.ID)
 			}
 		}

@@ -55,7 +55,8 @@ func novaError(status int, format string, args ...any) *reply {
 }
 
 func neutronError(status int, kind, format string, args ...any) reply {
-	return jsonReply(status, object{"NeutronError": object{"type": kind, "message": fmt.Sprintf(format, args...), "detail": ""}})
+	return jsonReply(status,
+		object{"NeutronError": object{"type": kind, "message": fmt.Sprintf(format, args...), "detail": ""}})
 }
 
 func htmlError(status int, message string) reply {
@@ -85,7 +86,8 @@ func page[T any](c *call, items []T, id func(T) string, match func(T) bool) (out
 		if !match(item) {
 			continue
 		}
-		if out = append(out, item); len(out) == size {
+		out = append(out, item)
+		if len(out) == size {
 			query.Set("marker", id(item))
 			return out, query.Encode(), true
 		}
@@ -94,7 +96,9 @@ func page[T any](c *call, items []T, id func(T) string, match func(T) bool) (out
 }
 
 // linkedPage is a page in the form that Nova and Neutron share.
-func linkedPage[T, V any](c *call, plural string, items []T, id func(T) string, match func(T) bool, view func(T) V) reply {
+func linkedPage[T, V any](
+	c *call, plural string, items []T, id func(T) string, match func(T) bool, view func(T) V,
+) reply {
 	items, next, markerFound := page(c, items, id, match)
 	if !markerFound {
 		return *novaError(http.StatusBadRequest, "marker [%s] not found", c.URL.Query().Get("marker"))

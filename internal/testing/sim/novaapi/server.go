@@ -83,7 +83,8 @@ func New(fleet *sim.Fleet) *Server {
 	add("DELETE", computePath+"/servers/{id}/tags", sim.Mark, "delete tags", s.onServer(s.deleteTags))
 	add("PUT", computePath+"/servers/{id}/tags/{tag}", sim.Mark, "add tag", s.despiteLock(addTag))
 	add("DELETE", computePath+"/servers/{id}/tags/{tag}", sim.Mark, "delete tag", s.despiteLock(deleteTag))
-	add("PUT", computePath+"/servers/{id}/os-volume_attachments/{volume}", sim.Mark, "update attachment", s.despiteLock(s.updateAttachment))
+	add("PUT", computePath+"/servers/{id}/os-volume_attachments/{volume}", sim.Mark,
+		"update attachment", s.despiteLock(s.updateAttachment))
 
 	add("GET", imagePath+"/v2/images", sim.Read, "list images", s.listImages)
 	add("GET", imagePath+"/v2/images/{id}", sim.Read, "show image", s.showImage)
@@ -102,7 +103,8 @@ func New(fleet *sim.Fleet) *Server {
 	add("GET", networkPath+"/v2.0/floatingips", sim.Read, "list floating IPs", s.listFloatingIPs)
 	add("POST", networkPath+"/v2.0/floatingips", sim.Start, "create floating IP", s.createFloatingIP)
 	add("PUT", networkPath+"/v2.0/floatingips/{id}", sim.Mark, "update floating IP", s.onFloatingIP(s.updateFloatingIP))
-	add("DELETE", networkPath+"/v2.0/floatingips/{id}", sim.Delete, "delete floating IP", s.onFloatingIP(s.deleteFloatingIP))
+	add("DELETE", networkPath+"/v2.0/floatingips/{id}", sim.Delete,
+		"delete floating IP", s.onFloatingIP(s.deleteFloatingIP))
 	return s
 }
 

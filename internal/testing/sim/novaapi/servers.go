@@ -29,18 +29,20 @@ func (s *Server) listServers(c *call) reply {
 		tags = strings.Split(query.Get("tags"), ",")
 	}
 	match := func(m *sim.Machine) bool {
-		if m.Owner != c.owner || s.inDownCell(m) || m.Phase == sim.Gone && !changes {
+		if m.Owner != c.owner || s.inDownCell(m) || (m.Phase == sim.Gone && !changes) {
 			return false
 		}
 		r := s.record(m)
-		if r.unlisted || r.softDeleted && !changes || r.updated.Before(since) {
+		if r.unlisted || (r.softDeleted && !changes) || r.updated.Before(since) {
 			return false
 		}
-		return !slices.ContainsFunc(tags, func(tag string) bool { return !containsFold(r.liveTags(), tag) }) && name.MatchString(m.Name)
+		lacksTag := slices.ContainsFunc(tags, func(tag string) bool { return !containsFold(r.liveTags(), tag) })
+		return !lacksTag && name.MatchString(m.Name)
 	}
 	machines := slices.Clone(c.world.Machines)
 	slices.Reverse(machines)
-	return linkedPage(c, "servers", machines, func(m *sim.Machine) string { return m.ID }, match, func(m *sim.Machine) serverView {
+	id := func(m *sim.Machine) string { return m.ID }
+	return linkedPage(c, "servers", machines, id, match, func(m *sim.Machine) serverView {
 		v := s.view(c, s.record(m))
 		if m.Failure == sim.NoRoom {
 			v.Fault = nil
@@ -85,7 +87,9 @@ func (s *Server) showServer(c *call, r *record) reply {
 
 func (s *Server) deleteServer(c *call, r *record) reply {
 	if s.settings.SoftDelete && r.Ran && r.Phase != sim.Deleting && !r.HostIsDown {
-		r.softDeleted, r.Phase, r.updated = true, sim.Stopped, time.Now()
+		r.softDeleted = true
+		r.Phase = sim.Stopped
+		r.updated = time.Now()
 	} else {
 		s.remove(c.world, r)
 	}
@@ -99,7 +103,8 @@ func (s *Server) forceDelete(c *call, r *record) reply {
 		return *badRequest("There is no such action")
 	}
 	if s.settings.ForbidForceDelete {
-		return *novaError(http.StatusForbidden, "Policy doesn't allow os_compute_api:os-deferred-delete:force to be performed.")
+		return *novaError(http.StatusForbidden,
+			"Policy doesn't allow os_compute_api:os-deferred-delete:force to be performed.")
 	}
 	s.remove(c.world, r)
 	return reply{status: http.StatusAccepted}
@@ -107,13 +112,15 @@ func (s *Server) forceDelete(c *call, r *record) reply {
 
 // remove ends a server at once where the API has no host to wait for.
 func (s *Server) remove(w *sim.World, r *record) {
-	r.unlisted, r.updated = r.Phase == sim.Held, time.Now()
+	r.unlisted = r.Phase == sim.Held
+	r.updated = time.Now()
 	if r.unlisted || r.neverScheduled() || s.settings.HostsDown[r.Zone] {
 		r.Phase = sim.Gone
 	}
 	w.Delete(r.Machine)
 	if r.HostIsDown {
-		r.Phase, r.GoneAt = sim.Gone, time.Now()
+		r.Phase = sim.Gone
+		r.GoneAt = time.Now()
 	}
 	s.record(r.Machine)
 }

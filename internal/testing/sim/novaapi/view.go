@@ -72,7 +72,8 @@ func (s *Server) view(c *call, r *record) serverView {
 	}
 	v.Status, v.VMState = r.status()
 	v.Task = orNull(r.task(c.world))
-	v.PowerState, v.Description = r.powerState(), orNull(r.description)
+	v.PowerState = r.powerState()
+	v.Description = orNull(r.description)
 	v.KeyPair = orNull(r.creation.KeyPair)
 	if r.creation.ConfigDrive {
 		v.ConfigDrive = "True"
@@ -83,7 +84,8 @@ func (s *Server) view(c *call, r *record) serverView {
 	}
 	switch {
 	case r.hasHost(c.world):
-		v.HostID, v.Addresses = "host-in-"+r.Zone, addresses{r.livePorts(), s.settings.StaleAddresses}
+		v.HostID = "host-in-" + r.Zone
+		v.Addresses = addresses{r.livePorts(), s.settings.StaleAddresses}
 	case r.Failure == sim.BadBoot && v.Status == "ERROR":
 		v.Zone = ""
 	default:
@@ -101,7 +103,8 @@ func (s *Server) view(c *call, r *record) serverView {
 	}
 	for _, d := range s.disks {
 		if d.data != nil && d.data.Holder() == r.Machine {
-			v.Volumes = append(v.Volumes, object{"id": d.ID, "delete_on_termination": d.DeleteOnTermination || d.data.GoesWithHolder})
+			v.Volumes = append(v.Volumes,
+				object{"id": d.ID, "delete_on_termination": d.DeleteOnTermination || d.data.GoesWithHolder})
 		}
 	}
 	if c.version >= 47 {
@@ -196,10 +199,12 @@ func (r *record) faultView() *faultView {
 	case r.Failure == sim.NoRoom:
 		fault.Message = cmp.Or(r.fault, noValidHost)
 	case r.Failure == sim.OverQuota:
-		fault.Code, fault.Message = 413, cmp.Or(r.fault, quotaMessage(0, 0))
+		fault.Code = 413
+		fault.Message = cmp.Or(r.fault, quotaMessage(0, 0))
 	case r.Failure == sim.BadBoot:
 		fault.Message = cmp.Or(r.fault,
-			"Exceeded maximum number of retries. Exhausted all hosts available for retrying build failures for instance "+r.ID+".")
+			"Exceeded maximum number of retries. Exhausted all hosts available for retrying build "+
+				"failures for instance "+r.ID+".")
 	default:
 		fault.Message = "libvirtError"
 	}

@@ -85,7 +85,8 @@ type Disk struct {
 
 func (d *Disk) become(status string) {
 	if d.Status != status {
-		d.Status, d.updated = status, time.Now()
+		d.Status = status
+		d.updated = time.Now()
 	}
 }
 
@@ -123,7 +124,8 @@ func (s *Server) RestoreDisk(of Disk) { s.copyDisk(of, "") }
 func (s *Server) copyDisk(d Disk, sourceID string) {
 	d.Metadata = maps.Clone(d.Metadata)
 	d.SourceID = sourceID
-	d.server, d.data = nil, nil
+	d.server = nil
+	d.data = nil
 	s.fleet.Do(func(*sim.World) { s.newDisk(d).become("available") })
 }
 
@@ -164,7 +166,8 @@ func (s *Server) advanceDisks(w *sim.World) {
 
 // isFull reports whether Cinder's scheduler finds no room for the volume in its zone.
 func (s *Server) isFull(w *sim.World, d *Disk) bool {
-	storage, zone := s.settings.Storage, w.Zone(d.Zone)
+	storage := s.settings.Storage
+	zone := w.Zone(d.Zone)
 	backends, limited := storage.TypeBackends[d.Type]
 	hasNoBackend := limited && !slices.Contains(backends, d.Zone)
 	refusesData := d.data != nil && zone != nil && zone.VolumesFull
@@ -199,7 +202,8 @@ func (s *Server) storageZones(w *sim.World) []string {
 
 // zoneForVolume returns where Cinder puts a volume of the type, or "" if it refuses.
 func (s *Server) zoneForVolume(w *sim.World, asked, typeName string) string {
-	storage, zones := s.settings.Storage, s.storageZones(w)
+	storage := s.settings.Storage
+	zones := s.storageZones(w)
 	typeZones, limited := storage.TypeZones[typeName]
 	usable := slices.DeleteFunc(slices.Clone(zones), func(zone string) bool {
 		return limited && !slices.Contains(typeZones, zone)
@@ -219,8 +223,10 @@ func (s *Server) zoneForVolume(w *sim.World, asked, typeName string) string {
 }
 
 func (s *Server) newDisk(d Disk) *Disk {
-	d.ID, d.Status = ID("volume", strconv.Itoa(s.nextNumber())), "creating"
-	d.created, d.updated = time.Now(), time.Now()
+	d.ID = ID("volume", strconv.Itoa(s.nextNumber()))
+	d.Status = "creating"
+	d.created = time.Now()
+	d.updated = time.Now()
 	s.disks = append(s.disks, &d)
 	return &d
 }
@@ -233,7 +239,8 @@ func (s *Server) disk(c *call, id string) (*Disk, bool) {
 func (s *Server) leftoverDisks(w *sim.World) (left []string) {
 	s.advanceDisks(w)
 	for _, d := range s.disks {
-		if d.data == nil && d.Status != "deleting" && (d.server == nil || d.server.Phase == sim.Gone || d.server.softDeleted) {
+		hasNoServer := d.server == nil || d.server.Phase == sim.Gone || d.server.softDeleted
+		if d.data == nil && d.Status != "deleting" && hasNoServer {
 			left = append(left, "volume "+d.Name+", "+d.Status)
 		}
 	}

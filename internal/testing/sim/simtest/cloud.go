@@ -61,13 +61,16 @@ func New(kind Kind, zones ...string) *Cloud {
 	c := &Cloud{Fleet: sim.New(zones...), Kind: kind, URL: nowhere, refusals: &refusals{}}
 	switch kind {
 	case MAAS:
-		c.MAAS, c.Owner = maasapi.New(c.Fleet), maasapi.User
+		c.MAAS = maasapi.New(c.Fleet)
+		c.Owner = maasapi.User
 		c.Handler = c.Serve(refusingFront{c.MAAS, c})
 	case OpenStack:
-		c.Nova, c.Owner = novaapi.New(c.Fleet), novaapi.User
+		c.Nova = novaapi.New(c.Fleet)
+		c.Owner = novaapi.User
 		c.Handler = c.Serve(refusingFront{c.Nova, c})
 	case AWS:
-		c.EC2, c.Owner = ec2api.New(c.Fleet), ec2api.Account
+		c.EC2 = ec2api.New(c.Fleet)
+		c.Owner = ec2api.Account
 		c.Handler = c.Serve(refusingFront{c.EC2, c})
 	}
 	return c
@@ -129,7 +132,8 @@ func (c *Cloud) Driver(ctx context.Context) (cloud.Driver, error) {
 		})
 	default:
 		return aws.New(ctx, aws.Config{
-			Region: ec2api.Region, Endpoint: c.URL, AccessKey: ec2api.KeyFor(c.Owner), SecretKey: ec2api.SecretKey, Transport: transport,
+			Region: ec2api.Region, Endpoint: c.URL, AccessKey: ec2api.KeyFor(c.Owner), SecretKey: ec2api.SecretKey,
+			Transport: transport,
 		})
 	}
 }
@@ -158,7 +162,8 @@ func (c *Cloud) Login() string {
 		return fmt.Sprintf("maas {\n api_url = %q\n api_key = %q\n}", c.URL+"/MAAS", maasapi.Key(c.Owner))
 	case OpenStack:
 		return fmt.Sprintf("openstack {\n auth_url = %q\n user_name = %q\n project_name = %[2]q\n password = %q\n"+
-			" user_domain_name = \"Default\"\n project_domain_name = \"Default\"\n}", c.URL+novaapi.AuthPath, c.Owner, novaapi.Password)
+			" user_domain_name = \"Default\"\n project_domain_name = \"Default\"\n}", c.URL+novaapi.AuthPath, c.Owner,
+			novaapi.Password)
 	default:
 		return fmt.Sprintf("aws {\n endpoint = %q\n region = %q\n access_key = %q\n secret_key = %q\n}",
 			c.URL, ec2api.Region, ec2api.KeyFor(c.Owner), ec2api.SecretKey)

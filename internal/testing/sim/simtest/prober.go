@@ -23,9 +23,8 @@ type Prober struct {
 	NoRoute bool
 	// Missing makes every program one that is not installed.
 	Missing bool
-	// DrainTime is how long a drain takes, and DrainErr how it ends.
-	DrainTime time.Duration
-	DrainErr  error
+	// DrainErr is how a drain ends.
+	DrainErr error
 
 	fleet   *sim.Fleet
 	mu      sync.Mutex
@@ -54,7 +53,7 @@ func (p *Prober) Check(_ context.Context, _ group.HealthCheck, machine placehold
 
 // Drain notes the machine, if the drain succeeds.
 func (p *Prober) Drain(ctx context.Context, _ group.Drain, machine placeholder.Values) error {
-	if err := cloud.Sleep(ctx, p.DrainTime); err != nil {
+	if err := ctx.Err(); err != nil {
 		return err
 	}
 	p.mu.Lock()

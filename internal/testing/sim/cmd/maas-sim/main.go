@@ -127,14 +127,17 @@ func requestPowerOff(ctx context.Context, apiURL, zone string) error {
 // tag makes the call behind "maas admin tag update-nodes TAG add=ID".
 func tag(ctx context.Context, apiURL, name, id string) error {
 	form := strings.NewReader(url.Values{"add": {id}}.Encode())
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, apiURL+"/api/2.0/tags/"+url.PathEscape(name)+"/?op=update_nodes", form)
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost,
+		apiURL+"/api/2.0/tags/"+url.PathEscape(name)+"/?op=update_nodes", form)
 	if err != nil {
 		return err
 	}
-	key, now := strings.Split(maasapi.Key("admin"), ":"), time.Now()
+	key := strings.Split(maasapi.Key("admin"), ":")
+	now := time.Now()
 	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	req.Header.Set("Authorization", fmt.Sprintf(
-		`OAuth oauth_signature_method="PLAINTEXT", oauth_consumer_key=%q, oauth_token=%q, oauth_signature="&%s", oauth_timestamp="%d", oauth_nonce="%d"`,
+		`OAuth oauth_signature_method="PLAINTEXT", oauth_consumer_key=%q, oauth_token=%q, `+
+			`oauth_signature="&%s", oauth_timestamp="%d", oauth_nonce="%d"`,
 		key[0], key[1], key[2], now.Unix(), now.UnixNano()))
 	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
