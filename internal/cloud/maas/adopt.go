@@ -42,7 +42,7 @@ type adoption struct {
 
 // adoptBatch begins no adoption once ctx ends, and sees those under way through until graceCtx does.
 func (c *changer) adoptBatch(ctx, graceCtx context.Context, batch []cloud.Candidate) []adoption {
-	read, readErr := c.lookUpUnlessStopped(ctx, candidateIDs(batch))
+	read, readErr := c.lookUpUnlessStopped(ctx, cloud.IDsOf(batch))
 	adoptions := make([]adoption, len(batch))
 	errs := cloud.EachIndex(len(batch), workers, func(i int) error {
 		a := &adoptions[i]

@@ -76,7 +76,7 @@ func (r *rig) wantAnnotations(want map[string]string) {
 // Machines outlive releases of the provider, so this format must never change.
 func TestStoredMarksOfAnAdoption(t *testing.T) {
 	simulate(t, func(r *rig) {
-		c := candidateFor(strings.ToUpper(r.foreign()))
+		c := candidateFor(r.foreign())
 		c.Marks.Trigger = "11223344"
 		m, err := r.adopt(c)
 		if err != nil || m.ID != "h1" || m.Marks != c.Marks || !m.Adopted || m.State != cloud.Running {

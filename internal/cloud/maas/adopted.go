@@ -92,7 +92,7 @@ func (d *Driver) readAdoptionOrigin(ctx context.Context, n node) (origin, error)
 }
 
 // judgeAdoptions sets aside the adoption marks that our user's nodes have from an earlier deployment.
-// A node of which that cannot be told keeps them, and is unconfirmed. It repeats no request.
+// A node of which that cannot be told keeps them, with a doubt. It repeats no request.
 func (d *Driver) judgeAdoptions(ctx context.Context, user string, found nodesByID) error {
 	nodes := cloud.Keep(slices.Collect(maps.Values(found)), func(n node) bool {
 		return n.Owner.name == user && n.hasAdoptionMarks()
@@ -111,10 +111,13 @@ func (d *Driver) judgeAdoptions(ctx context.Context, user string, found nodesByI
 	}
 
 	for i, n := range nodes {
-		n.unconfirmed = origins[i] == unknownOrigin
+		n.doubt = noDoubt
+		if origins[i] == unknownOrigin {
+			n.doubt = eventsTooShort
+		}
 		if origins[i] == earlierAllocation {
 			logLeftovers(ctx, n)
-			n = n.disowned()
+			n = n.withoutLeftovers()
 		}
 		found[n.ID] = n
 	}

@@ -27,7 +27,7 @@ func (c *changer) allocate(ctx context.Context, req cloud.Request) (node, error)
 	if err == nil {
 		n.agentGroup = req.Marks.Group
 		c.activity.noteLeftover(n.ID, n.serial())
-		return n.disowned(), nil
+		return n.withoutLeftovers(), nil
 	}
 	if worstEffect == didNotHappen {
 		return node{}, c.allocateError(req, err)
@@ -51,7 +51,7 @@ func (c *changer) settleAllocate(
 	if readErr == nil && allocated && unannotated {
 		n.agentGroup = req.Marks.Group
 		tflog.Info(ctx, "an allocation whose reply was lost took effect", map[string]any{"id": n.ID})
-		return n.disowned(), nil
+		return n.withoutLeftovers(), nil
 	}
 
 	// A conflict means that the host is not free, so a try that arrives late is refused too.

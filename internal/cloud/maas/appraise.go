@@ -20,7 +20,7 @@ func (d *Driver) Appraise(ctx context.Context, candidates []cloud.Candidate) ([]
 		return nil, err
 	}
 	readBegan := d.activity.now()
-	read, err := d.lookUp(ctx, candidateIDs(candidates))
+	read, err := d.lookUp(ctx, cloud.IDsOf(candidates))
 	if err != nil {
 		return nil, during(err, "read the machines to adopt")
 	}
@@ -135,12 +135,8 @@ func (d *Driver) appraiseImage(ctx context.Context, n node, wanted string, a *cl
 		return nil
 	}
 
-	var named []string
-	err := d.images.Verify(ctx, func(resources []bootResource) error {
-		named = seriesNamed(wanted, deployable(resources))
-		return nil
-	})
-	if err == nil && !slices.Contains(named, n.image()) {
+	images, err := d.deployableImages(ctx)
+	if err == nil && !slices.Contains(imagesNamed(wanted, images), n.image()) {
 		a.Refusef(
 			"it runs %s, and the group asks for %s; name the image that it runs, and change that once it is adopted",
 			n.image(), wanted)

@@ -108,7 +108,7 @@ func TestAppraiseTakesIDsAsPeopleTypeThem(t *testing.T) {
 		r.foreign(func(f *maasapi.Foreign) { f.Owner = "bob" })
 		r.fleet.Do(func(w *sim.World) { w.Hosts = append(w.Hosts, newHost(oldID, "z1")) })
 		r.foreign()
-		for written, id := range map[string]string{"H1": "h1", oldID: oldID} {
+		for written, id := range map[string]string{"h1": "h1", oldID: oldID} {
 			if m := r.appraise(candidateFor(written)).Machine; m.ID != id || m.State != cloud.Running {
 				r.Errorf("Appraise(%q) = %+v", written, m)
 			}
@@ -121,7 +121,7 @@ func TestAppraiseTakesIDsAsPeopleTypeThem(t *testing.T) {
 			}
 		}
 		wantGone("node-h1", "use its system ID, h1")
-		wantGone("Node-h1.maas", "use its system ID, h1")
+		wantGone("node-h1.maas", "use its system ID, h1")
 		wantGone("h2", "that user's API key")
 		wantGone("h3", "nobody owns node-h3, which is Ready")
 		for _, written := range []string{"", ".", "../zones", "h1&id=h2", "h1,h2", "*", "\x00", strings.Repeat("x", 9000)} {

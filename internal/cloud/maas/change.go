@@ -93,11 +93,11 @@ func (c *changer) confirm(ctx context.Context, m cloud.Machine) (n node, confirm
 		tflog.Debug(ctx, "leaving alone a MAAS machine that is going, gone or someone else's",
 			map[string]any{"id": m.ID, "status": n.StatusName})
 		return n, false, nil
-	case n.unconfirmed && n.hasAdoptionMarks():
+	case n.doubt != noDoubt && n.hasAdoptionMarks():
 		return n, false, cloud.Errorf(cloud.Denied,
 			"its events in MAAS do not reach back to its adoption, so it may be in other use; "+
 				"if it is, delete its annotations that begin with %s, and if not, release it in MAAS", markPrefix)
-	case n.unconfirmed && n.marks().Group != "":
+	case n.doubt != noDoubt && n.marks().Group != "":
 		return n, false, cloud.Errorf(cloud.Transient,
 			"MAAS does not list it under the agent name %s, so it may be in other use; "+
 				"if it is, delete its annotation %s, and if not, release it in MAAS",

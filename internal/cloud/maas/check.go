@@ -73,23 +73,3 @@ func checkNames(
 		return nil
 	})
 }
-
-// collect returns the name of each item.
-func collect[T any](items []T, nameOf func(T) string) []string {
-	names := make([]string, len(items))
-	for i, item := range items {
-		names[i] = nameOf(item)
-	}
-	return names
-}
-
-// newCatalog returns a catalog of the objects that MAAS lists at a path.
-func newCatalog[T object](api *client, path string) *cloud.Catalog[T] {
-	return cloud.NewCatalog(func(ctx context.Context) ([]T, error) {
-		items, err := retried(ctx, func() ([]T, error) { return list[T](ctx, api, path, nil) })
-		if err != nil {
-			return nil, during(err, "read %s", path)
-		}
-		return items, nil
-	})
-}

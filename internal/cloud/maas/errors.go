@@ -94,3 +94,8 @@ func oneLine(text string) string {
 	shortened := fmt.Sprintf("%.600s", line)
 	return strings.TrimSuffix(shortened, ".")
 }
+
+// isWithheld says whether a read failed because this user, or this MAAS, does not allow it.
+func isWithheld(err error) bool {
+	return cloud.KindOf(err) == cloud.Denied || cloud.KindOf(err) == cloud.Invalid
+}

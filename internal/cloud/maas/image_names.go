@@ -9,13 +9,13 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
-// seriesNamed returns the images that a user's name can mean, as os/release, sorted and each once.
+// imagesNamed returns the images that a user's name can mean, as os/release, sorted and each once.
 // It takes the first way of reading the name that fits any image.
-func seriesNamed(name string, images []bootResource) []string {
+func imagesNamed(name string, images []bootResource) []string {
 	for _, fits := range []func(bootResource, string) bool{hasExactName, hasUbuntuVersion, hasShortName} {
 		matching := cloud.Keep(images, func(r bootResource) bool { return fits(r, name) })
 		if len(matching) > 0 {
-			return slices.Compact(slices.Sorted(slices.Values(collect(matching, bootResource.series))))
+			return slices.Compact(slices.Sorted(slices.Values(collect(matching, bootResource.image))))
 		}
 	}
 	return nil
@@ -23,12 +23,12 @@ func seriesNamed(name string, images []bootResource) []string {
 
 // hasExactName takes os/release, a bare release, and Juju's names for an Ubuntu release.
 func hasExactName(r bootResource, name string) bool {
-	series := exactSeries(name)
-	return r.series() == series || strings.HasSuffix(r.series(), "/"+series)
+	image := exactImage(name)
+	return r.image() == image || strings.HasSuffix(r.image(), "/"+image)
 }
 
-// exactSeries spells a name as every MAAS takes it, as far as that needs no list of images.
-func exactSeries(name string) string {
+// exactImage spells a name as every MAAS takes it, as far as that needs no list of images.
+func exactImage(name string) string {
 	if release, ok := cloud.UbuntuRelease(name); ok {
 		return "ubuntu/" + release.Series
 	}
@@ -46,7 +46,7 @@ var jujuBase = regexp.MustCompile(`^([a-z]+)@([0-9.]+)(/stable)?$`)
 // hasShortName takes a name that leaves out the version, as rocky does for custom/rocky9, CentOS's
 // own name for what MAAS calls centos70, and a Juju base.
 func hasShortName(r bootResource, name string) bool {
-	os, release, _ := strings.Cut(strings.ToLower(r.series()), "/")
+	os, release, _ := strings.Cut(strings.ToLower(r.image()), "/")
 	if os == "centos" {
 		release = strings.TrimSuffix(release, "0")
 	}
@@ -61,16 +61,14 @@ func hasShortName(r bootResource, name string) bool {
 
 // distroSeries spells an image for deploy. A name that it cannot place is left for MAAS to judge.
 func (d *Driver) distroSeries(ctx context.Context, name string) string {
-	series := exactSeries(name)
+	image := exactImage(name)
 	if _, isUbuntu := cloud.UbuntuRelease(name); isUbuntu || name == "" {
-		return series
+		return image
 	}
 	// Check has usually read the list already, and has reported whatever is wrong with the name.
-	_ = d.images.Verify(ctx, func(resources []bootResource) error {
-		if named := seriesNamed(name, deployable(resources)); len(named) == 1 {
-			series = named[0]
-		}
-		return nil
-	})
-	return series
+	images, _ := d.deployableImages(ctx)
+	if meant := imagesNamed(name, images); len(meant) == 1 {
+		return meant[0]
+	}
+	return image
 }

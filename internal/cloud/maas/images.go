@@ -1,6 +1,7 @@
 package maas
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -21,8 +22,8 @@ func (r bootResource) isBootLoader() bool {
 	return qualified && (os == "pxelinux" || strings.HasPrefix(os, "grub-"))
 }
 
-// series returns the name in the form os/release.
-func (r bootResource) series() string {
+// image returns the name in the form os/release.
+func (r bootResource) image() string {
 	if !strings.Contains(r.Name, "/") {
 		return "custom/" + r.Name
 	}
@@ -48,6 +49,15 @@ func deployable(resources []bootResource) []bootResource {
 	return cloud.Keep(resources, func(r bootResource) bool { return !r.isBootLoader() })
 }
 
+// deployableImages returns the images as they were last read.
+func (d *Driver) deployableImages(ctx context.Context) (images []bootResource, err error) {
+	err = d.images.Verify(ctx, func(resources []bootResource) error {
+		images = deployable(resources)
+		return nil
+	})
+	return images, err
+}
+
 // checkImage narrows the images by architecture, then series, then kernel, and
 // reports the first of these that leaves none.
 func checkImage(spec cloud.Spec, resources []bootResource) error {
@@ -68,19 +78,19 @@ func checkImage(spec cloud.Spec, resources []bootResource) error {
 
 	if wanted.ImageID != "" {
 		// The name is read against all images, as it is for a launch.
-		named := seriesNamed(wanted.ImageID, deployable(resources))
-		matching := cloud.Keep(images, func(r bootResource) bool { return slices.Contains(named, r.series()) })
+		meant := imagesNamed(wanted.ImageID, deployable(resources))
+		matching := cloud.Keep(images, func(r bootResource) bool { return slices.Contains(meant, r.image()) })
 		if len(matching) == 0 {
 			return cloud.Invalidf(constraints.ImageID, "MAAS has no image %q%s; import it, or use one of %s",
-				wanted.ImageID, scope, cloud.Choices(collect(images, bootResource.series)))
+				wanted.ImageID, scope, cloud.Choices(collect(images, bootResource.image)))
 		}
 		// MAAS itself chooses among the systems that have a release of exactly that name.
-		if len(named) > 1 && !hasExactName(matching[0], wanted.ImageID) {
+		if len(meant) > 1 && !hasExactName(matching[0], wanted.ImageID) {
 			return cloud.Invalidf(constraints.ImageID, "%q can mean several images; name one of %s",
-				wanted.ImageID, cloud.Choices(named))
+				wanted.ImageID, cloud.Choices(meant))
 		}
 		images = matching
-		scope = " of " + matching[0].series() + scope
+		scope = " of " + matching[0].image() + scope
 	}
 
 	return checkKernel(settingsOf(spec).HWEKernel, scope, images)

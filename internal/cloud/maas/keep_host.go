@@ -51,10 +51,6 @@ func (d *Driver) checkBelongings(ctx context.Context, spec cloud.Spec) error {
 	}
 }
 
-func isWithheld(err error) bool {
-	return cloud.KindOf(err) == cloud.Denied || cloud.KindOf(err) == cloud.Invalid
-}
-
 // Warnings implements cloud.Driver.
 func (d *Driver) Warnings(ctx context.Context, spec cloud.Spec) []cloud.Warning {
 	if !settingsOf(spec).KeepHost {

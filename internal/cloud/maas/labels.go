@@ -44,7 +44,8 @@ func checkLabelKey(key string) error {
 	switch {
 	case !labelKeyPattern.MatchString(key) || utf8.RuneCountInString(key) > maxLabelKeyLength:
 		return cloud.Invalidf(cloud.FieldLabels,
-			"MAAS cannot store the label %q; use 1 to 255 letters, digits, dots, hyphens and underscores", key)
+			"MAAS cannot store the label %q; use 1 to %d letters, digits, dots, hyphens and underscores",
+			key, maxLabelKeyLength)
 	case strings.HasPrefix(key, markPrefix):
 		return cloud.Invalidf(cloud.FieldLabels,
 			"the label %q begins with %q, which is kept for the marks that tie a machine to its group; rename it",

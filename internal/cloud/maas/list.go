@@ -6,8 +6,6 @@ import (
 	"net/url"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
@@ -27,19 +25,14 @@ func (d *Driver) List(ctx context.Context, query cloud.Query) ([]cloud.Machine, 
 
 	// Describing a machine can take a request, so several are described at once.
 	machines := make([]cloud.Machine, len(ids))
-	var readers errgroup.Group
-	readers.SetLimit(workers)
-	for i, id := range ids {
-		readers.Go(func() error {
-			if n := found[id]; n.Owner.name == user {
-				machines[i] = d.describe(ctx, n, readBegan)
-			} else {
-				machines[i] = describeNotOurs(n, user)
-			}
-			return nil
-		})
-	}
-	_ = readers.Wait()
+	cloud.EachIndex(len(ids), workers, func(i int) error {
+		if n := found[ids[i]]; n.Owner.name == user {
+			machines[i] = d.describe(ctx, n, readBegan)
+		} else {
+			machines[i] = describeNotOurs(n, user)
+		}
+		return nil
+	})
 	if belief == cloud.Doubted {
 		return machines, cloud.DoubtedListing("MAAS")
 	}
@@ -69,13 +62,13 @@ func (d *Driver) findNodes(ctx context.Context, user string, query cloud.Query) 
 
 // listGroup reads, usually in one request, the nodes of the group and those of the query's IDs that come with them.
 func (d *Driver) listGroup(ctx context.Context, user string, query cloud.Query) (nodesByID, error) {
-	withAgentName, err := d.listNodes(ctx, url.Values{"owner": {user}, "agent_name": {agentName(query.Group)}})
+	withAgentName, err := d.listNodes(ctx, ownedBy(user, agentFilter(query.Group)))
 	if err != nil {
 		return nil, err
 	}
 	found := nodesByID{}
 	for _, n := range withAgentName {
-		if judged := d.withAgentGroup(n, query.Group); judged.inGroup(user, query.Group) {
+		if judged := d.judgeWithAgentName(n, query.Group); judged.inGroup(user, query.Group) {
 			found[n.ID] = judged
 		}
 	}
@@ -108,7 +101,8 @@ func (d *Driver) addAnnotated(ctx context.Context, user string, query cloud.Quer
 		return h.markedGroup == query.Group && query.Group != "" && found[h.ID].ID == ""
 	})
 	if depth == allOwned {
-		nodes, err := retried(ctx, func() (nodesByID, error) { return d.listIDs(ctx, annotated, ownerFilter(user)) })
+		owned := ownedBy(user, url.Values{})
+		nodes, err := retried(ctx, func() (nodesByID, error) { return d.listIDs(ctx, annotated, owned) })
 		if err != nil {
 			return err
 		}
@@ -123,8 +117,6 @@ func (d *Driver) addAnnotated(ctx context.Context, user string, query cloud.Quer
 	return d.addWithoutAgentName(ctx, user, query, found, found.missing(slices.Compact(ids)))
 }
 
-func ownerFilter(user string) url.Values { return url.Values{"owner": {user}} }
-
 // addWithoutAgentName adds those of the nodes that have no agent name and may be the group's, or were asked for.
 //
 // A release clears agent_name first, and may then fail, even back to Deployed. This list comes after that
@@ -132,7 +124,7 @@ func ownerFilter(user string) url.Values { return url.Values{"owner": {user}} }
 func (d *Driver) addWithoutAgentName(
 	ctx context.Context, user string, query cloud.Query, found nodesByID, ids []string,
 ) error {
-	filter := url.Values{"owner": {user}, "agent_name": {""}}
+	filter := ownedBy(user, noAgentFilter())
 	withoutAgentName, err := retried(ctx, func() (nodesByID, error) { return d.listIDs(ctx, ids, filter) })
 	if err != nil {
 		return err
@@ -144,7 +136,7 @@ func (d *Driver) addWithoutAgentName(
 		if !mayBeStray && !askedFor[n.ID] {
 			continue
 		}
-		judged, err := retried(ctx, func() (node, error) { return d.withoutAgentName(ctx, n) })
+		judged, err := retried(ctx, func() (node, error) { return d.judgeWithoutAgentName(ctx, n) })
 		if err != nil {
 			return err
 		}

@@ -9,48 +9,53 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
-// shortID matches what is safe to send as a system ID, hundreds to a URL. MAAS's own have 6 characters.
-var shortID = regexp.MustCompile(`^[a-z0-9-]{1,16}$`)
+// plainName matches what can be a system ID or a host name. Nothing else is sent in a filter.
+var plainName = regexp.MustCompile(`^[a-z0-9-]{1,63}$`)
 
-// lookup holds the nodes that were read for IDs as a user wrote them. Their marks have not been judged.
+// lookup holds the nodes that were read for IDs that a user gave. Their marks have not been judged.
 type lookup struct {
-	byID   nodesByID       // by the ID in lower case
-	byName map[string]node // by the host name in lower case; only if some ID has no node
+	byID   nodesByID
+	byName map[string]node // by the host name in lower case; only for an ID that has no node
 }
 
-// lookUp takes one request. If that leaves an ID without a node, it reads all that our user may see,
-// which finds the long IDs of old MAAS versions too, and host names.
-func (d *Driver) lookUp(ctx context.Context, written []string) (lookup, error) {
-	ids := collect(written, strings.ToLower)
+// lookUp takes one request. If that leaves an ID without a node, it asks whether that is a host name.
+func (d *Driver) lookUp(ctx context.Context, ids []string) (lookup, error) {
 	found, err := retried(ctx, func() (nodesByID, error) {
-		return d.listIDs(ctx, cloud.Keep(ids, shortID.MatchString), url.Values{})
+		return d.listIDs(ctx, cloud.Keep(ids, plainName.MatchString), url.Values{})
 	})
-	if err != nil || len(found.missing(ids)) == 0 {
-		return lookup{byID: found}, err
+	if err != nil {
+		return lookup{}, err
 	}
-
-	all, err := d.listNodes(ctx, nil)
 	result := lookup{byID: found, byName: map[string]node{}}
-	for _, n := range all {
-		result.byID[strings.ToLower(n.ID)] = n
-		result.byName[strings.ToLower(n.Hostname)] = n
+	for names := range inURLs(cloud.Keep(collect(found.missing(ids), firstLabel), plainName.MatchString)) {
+		nodes, err := d.listNodes(ctx, url.Values{"hostname": names})
+		if err != nil {
+			return lookup{}, err
+		}
+		for _, n := range nodes {
+			result.byName[strings.ToLower(n.Hostname)] = n
+		}
 	}
-	return result, err
+	return result, nil
+}
+
+func firstLabel(name string) string {
+	label, _, _ := strings.Cut(name, ".")
+	return label
 }
 
 // node returns the node of an ID, or a zero one.
-func (l lookup) node(written string) node { return l.byID[strings.ToLower(written)] }
+func (l lookup) node(id string) node { return l.byID[id] }
 
 // notOurs describes an ID for which our user owns no node, and says what to do.
-func (l lookup) notOurs(written, user string) cloud.Machine {
-	n := l.node(written)
-	hostname, _, _ := strings.Cut(strings.ToLower(written), ".")
-	named := l.byName[hostname]
+func (l lookup) notOurs(id, user string) cloud.Machine {
+	n := l.node(id)
+	meant := l.byName[firstLabel(id)]
 	switch {
-	case n.ID == "" && named.ID != "":
-		return goneMachine(written, "that is a host name; use its system ID, %s", named.ID)
+	case n.ID == "" && meant.ID != "":
+		return goneMachine(id, "that is a host name; use its system ID, %s", meant.ID)
 	case n.ID == "":
-		return goneMachine(written, "MAAS shows %s no machine with that system ID; check the ID, "+
+		return goneMachine(id, "MAAS shows %s no machine with that system ID; check the ID, "+
 			"and if another user owns the machine, give the provider that user's API key", user)
 	case n.Owner.name == "":
 		return goneMachine(n.ID, "nobody owns %s, which is %s; remove the entry, and the group builds a machine",
@@ -59,8 +64,4 @@ func (l lookup) notOurs(written, user string) cloud.Machine {
 		return goneMachine(n.ID, "%s belongs to %s, and MAAS lets only its owner mark it; "+
 			"give the provider that user's API key", n.Hostname, n.Owner.name)
 	}
-}
-
-func candidateIDs(candidates []cloud.Candidate) []string {
-	return collect(candidates, func(c cloud.Candidate) string { return c.ID })
 }

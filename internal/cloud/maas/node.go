@@ -54,15 +54,23 @@ type node struct {
 	agentGroup string
 	// releaseBegan says that a release has cleared the agent name, and has not finished.
 	releaseBegan bool
-	// unconfirmed says that no filter on agent_name lets the node through or, if it has adoption
-	// marks, that its events do not reach back to them. It must not be changed.
-	unconfirmed bool
+	// doubt says why its marks can be neither trusted nor set aside. With one, it must not be changed.
+	doubt markDoubt
 	// leftovers are annotations of an earlier allocation, which have been taken out of Annotations.
 	leftovers annotations
 	// refusedWith is the HTTP status with which MAAS refused to show the node. Such a
 	// node has only its ID.
 	refusedWith int
 }
+
+type markDoubt int
+
+const (
+	noDoubt markDoubt = iota
+	passesNoAgentFilter
+	// eventsTooShort is for adoption marks that the node's events do not reach back to.
+	eventsTooShort
+)
 
 // identified asks for every field whose absence would misreport a machine.
 func (n node) identified() bool {

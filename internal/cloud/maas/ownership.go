@@ -2,7 +2,9 @@ package maas
 
 import (
 	"context"
+	"maps"
 	"net/url"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
@@ -25,8 +27,14 @@ func agentFilter(group string) url.Values { return url.Values{"agent_name": {age
 // noAgentFilter selects the nodes that have no agent name.
 func noAgentFilter() url.Values { return url.Values{"agent_name": {""}} }
 
-// disowned returns the node with its annotations set aside as leftovers.
-func (n node) disowned() node {
+// ownedBy adds the user to a filter.
+func ownedBy(user string, filter url.Values) url.Values {
+	filter.Set("owner", user)
+	return filter
+}
+
+// withoutLeftovers returns the node with its annotations set aside as leftovers.
+func (n node) withoutLeftovers() node {
 	if len(n.Annotations) > 0 {
 		n.leftovers = n.Annotations
 		n.Annotations = annotations{}
@@ -34,8 +42,8 @@ func (n node) disowned() node {
 	return n
 }
 
-// withAgentGroup judges the annotations of a node that is known to have the group's agent name.
-func (d *Driver) withAgentGroup(n node, group string) node {
+// judgeWithAgentName judges the annotations of a node that is known to have the group's agent name.
+func (d *Driver) judgeWithAgentName(n node, group string) node {
 	if n.mayBeAdopted() {
 		return n
 	}
@@ -46,14 +54,14 @@ func (d *Driver) withAgentGroup(n node, group string) node {
 		n.agentGroup = ""
 	}
 	if ofAnotherGroup || n.hasAdoptionMarks() || d.activity.isLeftover(n.ID, n.serial()) {
-		return n.disowned()
+		return n.withoutLeftovers()
 	}
 	return n
 }
 
-// withoutAgentName judges the annotations of a node that is known to have no agent name.
+// judgeWithoutAgentName judges the annotations of a node that is known to have no agent name.
 // It may send requests, and repeats none.
-func (d *Driver) withoutAgentName(ctx context.Context, n node) (node, error) {
+func (d *Driver) judgeWithoutAgentName(ctx context.Context, n node) (node, error) {
 	if n.marks().Group == "" || n.hasAdoptionMarks() {
 		return n, nil
 	}
@@ -63,7 +71,7 @@ func (d *Driver) withoutAgentName(ctx context.Context, n node) (node, error) {
 	}
 	if !awaited {
 		logLeftovers(ctx, n)
-		return n.disowned(), nil
+		return n.withoutLeftovers(), nil
 	}
 	n.releaseBegan = true
 	return n, nil
@@ -80,12 +88,12 @@ func (d *Driver) awaitsRelease(ctx context.Context, n node) (bool, error) {
 		// Nothing is done to it unless the release fails, and it is judged again then.
 		return true, nil
 	}
-	origin, err := d.readOrigin(ctx, n)
-	if origin == unknownOrigin && n.Status == statusAllocated {
+	from, err := d.readOrigin(ctx, n)
+	if from == unknownOrigin && n.Status == statusAllocated {
 		// A node that was allocated by hand looks just the same.
 		return d.releasedSinceAllocated(ctx, n)
 	}
-	return origin != earlierAllocation, err
+	return from != earlierAllocation, err
 }
 
 // judgeClaims sets aside the annotations of each node whose launch was cut short before it
@@ -102,7 +110,7 @@ func (d *Driver) judgeClaims(ctx context.Context, found nodesByID) error {
 		}
 		if isClaim {
 			logLeftovers(ctx, n)
-			found[id] = n.disowned()
+			found[id] = n.withoutLeftovers()
 		}
 	}
 	return nil
@@ -112,64 +120,64 @@ func (d *Driver) judgeClaims(ctx context.Context, found nodesByID) error {
 // Those whose agentGroup is set have been judged already, and adoption marks are left to judgeAdoptions.
 //
 // A node that has the agent name of another tool passes no filter. A list that is wrongly
-// empty would look the same, so the node is left unconfirmed, and the result is Doubted.
+// empty would look the same, so the node is left with a doubt, and the result is Doubted.
 func (d *Driver) judgeOwnership(ctx context.Context, user, group string, found nodesByID) (cloud.Belief, error) {
-	var unknown []string
-	candidates := map[string]bool{group: true}
+	var unjudged []string
+	groups := map[string]bool{group: true}
 	for id, n := range found {
 		// Nothing is done to a node that is going, whoever it belongs to.
 		if n.Owner.name == user && n.agentGroup == "" && !n.Status.dying() && !n.mayBeAdopted() {
-			unknown = append(unknown, id)
-			candidates[n.marks().Group] = true
+			unjudged = append(unjudged, id)
+			groups[n.marks().Group] = true
 		}
 	}
-	delete(candidates, "")
+	delete(groups, "")
 
-	for candidate := range candidates {
-		listed, err := d.listIDs(ctx, unknown, agentFilter(candidate))
+	for _, name := range slices.Sorted(maps.Keys(groups)) {
+		listed, err := d.listIDs(ctx, unjudged, agentFilter(name))
 		if err != nil {
 			return cloud.Doubted, err
 		}
 		for id, n := range listed {
-			found[id] = d.withAgentGroup(n, candidate)
+			found[id] = d.judgeWithAgentName(n, name)
 		}
-		unknown = listed.missing(unknown)
+		unjudged = listed.missing(unjudged)
 	}
 
 	// This comes last, so that a node whose release begins meanwhile passes one of the filters.
-	listed, err := d.listIDs(ctx, unknown, noAgentFilter())
+	listed, err := d.listIDs(ctx, unjudged, noAgentFilter())
 	if err != nil {
 		return cloud.Doubted, err
 	}
 	for id, n := range listed {
-		found[id], err = d.withoutAgentName(ctx, n)
+		found[id], err = d.judgeWithoutAgentName(ctx, n)
 		if err != nil {
 			return cloud.Doubted, err
 		}
 	}
-	unknown = listed.missing(unknown)
-	for _, id := range unknown {
+	unjudged = listed.missing(unjudged)
+	for _, id := range unjudged {
 		n := found[id]
-		n.unconfirmed = true
+		n.doubt = passesNoAgentFilter
 		found[id] = n
 	}
-	return cloud.DoubtIf(len(unknown) > 0), nil
+	return cloud.DoubtIf(len(unjudged) > 0), nil
 }
 
-// judgeUnconfirmed takes the marks from each unconfirmed node whose events show that they can be
+// judgeDoubted takes the marks from each node that passes no filter, if its events show that they can be
 // leftovers. The others keep theirs, so that wrong lists alone never cost a group a machine.
-func (d *Driver) judgeUnconfirmed(ctx context.Context, found nodesByID) error {
+func (d *Driver) judgeDoubted(ctx context.Context, found nodesByID) error {
 	for id, n := range found {
-		if !n.unconfirmed || n.marks().Group == "" || n.hasAdoptionMarks() {
+		if n.doubt != passesNoAgentFilter || n.marks().Group == "" || n.hasAdoptionMarks() {
 			continue
 		}
-		origin, err := d.readOrigin(ctx, n)
+		from, err := d.readOrigin(ctx, n)
 		if err != nil {
 			return err
 		}
-		if origin == earlierAllocation {
+		if from == earlierAllocation {
 			logLeftovers(ctx, n)
-			found[id] = n.disowned()
+			found[id] = n.withoutLeftovers()
 		}
 	}
 	return nil

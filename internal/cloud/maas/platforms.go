@@ -19,37 +19,56 @@ func (d *Driver) imageLimits(ctx context.Context, specs []cloud.Spec, hosts []cl
 	if len(specs) == 0 || len(hosts) == 0 {
 		return limits, nil
 	}
-	var images []bootResource
-	err := d.images.Verify(ctx, func(resources []bootResource) error {
-		images = deployable(resources)
-		return nil
-	})
+	images, err := d.deployableImages(ctx)
 	if err != nil {
-		return limits, unlessRefused(ctx, err)
+		return limits, unlessWithheld(ctx, err)
 	}
 	platforms := platformsOf(hosts)
-
+	answers := map[imageQuestion]cloud.ImageLimit{}
 	for i, spec := range specs {
-		name := spec.Constraints.ImageID
-		kernel := settingsOf(spec).HWEKernel
-		needsDefault := name == "" && !spec.ZonesOnly && someImageIsLimited(images, kernel, platforms)
-		if needsDefault {
-			name, err = d.defaultImage(ctx)
-			if err := unlessRefused(ctx, err); err != nil {
+		question := imageQuestion{
+			name: spec.Constraints.ImageID, kernel: settingsOf(spec).HWEKernel, zonesOnly: spec.ZonesOnly,
+		}
+		if _, isAnswered := answers[question]; !isAnswered {
+			answers[question], err = d.imageLimit(ctx, question, images, platforms)
+			if err != nil {
 				return nil, err
 			}
 		}
-		// Check reports a name that means no image. It is no reason to rule out a host.
-		if named := seriesNamed(name, images); len(named) == 1 {
-			limits[i] = limitOf(images, named[0], kernel, platforms)
-		}
+		limits[i] = answers[question]
 	}
 	return limits, nil
 }
 
-// unlessRefused drops the error of a read that MAAS does not allow. Deploy then has the last word.
-func unlessRefused(ctx context.Context, err error) error {
-	if kind := cloud.KindOf(err); kind != cloud.Denied && kind != cloud.Invalid {
+// imageQuestion is all of a spec that its image limit depends on.
+type imageQuestion struct {
+	name, kernel string
+	zonesOnly    bool
+}
+
+func (d *Driver) imageLimit(
+	ctx context.Context, q imageQuestion, images []bootResource, platforms []cloud.Platform,
+) (cloud.ImageLimit, error) {
+	name := q.name
+	needsDefault := name == "" && !q.zonesOnly && someImageIsLimited(images, q.kernel, platforms)
+	if needsDefault {
+		var err error
+		name, err = d.defaultImage(ctx)
+		if err != nil {
+			return cloud.ImageLimit{}, unlessWithheld(ctx, err)
+		}
+	}
+	// Check reports a name that means no image. It is no reason to rule out a host.
+	meant := imagesNamed(name, images)
+	if len(meant) != 1 {
+		return cloud.ImageLimit{}, nil
+	}
+	return limitOf(images, meant[0], q.kernel, platforms), nil
+}
+
+// unlessWithheld drops the error of a read that MAAS does not allow. Deploy then has the last word.
+func unlessWithheld(ctx context.Context, err error) error {
+	if !isWithheld(err) {
 		return err
 	}
 	tflog.Warn(ctx, "cannot tell which MAAS machines can run the image",
@@ -72,18 +91,18 @@ func platformsOf(hosts []cloud.Host) []cloud.Platform {
 // someImageIsLimited says whether it matters which image is deployed.
 func someImageIsLimited(images []bootResource, kernel string, platforms []cloud.Platform) bool {
 	return slices.ContainsFunc(images, func(r bootResource) bool {
-		return len(limitOf(images, r.series(), kernel, platforms).Unable) > 0
+		return len(limitOf(images, r.image(), kernel, platforms).Unable) > 0
 	})
 }
 
-// limitOf finds the platforms that cannot run the series with the kernel or, if that is empty, with any.
-func limitOf(images []bootResource, series, kernel string, platforms []cloud.Platform) cloud.ImageLimit {
-	limit := cloud.ImageLimit{Image: series}
+// limitOf finds the platforms that cannot run the image with the kernel or, if that is empty, with any.
+func limitOf(images []bootResource, image, kernel string, platforms []cloud.Platform) cloud.ImageLimit {
+	limit := cloud.ImageLimit{Image: image}
 	if kernel != "" {
 		limit.Image += " with kernel " + kernel
 	}
 	for _, platform := range platforms {
-		serves := func(r bootResource) bool { return r.series() == series && r.runsOn(platform, kernel) }
+		serves := func(r bootResource) bool { return r.image() == image && r.runsOn(platform, kernel) }
 		if !slices.ContainsFunc(images, serves) {
 			limit.Unable = append(limit.Unable, platform)
 		}
@@ -97,7 +116,7 @@ func (r bootResource) runsOn(platform cloud.Platform, kernel string) bool {
 	if r.arch() != platform.Arch {
 		return false
 	}
-	if r.kernel() == "" || !strings.HasPrefix(r.series(), "ubuntu/") {
+	if r.kernel() == "" || !strings.HasPrefix(r.image(), "ubuntu/") {
 		return true
 	}
 	isWanted := kernel == "" || kernel == r.kernel()
@@ -117,17 +136,4 @@ func isOlderKernel(kernel, than string) bool {
 	order := cmp.Or(cmp.Compare(a[2], b[2]), cmp.Compare(a[1], b[1]))
 	lacksEdge := strings.HasSuffix(than, "-edge") && !strings.HasSuffix(kernel, "-edge")
 	return order < 0 || (order == 0 && lacksEdge)
-}
-
-// defaultImage returns the image that MAAS deploys when it is given none, as os/release.
-func (d *Driver) defaultImage(ctx context.Context) (string, error) {
-	os, err := setting[string](ctx, d, "default_osystem")
-	if err != nil {
-		return "", err
-	}
-	release, err := setting[string](ctx, d, "default_distro_series")
-	if err != nil {
-		return "", err
-	}
-	return os + "/" + release, nil
 }

@@ -2,6 +2,7 @@ package maas
 
 import (
 	"context"
+	"iter"
 	"maps"
 	"net/http"
 	"net/url"
@@ -14,6 +15,17 @@ import (
 
 // maxIDsInURL keeps a URL under 4 KB, which proxies commonly allow.
 const maxIDsInURL = 350
+
+// inURLs splits the values of a filter into as many as one URL holds. A system ID has 6 characters,
+// but one from an old MAAS has 41, and a host name may have more.
+func inURLs(values []string) iter.Seq[[]string] {
+	const usualLength = 6
+	longest := usualLength
+	for _, value := range values {
+		longest = max(longest, len(value))
+	}
+	return slices.Chunk(values, max(1, maxIDsInURL*usualLength/longest))
+}
 
 // nodesByID holds the nodes that a read showed.
 type nodesByID map[string]node
@@ -62,7 +74,7 @@ func (d *Driver) readIDs(ctx context.Context, user, group string, ids []string) 
 	if err := d.judgeAdoptions(ctx, user, found); err != nil {
 		return nil, err
 	}
-	if err := d.judgeUnconfirmed(ctx, found); err != nil {
+	if err := d.judgeDoubted(ctx, found); err != nil {
 		return nil, err
 	}
 	if err := d.judgeClaims(ctx, found); err != nil {
@@ -79,7 +91,7 @@ func (d *Driver) readWithAgentName(ctx context.Context, group string, ids []stri
 	}
 	found, err := d.listIDs(ctx, ids, agentFilter(group))
 	for id, n := range found {
-		found[id] = d.withAgentGroup(n, group)
+		found[id] = d.judgeWithAgentName(n, group)
 	}
 	return found, err
 }
@@ -141,7 +153,7 @@ func (d *Driver) readUnlisted(ctx context.Context, user, id string) (node, error
 // one request, unless there are more IDs than a URL holds.
 func (d *Driver) listIDs(ctx context.Context, ids []string, filter url.Values) (nodesByID, error) {
 	found := nodesByID{}
-	for some := range slices.Chunk(ids, maxIDsInURL) {
+	for some := range inURLs(ids) {
 		query := maps.Clone(filter)
 		query["id"] = some
 		listed, err := d.listNodesOnce(ctx, query)

@@ -34,3 +34,16 @@ func setting[T string | bool](ctx context.Context, d *Driver, name string) (valu
 	}
 	return value, during(err, "read the setting %s", name)
 }
+
+// defaultImage returns the image that MAAS deploys when it is given none, as os/release.
+func (d *Driver) defaultImage(ctx context.Context) (string, error) {
+	os, err := setting[string](ctx, d, "default_osystem")
+	if err != nil {
+		return "", err
+	}
+	release, err := setting[string](ctx, d, "default_distro_series")
+	if err != nil {
+		return "", err
+	}
+	return os + "/" + release, nil
+}

@@ -79,10 +79,10 @@ func (d *Driver) readHosts(
 		return h.trust == doubted && slices.ContainsFunc(filters, func(f hostFilter) bool { return f.hasIfFree(h.Host) })
 	})
 	isNamed := map[string]bool{}
-	for _, named := range req.HostIDs {
-		for _, id := range named.IDs {
+	for _, asked := range req.HostIDs {
+		for _, id := range asked.IDs {
 			isNamed[id] = true
-			if host := d.seen.lookup(id); host.trust == doubted || !host.read.at.After(named.After) {
+			if host := d.seen.lookup(id); host.trust == doubted || !host.read.at.After(asked.After) {
 				toReread = append(toReread, id)
 			}
 		}

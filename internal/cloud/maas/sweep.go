@@ -2,6 +2,7 @@ package maas
 
 import (
 	"context"
+	"net/url"
 
 	"golang.org/x/sync/semaphore"
 
@@ -37,11 +38,11 @@ func (d *Driver) sweep(ctx context.Context, user string, depth sweepDepth) error
 	if d.sweeps.depth >= depth {
 		return nil
 	}
-	filter := ownerFilter(user)
+	filter := url.Values{}
 	if depth == agentless {
-		filter.Set("agent_name", "")
+		filter = noAgentFilter()
 	}
-	if _, err := d.listNodes(ctx, filter); err != nil {
+	if _, err := d.listNodes(ctx, ownedBy(user, filter)); err != nil {
 		return err
 	}
 	d.sweeps.depth = depth
