@@ -27,10 +27,10 @@ import (
 // fetches credentials under a context that never ends.
 const requestTimeout = 45 * time.Second
 
-// session is the SDK's clients and their credentials.
+// session is the actions of the SDK's clients, and their credentials.
 type session struct {
-	ec2         *ec2.Client
-	elb         *elb.Client
+	ec2         ec2Actions
+	elb         elbActions
 	sts         *sts.Client
 	region      string
 	credentials sdk.CredentialsProvider
@@ -86,8 +86,8 @@ func newSession(ctx context.Context, c Config) (*session, error) {
 		o.Retryer = sdk.NopRetryer{}
 	}
 	return &session{
-		ec2:         ec2Client,
-		elb:         elb.NewFromConfig(cfg, routeELB),
+		ec2:         ec2ActionsOf(ec2Client),
+		elb:         elbActionsOf(elb.NewFromConfig(cfg, routeELB)),
 		sts:         sts.NewFromConfig(cfg, routeSTS),
 		region:      cfg.Region,
 		credentials: cfg.Credentials,

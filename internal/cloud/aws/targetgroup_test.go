@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
+
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/ec2api"
@@ -125,7 +127,11 @@ func TestLoadBalancingFollowsACustomEndpoint(t *testing.T) {
 		r.Setenv("AWS_ENDPOINT_URL", c.forAll)
 		r.Setenv("AWS_ENDPOINT_URL_EC2", c.forEC2)
 		r.Setenv("AWS_ENDPOINT_URL_ELASTIC_LOAD_BALANCING_V2", c.forELB)
-		got := r.connect(Config{Endpoint: c.argument}).elb.Options().BaseEndpoint
+		var got *string
+		// With no input, the SDK sends nothing.
+		_, _ = r.connect(Config{Endpoint: c.argument}).elb.RegisterTargets(r.Context(), nil, func(o *elb.Options) {
+			got = o.BaseEndpoint
+		})
 		if isSet(got) != (c.want != "") || (got != nil && *got != c.want) {
 			r.Errorf("the endpoint is %v, want %q", got, c.want)
 		}
