@@ -32,6 +32,8 @@ type bucketHosts struct {
 	zone *zoneHosts
 	fits hostSet
 	held []int // sorted, so best first
+	// heldSet is held as a set. It is nil until there are so many that the set is the quicker to search.
+	heldSet hostSet
 }
 
 func newZoneHosts(n *node, hosts []host) *zoneHosts {
@@ -79,9 +81,8 @@ func (net *network) reachByHeldHosts(taker *bucketHosts) {
 		if net.isSettled(holder.node) {
 			continue
 		}
-		fitting := slices.IndexFunc(holder.held, taker.fits.has)
-		if fitting >= 0 {
-			net.reach(holder.node, hop{from: taker.node, host: holder.held[fitting]}, &nothing)
+		if h, ok := holder.bestHeldAmong(taker.fits); ok {
+			net.reach(holder.node, hop{from: taker.node, host: h}, &nothing)
 		} else {
 			stillUnreached = append(stillUnreached, holder)
 		}
@@ -114,17 +115,39 @@ func transferHost(h int, giver, taker *node) {
 	}
 }
 
+func (bh *bucketHosts) bestHeldAmong(hosts hostSet) (h int, ok bool) {
+	if bh.heldSet != nil {
+		return bh.heldSet.firstIn(hosts)
+	}
+	if i := slices.IndexFunc(bh.held, hosts.has); i >= 0 {
+		return bh.held[i], true
+	}
+	return none, false
+}
+
 func (bh *bucketHosts) hold(h int) {
 	if len(bh.held) == 0 {
 		bh.zone.holders = append(bh.zone.holders, bh)
 	}
 	i, _ := slices.BinarySearch(bh.held, h)
 	bh.held = slices.Insert(bh.held, i, h)
+	switch {
+	case bh.heldSet != nil:
+		bh.heldSet.add(h)
+	case len(bh.held) > len(bh.fits):
+		bh.heldSet = newHostSet(len(bh.zone.hosts))
+		for _, held := range bh.held {
+			bh.heldSet.add(held)
+		}
+	}
 }
 
 func (bh *bucketHosts) release(h int) {
 	i, _ := slices.BinarySearch(bh.held, h)
 	bh.held = slices.Delete(bh.held, i, i+1)
+	if bh.heldSet != nil {
+		bh.heldSet.remove(h)
+	}
 	if len(bh.held) == 0 {
 		bh.zone.holders = slices.DeleteFunc(bh.zone.holders, func(other *bucketHosts) bool { return other == bh })
 	}

@@ -70,7 +70,7 @@ func (net *network) expandIdle(v visit) {
 		if untried.round != net.round || untried.farEnough != distance {
 			untried.admit(net.round, distance)
 		}
-		if idle.fits.overlaps(untried.hosts) {
+		if _, mayHelp := idle.fits.firstIn(untried.hosts); mayHelp {
 			net.wake(v.node.arcs[i])
 		}
 	}

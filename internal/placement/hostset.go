@@ -56,13 +56,15 @@ func (s hostSet) keepFrom(h int, kept hostSet) {
 	}
 }
 
-func (s hostSet) overlaps(other hostSet) bool {
+// firstIn returns the lowest index that is in both s and other.
+func (s hostSet) firstIn(other hostSet) (h int, ok bool) {
 	for i, word := range s {
-		if word&other[i] != 0 {
-			return true
+		inBoth := word & other[i]
+		if inBoth != 0 {
+			return i*64 + bits.TrailingZeros64(inBoth), true
 		}
 	}
-	return false
+	return 0, false
 }
 
 // firstNotIn returns the lowest index that is in s but not in other.

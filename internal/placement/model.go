@@ -107,3 +107,29 @@ type setInZone struct{ set, zone int }
 func (at setInZone) compare(other setInZone) int {
 	return cmp.Or(cmp.Compare(at.set, other.set), cmp.Compare(at.zone, other.zone))
 }
+
+// leavesNoChoice reports whether each machine fits at most one host, and no other fits that one, as
+// when every key keeps its host. A flow would take time that grows with the square of their number.
+func (m *model) leavesNoChoice() bool {
+	if !m.listsHosts {
+		return false
+	}
+	isWanted := map[hostIndex]bool{}
+	for _, set := range m.sets {
+		choices := 0
+		for z, ln := range set.laneIn {
+			if ln == none {
+				continue
+			}
+			fits := m.lanes[ln].fits
+			choices += fits.size() * len(set.machines)
+			h, _ := fits.firstIn(fits)
+			host := hostIndex{zone: z, host: h}
+			if choices > 1 || isWanted[host] {
+				return false
+			}
+			isWanted[host] = true
+		}
+	}
+	return true
+}

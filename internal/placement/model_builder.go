@@ -26,6 +26,7 @@ type laneKey struct {
 // they are movable, and is nil if they are new.
 func newModel(p Problem, fixed []Placed, machines []Machine, startZones []string) *model {
 	mb := newModelBuilder(p, fixed, startZones)
+	mb.makeRoomFor(machines)
 
 	templates := map[*Class]machineSet{}
 	for _, machine := range machines {
@@ -78,6 +79,17 @@ func newModelBuilder(p Problem, fixed []Placed, startZones []string) *modelBuild
 		mb.fixedIn[kindInZone{kind: machine.Kind, zone: machine.Zone}]++
 	}
 	return mb
+}
+
+// makeRoomFor saves copying the buckets and lanes as they grow, since there may be 100,000 of each.
+func (mb *modelBuilder) makeRoomFor(machines []Machine) {
+	kinds := map[string]bool{}
+	for _, machine := range machines {
+		kinds[machine.Class.Kind] = true
+	}
+	mostBuckets := len(kinds) * len(mb.zones)
+	mb.buckets = make([]bucket, 0, mostBuckets)
+	mb.lanes = make([]lane, 0, mostBuckets)
 }
 
 // setTemplate returns a machine set with only what the class decides: bucketIn, laneIn and skewZones.

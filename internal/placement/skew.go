@@ -75,7 +75,10 @@ func (sr *skewRules) bestSolution(budget int) *solution {
 		// The search then only bisects one level, which is always quick.
 		budget = math.MaxInt
 	}
-	sol := sr.cheapestValid(sr.split, budget)
+	var sol *solution
+	if len(sr.rules) > 0 || !sr.leavesNoChoice() {
+		sol = sr.cheapestValid(sr.split, budget)
+	}
 	if sol == nil {
 		sol = sr.emptySolution()
 	}

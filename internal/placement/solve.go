@@ -24,7 +24,7 @@ type modelNetwork struct {
 	stayNodes     []*node        // nil if no movable machine starts there
 	bucketStaying []*arc         // from the stay node; nil if there is none
 	bucketHosts   []*bucketHosts // nil unless hosts are listed and the bucket has a node
-	reusing       []*arc         // to the zone, past the free hosts; nil where bucketHosts is
+	reusing       []*arc         // to the zone, past the free hosts; nil where no machine may
 
 	// By machine set.
 	setNodes   []*node
@@ -116,6 +116,8 @@ func (net *modelNetwork) addBucket(b int) {
 		if net.listsHosts {
 			hosts = net.newBucketHosts(zoneNode.zoneHosts, bucket.fits)
 			bucketNode = hosts.node
+		}
+		if net.listsHosts && net.limits.maxReusing[b] > 0 {
 			reusing = net.connect(hosts.node, zoneNode, net.limits.maxReusing[b], costsNothing)
 		}
 		if !bucket.isPrivate() {

@@ -17,6 +17,7 @@ type fleet struct {
 	hosts                  int // 0 for a cloud that lists none
 	maxSkew                int
 	leastMemMiB            int64 // what the first kind asks for
+	busyZones              int   // so many zones have only a few hosts that are free
 }
 
 const fleetTags = 8
@@ -37,6 +38,9 @@ func (f fleet) inventory() Inventory {
 			Cores:       4 << random.IntN(5),
 			MemMiB:      8192<<random.IntN(5) - random.Int64N(64),
 			RootDiskMiB: 100_000 + random.Int64N(900_000),
+		}
+		if host.Zone < fmt.Sprintf("z%03d", f.busyZones) && random.IntN(10) > 0 {
+			host.Busy = "Deployed"
 		}
 		for tag := range fleetTags {
 			if random.IntN(3) > 0 {
@@ -73,8 +77,10 @@ func BenchmarkPlan(b *testing.B) {
 	}{
 		{"1000 kinds", fleet{machines: 1000, kinds: 1000, zones: 100, hosts: 10_000}},
 		{"1000 kinds, skew", fleet{machines: 1000, kinds: 1000, zones: 100, hosts: 10_000, maxSkew: 1}},
+		{"1000 kinds, skew, a busy zone", fleet{machines: 1000, kinds: 1000, zones: 100, hosts: 10_000, maxSkew: 1, busyZones: 1}},
 		{"1000 kinds, no place", fleet{machines: 1000, kinds: 1000, zones: 100, hosts: 10_000, leastMemMiB: 1 << 20}},
 		{"1000 kinds, 3 zones", fleet{machines: 1000, kinds: 1000, zones: 3, hosts: 10_000}},
+		{"2000 kinds, 3 zones", fleet{machines: 2000, kinds: 2000, zones: 3, hosts: 10_000}},
 		{"1000 kinds, no hosts", fleet{machines: 1000, kinds: 1000, zones: 3}},
 		{"10000 kinds, no hosts", fleet{machines: 10_000, kinds: 10_000, zones: 3}},
 	} {
