@@ -17,9 +17,11 @@ import (
 // checker is the part of a run that checks machines.
 type checker struct {
 	checklist checklist
-	// nextRound is when the new machines are next checked, unless roundUnderWay.
-	nextRound     time.Time
-	roundUnderWay bool
+	// lastRoundEnded and lastRoundTook are of the new machines' checks. newestRanAt is when the last of
+	// those machines was first seen to run.
+	lastRoundEnded, newestRanAt time.Time
+	lastRoundTook               time.Duration
+	roundUnderWay               bool
 	// checksAreSound says that a failed check can be blamed on its machine: some machine passed when
 	// the members were last checked, or has since, or the verdicts are the cloud's own.
 	checksAreSound bool
@@ -72,7 +74,19 @@ func (r *run) nextCheck() <-chan time.Time {
 	if r.roundUnderWay || !r.anyLaunch(checking) {
 		return nil
 	}
-	return time.After(time.Until(r.nextRound))
+	return time.After(time.Until(r.lastRoundEnded.Add(r.roundGap())))
+}
+
+// roundGap is the user's interval, if there is a health check. The cloud's verdicts are read sooner while
+// a machine is new, since a whole interval lost in every batch would add up over a roll.
+func (c *checker) roundGap() time.Duration {
+	// roundShare keeps the gap to a fixed part of the time for which the newest machine has run.
+	const roundShare = 4
+	if c.checklist.probe != nil {
+		return c.checklist.Interval
+	}
+	share := c.lastRoundEnded.Sub(c.newestRanAt) / roundShare
+	return min(max(steadyPoll, share, c.lastRoundTook), c.checklist.Interval)
 }
 
 // checkLaunches checks all the new machines in one round, so that a load balancer is read once for them.
@@ -89,7 +103,8 @@ func (r *run) checkLaunches(ctx context.Context) {
 	r.roundUnderWay = true
 	r.callExamine(ctx, subjects, func(verdicts map[string]verdict) {
 		r.roundUnderWay = false
-		r.nextRound = time.Now().Add(r.checklist.Interval)
+		r.lastRoundEnded = time.Now()
+		r.lastRoundTook = time.Since(askedAt)
 		for i, l := range launches {
 			m := subjects[i].machine
 			isSameMachine := l.phase == checking && l.machine.Is(m)

@@ -119,6 +119,10 @@ func (r *run) onDrainAnswered(ctx context.Context, rm *removal, answer drainAnsw
 		return
 	}
 	r.advanceRemoval(ctx, rm, answer)
+	// The deletes wait for a read, which the long wait for the drains must not put off.
+	if !r.anyRemoval(draining) && !r.anyLaunch(underWay...) {
+		r.pacer.restart()
+	}
 	switch {
 	case answer.keepsMachine:
 		r.keepUndrained(ctx, rm)

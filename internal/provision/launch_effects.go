@@ -65,6 +65,7 @@ func (r *run) advanceLaunch(ctx context.Context, l *launch, event launchEvent) {
 	effect := r.moveLaunch(l, event)
 	if !hadRun && l.sighting.ID != "" {
 		r.state.NoteRun(r.desired, l.key(), l.machine)
+		r.newestRanAt = time.Now()
 	}
 	switch effect := effect.(type) {
 	case needsAttachments:
