@@ -3,6 +3,7 @@ package group
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -58,8 +59,11 @@ func (p *planner) adopts(key string) bool {
 
 // checkAdoptions refuses the entries that the state alone rules out.
 func (p *planner) checkAdoptions(keys []string) error {
+	if len(p.desired.Adopt) == 0 {
+		return nil
+	}
 	isKey := cloud.SetOf(keys)
-	isRecorded := cloud.SetOf(p.state.MachineIDs())
+	isRecorded := p.state.recordedIDs()
 	reasons := map[string][]string{}
 	for _, key := range cloud.Keep(placement.SortedKeys(p.desired.Adopt), p.adopts) {
 		member := p.state.Members[key]
@@ -103,6 +107,9 @@ func (s *State) AcceptAdoptees(l Listing) {
 
 // recallAdoptees notes the recorded machines that were adopted, in case private state has been lost.
 func (s *State) recallAdoptees(l Listing) {
+	if !slices.ContainsFunc(l.Machines, func(m cloud.Machine) bool { return m.Adopted }) {
+		return
+	}
 	for _, record := range s.Machines() {
 		if m, _ := l.Lookup(*s, record); m.Adopted {
 			s.noteAdoptee(m)
@@ -119,7 +126,7 @@ func (s *State) noteAdoptee(m cloud.Machine) {
 
 // forgetAdoptees forgets those that have left the group with their keys.
 func (s *State) forgetAdoptees() {
-	isRecorded := cloud.SetOf(s.MachineIDs())
+	isRecorded := s.recordedIDs()
 	maps.DeleteFunc(s.Adoptees, func(id string, a Adoptee) bool { return !s.Has(a.Key) && !isRecorded[id] })
 }
 
@@ -135,9 +142,12 @@ func (s State) isHalfAdopted(m cloud.Machine) bool {
 
 // HalfAdopted lists the machines that an adoption has marked for the group, and no state has taken in.
 func (s State) HalfAdopted(l Listing) []cloud.Machine {
-	isRecorded := cloud.SetOf(s.MachineIDs())
-	return cloud.Keep(l.Machines, func(m cloud.Machine) bool {
-		isLeaving := m.State == cloud.Gone || m.State == cloud.Dying
-		return s.isHalfAdopted(m) && s.Owns(m) && !isLeaving && !isRecorded[m.ID]
+	marked := cloud.Keep(l.Machines, func(m cloud.Machine) bool {
+		return s.isHalfAdopted(m) && s.Owns(m) && !isLeaving(m)
 	})
+	if len(marked) == 0 {
+		return nil
+	}
+	isRecorded := s.recordedIDs()
+	return cloud.Keep(marked, func(m cloud.Machine) bool { return !isRecorded[m.ID] })
 }

@@ -29,7 +29,7 @@ func Decide(d Desired, s State) (Plan, error) {
 		p.decideKey(key)
 	}
 	p.isUnevacuated = cloud.SetOf(p.Unevacuated)
-	p.Remove = cloud.Keep(s.Keys(), func(key string) bool { return !p.Has(key) })
+	p.Remove = s.KeysWhere(func(member Member) bool { return !p.Has(member.Key) })
 	if pinned := cloud.Keep(p.Remove, d.IsPinned); len(pinned) > 0 {
 		return Plan{}, &PinnedError{pinned}
 	}
@@ -144,8 +144,8 @@ func (p *planner) isRolledUnchecked(member Member) bool {
 
 // resumeUnrolled waits after all for the unchecked machines that this apply does not roll.
 func (p *planner) resumeUnrolled() {
-	for _, key := range p.replaceable() {
-		if member := p.state.Members[key]; member.Status == Pending {
+	for key, member := range p.state.Members {
+		if member.Status == Pending && p.isReplaceable(key) {
 			p.Steps[key] = Step{Action: Resume, Zone: member.Machine.Zone}
 		}
 	}
@@ -226,7 +226,7 @@ func (p *planner) dependsOnUnknown(key string) bool {
 
 // markUndecided marks every machine that the unknown inputs could have rolled or moved.
 func (p *planner) markUndecided() {
-	for _, key := range p.replaceable() {
+	for _, key := range cloud.Keep(p.keys, p.isReplaceable) {
 		step := p.Steps[key]
 		mayBeRolled := (step.Outdated || step.OutdatedUnknown) && p.rollsIfOutdated(key)
 		if mayBeRolled || p.desired.Rebalance {
@@ -238,14 +238,14 @@ func (p *planner) markUndecided() {
 	}
 }
 
-// replaceable lists the machines that a roll or a move may take. A stopped machine
+// isReplaceable reports whether a roll or a move may take the key's machine. A stopped machine
 // was stopped by someone, and is left alone.
-func (p *planner) replaceable() []string {
-	return cloud.Keep(p.Keys(Keep), func(key string) bool {
-		stays := p.mustNotRoll(key) || p.isUnevacuated[key]
-		member := p.state.Members[key]
-		return (member.Status == Running || p.isRolledUnchecked(member)) && !stays && !p.unconfirmed[key]
-	})
+func (p *planner) isReplaceable(key string) bool {
+	if p.Steps[key].Action != Keep || p.isUnevacuated[key] || p.unconfirmed[key] {
+		return false
+	}
+	member := p.state.Members[key]
+	return (member.Status == Running || p.isRolledUnchecked(member)) && !p.mustNotRoll(key)
 }
 
 // mustNotRoll reports whether the key is pinned, or could be given no successor.

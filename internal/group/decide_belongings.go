@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/placement"
 )
 
 // Hindrance says why a key's machine is not replaced, or lacks a volume.
@@ -94,12 +95,13 @@ func (s State) outOfReach(d Desired, key string) string {
 
 // isBlocked reports whether the member must stay as it is, since a volume of its own is lost.
 func (p *planner) isBlocked(key string) bool {
-	return !p.desired.mayChangeBelongings() && p.state.Has(key) && p.state.Obstacle(p.desired, key) != ""
+	knowsVolumes := len(p.desired.Volumes) > 0 && !p.desired.mayChangeBelongings()
+	return knowsVolumes && p.state.Has(key) && p.state.Obstacle(p.desired, key) != ""
 }
 
 // hindranceOf says why the key cannot have its volumes. Its machine is then not rolled.
 func (p *planner) hindranceOf(key string) string {
-	if p.desired.mayChangeBelongings() {
+	if len(p.desired.Volumes) == 0 || p.desired.mayChangeBelongings() {
 		return ""
 	}
 	if obstacle := p.state.Obstacle(p.desired, key); obstacle != "" || p.state.Members[key].Status == Tainted {
@@ -201,10 +203,7 @@ func (s State) ToGrow(d Desired) []Slot {
 }
 
 func (s State) keysWithVolumes() []string {
-	if len(s.Volumes) == 0 {
-		return nil
-	}
-	return cloud.Keep(s.Keys(), func(key string) bool { return len(s.Volumes[key]) > 0 })
+	return cloud.Keep(placement.SortedKeys(s.Volumes), s.Has)
 }
 
 // Marking is a volume whose marks must change. The zero Owner removes them.

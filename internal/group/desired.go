@@ -118,18 +118,18 @@ func (d Desired) SpecOf(key string) MemberSpec {
 // of the hashes. For a sized group with no keys it lists Base, so that the spec is
 // checked while the group is empty. With members, Base alone may be incomplete.
 func (d Desired) DistinctSpecs(keys []string) []MemberSpec {
-	byHash := map[string]MemberSpec{}
+	if len(keys) == 0 && d.Sized && !d.Base.SpecUnknown {
+		return []MemberSpec{d.Base}
+	}
+	keyByHash := map[string]string{}
 	for _, key := range keys {
 		if spec := d.SpecOf(key); !spec.SpecUnknown {
-			byHash[spec.Hash] = spec
+			keyByHash[spec.Hash] = key
 		}
 	}
-	if len(keys) == 0 && d.Sized && !d.Base.SpecUnknown {
-		byHash[d.Base.Hash] = d.Base
-	}
-	specs := make([]MemberSpec, 0, len(byHash))
-	for _, hash := range placement.SortedKeys(byHash) {
-		specs = append(specs, byHash[hash])
+	specs := make([]MemberSpec, 0, len(keyByHash))
+	for _, hash := range placement.SortedKeys(keyByHash) {
+		specs = append(specs, d.SpecOf(keyByHash[hash]))
 	}
 	return specs
 }

@@ -1,6 +1,9 @@
 package group
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
@@ -45,7 +48,7 @@ func (s *State) confirm(d Desired) {
 		return
 	}
 	s.Imported = false
-	unconfirmed := cloud.SetOf(s.unconfirmed(d, s.Keys()))
+	unconfirmed := cloud.SetOf(s.unconfirmed(d, slices.Collect(maps.Keys(s.Members))))
 	for key, member := range s.Members {
 		if !unconfirmed[key] {
 			s.Put(member.confirmed())
@@ -67,8 +70,11 @@ func (s State) unconfirmed(d Desired, keys []string) []string {
 	}
 	unmatched := s.unmatched(d, keys)
 	imported := cloud.Keep(unmatched, func(key string) bool { return s.Members[key].ImportedSpec != "" })
+	if len(imported) == 0 {
+		return nil
+	}
 	allMembersWait := len(cloud.Keep(unmatched, s.Has)) == len(cloud.Keep(keys, s.Has))
-	if len(imported) > 0 && allMembersWait {
+	if allMembersWait {
 		return unmatched
 	}
 	return imported
@@ -77,6 +83,10 @@ func (s State) unconfirmed(d Desired, keys []string) []string {
 // unmatched lists those of the keys that are new or unconfirmed, and whose spec no machine was
 // built from. A spec that is not known yet may turn out to match.
 func (s State) unmatched(d Desired, keys []string) []string {
+	inDoubt := cloud.Keep(keys, func(key string) bool { return s.Members[key].Unconfirmed || !s.Has(key) })
+	if len(inDoubt) == 0 {
+		return nil
+	}
 	builtFrom := map[string]bool{}
 	for _, member := range s.Members {
 		builtFrom[member.ImportedSpec] = true
@@ -84,10 +94,9 @@ func (s State) unmatched(d Desired, keys []string) []string {
 	for _, machine := range s.Machines() {
 		builtFrom[machine.SpecHash] = true
 	}
-	return cloud.Keep(keys, func(key string) bool {
+	return cloud.Keep(inDoubt, func(key string) bool {
 		spec := d.SpecOf(key)
-		isInDoubt := s.Members[key].Unconfirmed || !s.Has(key)
-		return isInDoubt && !spec.SpecUnknown && !builtFrom[spec.Hash]
+		return !spec.SpecUnknown && !builtFrom[spec.Hash]
 	})
 }
 

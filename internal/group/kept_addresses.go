@@ -123,7 +123,7 @@ func (s State) SurplusAddresses(d Desired) []KeptAddress {
 	if len(s.Addresses) == 0 {
 		return nil
 	}
-	isOurs := cloud.SetOf(s.MachineIDs())
+	isOurs := s.recordedIDs()
 	return cloud.Keep(s.AllAddresses(), func(a KeptAddress) bool {
 		mayBeLaunchedWith := s.Members[a.Key].HasMachine() || !s.Unsettled.IsZero()
 		own := s.AddressOf(d, a.Key)

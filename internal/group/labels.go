@@ -24,13 +24,10 @@ func (s *State) AskLabels(labels cloud.Labels) {
 // ToRelabel lists the members' machines whose labels are not as asked. Those
 // that are building or failed are left out, since some clouds refuse them.
 func (s State) ToRelabel(l Listing) []cloud.Machine {
-	var machines []cloud.Machine
-	for _, key := range s.Keys() {
-		if m, ok := s.labellable(s.Members[key], l); ok && s.isMislabelled(m) {
-			machines = append(machines, m)
-		}
-	}
-	return machines
+	return s.listedMachines(l, s.KeysWhere(func(member Member) bool {
+		m, ok := s.labellable(member, l)
+		return ok && s.isMislabelled(m)
+	}))
 }
 
 // LabelsOf returns the labels that the key's machine in the zone should bear.

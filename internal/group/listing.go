@@ -121,6 +121,16 @@ func lostMarksWhileLeaving(m cloud.Machine, groupName string) bool {
 	return m.Marks.GroupID == "" && (m.State == cloud.Dying || failedToGo)
 }
 
+// listedMachines returns what the listing shows of the machine of each key.
+func (s State) listedMachines(l Listing, keys []string) []cloud.Machine {
+	var machines []cloud.Machine
+	for _, key := range keys {
+		m, _ := l.Lookup(s, s.Members[key].Machine)
+		machines = append(machines, m)
+	}
+	return machines
+}
+
 // Owns reports whether the machine is the group's. The name alone proves that
 // only for a claim, which bears nothing else and has never run.
 func (s State) Owns(m cloud.Machine) bool {
@@ -133,6 +143,8 @@ func Doomed(m cloud.Machine) bool {
 	return m.State == cloud.Failed || m.State == cloud.Claimed || m.State == cloud.Dying || m.State == cloud.Gone
 }
 
+func isLeaving(m cloud.Machine) bool { return m.State == cloud.Dying || m.State == cloud.Gone }
+
 var soundestFirst = []cloud.State{
 	cloud.Running, cloud.Booted, cloud.Stopped, cloud.Building, cloud.Failed, cloud.Claimed, cloud.Dying,
 }
@@ -140,13 +152,20 @@ var soundestFirst = []cloud.State{
 // Strays lists those of the machines that are the group's and that the state lacks,
 // the soundest first. One that is only half adopted is not the group's.
 func (s State) Strays(machines []cloud.Machine) []cloud.Machine {
+	// Nearly every machine is that of the key in its marks, and so needs no index.
+	strays := cloud.Keep(machines, func(m cloud.Machine) bool {
+		isMembers := s.Members[m.Marks.Key].Machine.Is(m)
+		return m.State != cloud.Gone && s.Owns(m) && !s.isHalfAdopted(m) && !isMembers
+	})
+	if len(strays) == 0 {
+		return nil
+	}
 	recorded := map[string][]Record{}
 	for _, record := range s.Machines() {
 		recorded[record.ID] = append(recorded[record.ID], record)
 	}
-	strays := cloud.Keep(machines, func(m cloud.Machine) bool {
-		isRecorded := slices.ContainsFunc(recorded[m.ID], func(record Record) bool { return record.Is(m) })
-		return m.State != cloud.Gone && s.Owns(m) && !s.isHalfAdopted(m) && !isRecorded
+	strays = slices.DeleteFunc(strays, func(m cloud.Machine) bool {
+		return slices.ContainsFunc(recorded[m.ID], func(record Record) bool { return record.Is(m) })
 	})
 	slices.SortFunc(strays, func(a, b cloud.Machine) int {
 		bySoundness := slices.Index(soundestFirst, a.State) - slices.Index(soundestFirst, b.State)
@@ -160,9 +179,8 @@ func (s State) Strays(machines []cloud.Machine) []cloud.Machine {
 func (l Listing) Namesakes(name, exceptID string) []cloud.Machine {
 	excepted := State{Name: name, ID: exceptID}
 	return cloud.Keep(l.Machines, func(m cloud.Machine) bool {
-		isLeaving := m.State == cloud.Gone || m.State == cloud.Dying
 		isExcepted := exceptID != "" && excepted.Owns(m)
-		return m.Marks.Group == name && !isLeaving && !isExcepted
+		return m.Marks.Group == name && !isLeaving(m) && !isExcepted
 	})
 }
 
@@ -178,6 +196,9 @@ func (l Listing) Successors(s State) []cloud.Machine {
 
 // Unreadable lists the group's machines that the listing could not read, by ID.
 func (l Listing) Unreadable(s State) []Record {
+	if len(l.unread) == 0 {
+		return nil
+	}
 	unread := cloud.Keep(s.Machines(), func(record Record) bool { return l.unread[record.ID] })
 	slices.SortFunc(unread, func(a, b Record) int { return cmp.Compare(a.ID, b.ID) })
 	return unread

@@ -29,13 +29,14 @@ func (s *State) TakeSnapshot(d Desired, inventory schedule.Inventory) {
 func (s *State) KeepZoneNames(prior State) {
 	for key, member := range s.Members {
 		before := prior.Members[key].Machine
-		isUnlisted := len(s.Snapshot.Zones.Missing([]string{member.Machine.Zone})) > 0
-		if member.HasMachine() && member.Machine.ID == before.ID && isUnlisted {
+		if member.HasMachine() && member.Machine.ID == before.ID && !s.listsZone(member.Machine.Zone) {
 			member.Machine.Zone = before.Zone
 			s.Put(member)
 		}
 	}
 }
+
+func (s State) listsZone(zone string) bool { return len(s.Snapshot.Zones.Missing([]string{zone})) == 0 }
 
 // knownZones lists the zones that the cloud had when no name was last missing.
 func (s State) knownZones() []string {

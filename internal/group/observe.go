@@ -1,9 +1,11 @@
 package group
 
 import (
+	"slices"
 	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/placement"
 )
 
 // Observe returns the state after a listing: drift is recorded, and strays are taken
@@ -17,9 +19,12 @@ func Observe(prior State, l Listing) State {
 		stillLeaving := m.State != cloud.Gone && !retiree.Spare
 		return evidence != Seen || stillLeaving
 	})
-	for _, key := range prior.Keys() {
-		s.observeMember(s.Members[key], l)
+	retireesBefore := len(s.Retiring)
+	for _, member := range s.Members {
+		s.observeMember(member, l)
 	}
+	misplaced := s.Retiring[retireesBefore:]
+	slices.SortFunc(misplaced, func(a, b Retiree) int { return placement.CompareKeys(a.Key, b.Key) })
 	for _, stray := range s.Strays(l.Machines) {
 		s.takeIn(stray, l.At)
 	}
@@ -36,8 +41,8 @@ func (s *State) observeMember(member Member, l Listing) {
 		return
 	}
 	misplaced := Misplaced(member.Machine, m)
-	mayBeRenamed := len(s.Snapshot.Zones.Missing([]string{member.Machine.Zone})) > 0
-	if member.Status == Pending && misplaced != nil && !mayBeRenamed {
+	// A zone that the cloud no longer lists may have been renamed.
+	if member.Status == Pending && misplaced != nil && s.listsZone(member.Machine.Zone) {
 		s.Retiring = append(s.Retiring, Retiree{Key: member.Key, Machine: member.Machine.Updated(m)})
 		s.Put(member.Taint(member.Machine.Describe() + ": " + misplaced.Error()))
 		return

@@ -41,6 +41,9 @@ func (d Desired) existingIDs() map[string]bool {
 // ObserveBelongings records what a listing shows of volumes and addresses, for a group that is
 // to have the keys. Whatever it does not show stays as it was.
 func (s *State) ObserveBelongings(d Desired, keys []string, list cloud.BelongingsList) {
+	if len(list.Volumes) == 0 && len(list.Addresses) == 0 {
+		return
+	}
 	listed := map[string]cloud.Volume{}
 	for _, v := range list.Volumes {
 		listed[v.ID] = v

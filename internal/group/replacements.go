@@ -15,11 +15,14 @@ func (p *planner) chooseZonesAndReplacements() {
 	if len(p.Keys(Adopt)) > 0 {
 		return
 	}
-	var candidates []string
-	if !p.leavesSomeUnsound() {
-		candidates = cloud.Keep(p.replaceable(), func(key string) bool { return !p.mayBeInRenamedZone(key) })
-	}
 	rebalances := p.state.MayRebalance(p.desired, p.zones)
+	candidates := cloud.Keep(p.keys, func(key string) bool {
+		hasReason := rebalances || p.Steps[key].Outdated
+		return hasReason && p.isReplaceable(key) && !p.mayBeInRenamedZone(key)
+	})
+	if len(candidates) > 0 && p.leavesSomeUnsound() {
+		candidates = nil
+	}
 	rolled := cloud.Keep(candidates, func(key string) bool { return p.Steps[key].Outdated && p.rollsIfOutdated(key) })
 	if len(p.Launches()) == 0 && len(rolled) == 0 && !rebalances {
 		return

@@ -96,6 +96,18 @@ func (s State) Clone() State {
 // Keys lists the members in natural order.
 func (s State) Keys() []string { return placement.SortedKeys(s.Members) }
 
+// KeysWhere lists, in natural order, the members that are wanted.
+func (s State) KeysWhere(wanted func(Member) bool) []string {
+	var keys []string
+	for key, member := range s.Members {
+		if wanted(member) {
+			keys = append(keys, key)
+		}
+	}
+	slices.SortFunc(keys, placement.CompareKeys)
+	return keys
+}
+
 // Has reports whether the key is a member's.
 func (s State) Has(key string) bool {
 	_, ok := s.Members[key]
@@ -120,13 +132,20 @@ func (s State) Machines() []Record {
 }
 
 // MachineIDs lists the IDs of Machines, in order.
-func (s State) MachineIDs() []string {
-	var ids []string
-	for _, machine := range s.Machines() {
-		ids = append(ids, machine.ID)
+func (s State) MachineIDs() []string { return slices.Sorted(maps.Keys(s.recordedIDs())) }
+
+// recordedIDs has the IDs of Machines.
+func (s State) recordedIDs() map[string]bool {
+	ids := make(map[string]bool, len(s.Members)+len(s.Retiring))
+	for _, member := range s.Members {
+		if member.HasMachine() {
+			ids[member.Machine.ID] = true
+		}
 	}
-	slices.Sort(ids)
-	return slices.Compact(ids)
+	for _, retiree := range s.Retiring {
+		ids[retiree.Machine.ID] = true
+	}
+	return ids
 }
 
 // HasNothingInTheCloud reports whether the state could be dropped without leaking anything.

@@ -1,6 +1,7 @@
 package group
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
@@ -22,21 +23,18 @@ func (s State) AllBalancers() []cloud.Balancer { return slices.Concat(s.Balancer
 // ToRegister lists the machines of the running members to which a load balancer sends no
 // requests, given its targets.
 func (s State) ToRegister(l Listing, targets cloud.Conditions) []cloud.Machine {
-	var machines []cloud.Machine
-	for _, key := range s.Keys() {
-		member := s.Members[key]
+	return s.listedMachines(l, s.KeysWhere(func(member Member) bool {
 		m, _ := l.Lookup(s, member.Machine)
-		if member.Status == Running && IsUp(m) && !targets.TakesRequests(m.ID) {
-			machines = append(machines, m)
-		}
-	}
-	return machines
+		return member.Status == Running && IsUp(m) && !targets.TakesRequests(m.ID)
+	}))
 }
 
 // StrayTargets lists the machine IDs of the targets that lead to no machine of the state.
 func (s State) StrayTargets(targets cloud.Conditions) []string {
-	known := cloud.SetOf(s.MachineIDs())
-	return cloud.Keep(placement.SortedKeys(targets), func(id string) bool { return !known[id] })
+	known := s.recordedIDs()
+	strays := cloud.Keep(slices.Collect(maps.Keys(targets)), func(id string) bool { return !known[id] })
+	slices.SortFunc(strays, placement.CompareKeys)
+	return strays
 }
 
 // IsUp reports whether the machine has booted, and may be serving.

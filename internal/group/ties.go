@@ -66,20 +66,30 @@ func (s *State) NoteRun(d Desired, key string, machine Record) {
 func (s *State) noteRuns(prior State) {
 	hosts := s.Hosts
 	s.Hosts = nil
+	var notBooted []string
+	for key, member := range s.Members {
+		if member.hasBooted() {
+			s.UseAddress(key, member.Machine.PrivateIP)
+		} else {
+			notBooted = append(notBooted, key)
+		}
+	}
+	if len(notBooted) == 0 || !s.Snapshot.ListsHosts {
+		return
+	}
+
 	keyOn := map[string]string{} // by host
 	for key, member := range s.Members {
 		keyOn[member.Machine.ID] = key
 	}
-	for key, member := range s.Members {
+	for _, key := range notBooted {
 		host, found := prior.lastHost(key)
 		hasRunSince := hosts[key].ID != "" && hosts[key] != prior.Hosts[key]
 		if hasRunSince {
 			host = hosts[key]
 		}
 		isAnotherKeys := keyOn[host.ID] != "" && keyOn[host.ID] != key
-		if member.hasBooted() {
-			s.UseAddress(key, member.Machine.PrivateIP)
-		} else if (found || hasRunSince) && !isAnotherKeys && s.Snapshot.ListsHosts {
+		if (found || hasRunSince) && !isAnotherKeys {
 			s.rememberHost(key, host)
 		}
 	}
@@ -87,6 +97,9 @@ func (s *State) noteRuns(prior State) {
 
 // TieOf says where the key must be built.
 func (s State) TieOf(d Desired, key string) schedule.Tie {
+	if !d.KeepsBelongings() {
+		return schedule.Tie{}
+	}
 	if host, found := s.lastHost(key); found && d.KeepsHost() && !s.LeavesHost(d, key) {
 		name := Record{ID: host.ID, Hostname: host.Name}.Describe()
 		return schedule.Tie{Zone: host.Zone, Host: host.ID, By: "its host " + name}

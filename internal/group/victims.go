@@ -43,11 +43,9 @@ type Victim struct {
 // the order of their keys, and then retirees. An apply destroys no other that has run.
 func (p Plan) Destroys(s State) []Victim {
 	var victims []Victim
-	for _, key := range s.Keys() {
-		member := s.Members[key]
-		if reason, atStake := p.reasonFor(key); atStake && member.HasMachine() {
-			victims = append(victims, Victim{Key: key, Machine: member.Machine, Reason: reason})
-		}
+	isAtStake := func(member Member) bool { return member.HasMachine() && p.reasonFor(member.Key) != "" }
+	for _, key := range s.KeysWhere(isAtStake) {
+		victims = append(victims, Victim{Key: key, Machine: s.Members[key].Machine, Reason: p.reasonFor(key)})
 	}
 	retirees := p.Retire
 	if p.KeysUnknown {
@@ -59,13 +57,14 @@ func (p Plan) Destroys(s State) []Victim {
 	return victims
 }
 
-func (p Plan) reasonFor(key string) (reason Reason, atStake bool) {
-	if p.KeysUnknown {
-		return MayBeRemoved, true
+// reasonFor is empty if the key's machine is not at stake.
+func (p Plan) reasonFor(key string) Reason {
+	switch {
+	case p.KeysUnknown:
+		return MayBeRemoved
+	case !p.Has(key):
+		return KeyRemoved
+	default:
+		return cmp.Or(p.Steps[key].Reason, reasonByAction[p.Steps[key].Action])
 	}
-	if !p.Has(key) {
-		return KeyRemoved, true
-	}
-	reason = cmp.Or(p.Steps[key].Reason, reasonByAction[p.Steps[key].Action])
-	return reason, reason != ""
 }

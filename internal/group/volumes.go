@@ -155,6 +155,9 @@ func (s State) slot(d Desired, key string, wanted DataVolume) Slot {
 
 // preferring returns the items that are preferred or, if none is, all.
 func preferring[T any](items []T, isPreferred func(T) bool) []T {
+	if len(items) <= 1 {
+		return items
+	}
 	if preferred := cloud.Keep(items, isPreferred); len(preferred) > 0 {
 		return preferred
 	}

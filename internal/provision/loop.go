@@ -130,7 +130,7 @@ func (r *run) callDelete(ctx context.Context) {
 	}
 	guard := r.state.GuardVolumes(r.desired)
 	var removals []*removal
-	var deletions []cloud.Deletion
+	deletions := make([]cloud.Deletion, 0, r.dueDeletes)
 	for _, rm := range r.removals {
 		if rm.delete != due {
 			continue

@@ -27,12 +27,14 @@ type awaitedRemoval struct {
 }
 
 func (r *run) awaited() awaited {
-	var a awaited
-	for _, l := range r.launches {
-		if l.in(polled...) {
-			a.launches = append(a.launches, awaitedLaunch{launch: l, asked: l.machine})
-			a.machines = append(a.machines, l.machine)
-		}
+	launches := r.launchesIn(polled...)
+	a := awaited{
+		machines: make([]group.Record, 0, len(launches)+r.removalsToPoll),
+		launches: make([]awaitedLaunch, 0, len(launches)),
+	}
+	for _, l := range launches {
+		a.launches = append(a.launches, awaitedLaunch{launch: l, asked: l.machine})
+		a.machines = append(a.machines, l.machine)
 	}
 	for _, rm := range r.removals {
 		if rm.needsPoll() {
@@ -50,7 +52,7 @@ func (r *run) takePoll(ctx context.Context, asked awaited, poll group.Poll) {
 	}
 	r.lastRead = poll.Read
 
-	var seen []awaitedLaunch
+	seen := make([]awaitedLaunch, 0, len(asked.launches))
 	for _, l := range asked.launches {
 		m, evidence := poll.Lookup(r.state, l.asked)
 		unchanged := l.in(polled...) && l.machine == l.asked

@@ -68,7 +68,7 @@ func releaseProblem(err error) Problem {
 // A stale read of one that it has seen go is no stray.
 func (r *run) strays() []cloud.Machine {
 	known := r.state
-	known.Retiring = slices.Clone(known.Retiring)
+	known.Retiring = slices.Grow(slices.Clone(known.Retiring), len(r.removals))
 	for _, rm := range r.removals {
 		known.Retiring = append(known.Retiring, rm.Retiree)
 	}

@@ -30,6 +30,9 @@ func (r *run) callMark(ctx context.Context, markings []group.Marking) []error {
 
 // tidyBelongings comes when the removals are over, or are no longer waited for.
 func (r *run) tidyBelongings(ctx context.Context, op operation, prior group.State) {
+	if r.state.BelongingsQuery(r.desired, cloud.NotAsked).AsksNothing() {
+		return
+	}
 	// A call may have made some without saying so.
 	err := ctx.Err()
 	if err == nil {
