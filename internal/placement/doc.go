@@ -41,6 +41,9 @@
 // each aim in order of importance (cost.go). The result is a solution: how many
 // machines of each set go to each zone, and which hosts each bucket gets.
 //
+// Finding a path may mean visiting every bucket, so the time grows about in line with the
+// machines while the kinds are few, and with the square of the kinds when they are many.
+//
 // A flow cannot express two rules: MaxSkew, and that a move may not use a host which
 // another move vacates. If a solution breaks one, a search (search.go) solves the
 // model again under narrower limits, such as "at most 4 machines in this zone", and

@@ -13,6 +13,8 @@ type network struct {
 	sink  *node
 	work  int // nodes made and visited, as a repeatable measure of time spent
 	costs map[cost]*cost
+	// hasRunShort says that some node's potential may make up for the cost of an unplaced machine.
+	hasRunShort bool
 
 	// A round is one search for a path. In it, a node is reached once some path to it
 	// is known, and settled once that path is known to be the cheapest.
@@ -123,6 +125,9 @@ func (net *network) send(source *node) cost {
 		n.potential = n.distance
 		n.potential.subtract(&net.sink.reducedDistance)
 		n.noteIfIdle()
+		if n.potential[aimPlaced] != 0 {
+			net.hasRunShort = true
+		}
 	}
 	for n := net.sink; n != source; n = n.via.from {
 		a := n.via.arc
@@ -145,6 +150,11 @@ func (net *network) raiseSink() {
 	for _, a := range net.sink.arcs {
 		if a.flow == a.capacity {
 			continue
+		}
+		// The arcs that leave a machine unplaced come last, and there is one for each set.
+		restAreDearer := !isFirst && !net.hasRunShort && a.next[aimPlaced] > net.sink.potential[aimPlaced]
+		if restAreDearer {
+			return
 		}
 		allowed := a.from.potential
 		allowed.add(a.next)

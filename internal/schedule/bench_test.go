@@ -69,7 +69,7 @@ func (f fleet) group() Group {
 	}}
 }
 
-// BenchmarkPlan asks what the plan of a new group does.
+// BenchmarkPlan asks what the plan of a new group does, if it has no other to share hosts with.
 func BenchmarkPlan(b *testing.B) {
 	for _, bench := range []struct {
 		name string
@@ -103,9 +103,6 @@ func plan(inv Inventory, want Want) (placed int) {
 	}
 	forecast := New(want.Group, inv).Forecast(nil)
 	forecast.Add(want.Requests)
-	if inv.ListsHosts {
-		Share(inv, []Want{want})
-	}
 	return len(forecast.ZoneByKey)
 }
 
@@ -155,6 +152,13 @@ var growthQuestions = []struct {
 	ask  func(lopsidedGroup)
 }{
 	{"plan", func(g lopsidedGroup) { plan(g.inventory, Want{Group: g.group, Requests: g.requests()}) }},
+	{"share", func(g lopsidedGroup) {
+		if g.inventory.ListsHosts {
+			half := len(g.keys) / 2
+			requests := g.requests()
+			Share(g.inventory, []Want{{Group: g.group, Requests: requests[:half]}, {Group: g.group, Requests: requests[half:]}})
+		}
+	}},
 	{"skew", func(g lopsidedGroup) {
 		g.group.MaxSkew = 1
 		full := Request{Closed: map[string]string{g.inventory.Zones[2].Name: "full"}}
