@@ -209,6 +209,7 @@ func (r *run) conclude(prior group.State) group.State {
 	})
 	r.report.Down = r.state.SeenDown(unchanged, r.listing)
 	s := r.stateWithRemovals()
+	r.report.abridgeErrors(&s)
 	s.FailedHosts = r.history.FailedHosts()
 	// A key whose drain failed has stayed.
 	s.Condemn(group.VolumeIDs(cloud.Keep(r.condemned(), func(v group.Volume) bool { return !s.Has(v.Key) })))
