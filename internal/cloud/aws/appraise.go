@@ -32,7 +32,8 @@ func (d *Driver) Appraise(ctx context.Context, candidates []cloud.Candidate) ([]
 	named := d.idsByName(ctx, ids)
 
 	appraisals := make([]cloud.Appraisal, len(candidates))
-	for i, id := range ids {
+	for i, c := range candidates {
+		id := c.ID
 		switch {
 		case found[id] == nil:
 			appraisals[i].Machine = cloud.Machine{ID: id, State: cloud.Gone, Fault: d.whyUnknown(id, named[id])}
@@ -40,7 +41,7 @@ func (d *Driver) Appraise(ctx context.Context, candidates []cloud.Candidate) ([]
 			appraisals[i].Machine = toMachine(found[id])
 			appraisals[i].Machine.Fault = cloud.Errorf(cloud.Invalid, "it has been terminated; take it out of adopt")
 		default:
-			appraisals[i] = appraise(candidates[i], found[id], plans[i], known)
+			appraisals[i] = appraise(c, found[id], plans[i], known)
 		}
 	}
 	return appraisals, nil

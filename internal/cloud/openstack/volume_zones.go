@@ -61,7 +61,9 @@ func (d *Driver) noteStorageDenial(err error) {
 
 // storageZonesFor returns no zones if Nova is to make all the blueprint's volumes.
 // It gives a caveat if that is because the zones cannot be read.
-func storageZonesFor(ctx context.Context, b blueprint, read func() (storageZones, error)) (_ storageZones, caveat string) {
+func storageZonesFor(
+	ctx context.Context, b blueprint, read func() (storageZones, error),
+) (_ storageZones, caveat string) {
 	if b.volumeGiB == 0 || b.imageMapsDevices {
 		return nil, ""
 	}
