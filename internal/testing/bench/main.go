@@ -24,7 +24,8 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
 
-const allSections = "aws,buckets,openstack,maas,listings,boots,roll,plan,scale,members"
+// allSections ends with the slowest, so that a run which is interrupted loses the least.
+const allSections = "aws,buckets,maas,listings,boots,roll,plan,members,scale,openstack"
 
 var sections = map[string]func(*section, context.Context) error{
 	"aws":       (*section).aws,

@@ -25,14 +25,17 @@ func (s *section) members(ctx context.Context) error {
 // callsOfChecks compares a plan with one of a few members that has the same images and instance types.
 func (s *section) callsOfChecks(ctx context.Context) error {
 	images := []string{"jammy", "noble"}
-	// The first few members already span the range of cores.
-	const few = 6
+	// A member asks for more than half of one of these, so that all such members fit the same type best.
+	typeCores := []int{2, 4, 8, 32}
+	few := len(images) * len(typeCores)
 	member := func(i int) string {
-		return fmt.Sprintf(`image = %q, constraints = "cores=%d mem=%dM"`, images[i%len(images)], 1+(7*i)%32, 1025+i)
+		most := typeCores[i/len(images)%len(typeCores)]
+		cores := most - i/few%(most/2)
+		return fmt.Sprintf(`image = %q, constraints = "cores=%d mem=%dM"`, images[i%len(images)], cores, 1025+i)
 	}
 	many := s.sized(1000)
 
-	s.table("Calls of a plan of distinct members, with two images and 1 to 32 cores",
+	s.table("Calls of a plan of distinct members, with two images and four sizes of type",
 		"Cloud", number(few)+" members", number(many)+" members")
 	for _, kind := range []simtest.Kind{simtest.AWS, simtest.OpenStack} {
 		ofFew, err := s.firstPlan(ctx, roomFor(kind, few), groups{size: few, member: member})
