@@ -198,6 +198,7 @@ func (net *network) findPath(source *node) {
 func (net *network) settle(n *node) {
 	net.work++
 	n.settledIn = net.round
+	net.settleHosts(n)
 	net.lastSettled = n.reducedDistance
 	net.settled = append(net.settled, visit{node: n})
 	net.measured = append(net.measured, n)

@@ -22,7 +22,10 @@ type zoneHosts struct {
 	unreachedIn   int
 	reachedWithin cost
 
-	untried untriedHosts
+	// unsettled has, in round unsettledIn, the hosts whose holder is not settled. The zone holds the free ones.
+	unsettled   hostSet
+	unsettledIn int
+	untried     untriedHosts
 }
 
 // A bucketHosts tracks the hosts that one bucket holds, at a node between the bucket's
@@ -38,10 +41,11 @@ type bucketHosts struct {
 
 func newZoneHosts(n *node, hosts []host) *zoneHosts {
 	return &zoneHosts{
-		node:    n,
-		hosts:   hosts,
-		taken:   newHostSet(len(hosts)),
-		untried: untriedHosts{hosts: newHostSet(len(hosts))},
+		node:      n,
+		hosts:     hosts,
+		taken:     newHostSet(len(hosts)),
+		unsettled: newHostSet(len(hosts)),
+		untried:   untriedHosts{hosts: newHostSet(len(hosts))},
 	}
 }
 
@@ -50,6 +54,30 @@ func (net *network) newBucketHosts(zone *zoneHosts, fits hostSet) *bucketHosts {
 	hosts := &bucketHosts{node: net.newNode(), zone: zone, fits: fits}
 	hosts.node.bucketHosts = hosts
 	return hosts
+}
+
+// unsettledHosts returns the hosts of the zone through which a path may still lead in this round.
+func (net *network) unsettledHosts(zone *zoneHosts) hostSet {
+	if zone.unsettledIn != net.round {
+		zone.unsettledIn = net.round
+		zone.unsettled.fill()
+	}
+	return zone.unsettled
+}
+
+// settleHosts notes that no path need lead through the hosts of n any more.
+func (net *network) settleHosts(n *node) {
+	holder := n.bucketHosts
+	switch {
+	case n.zoneHosts != nil:
+		net.unsettledHosts(n.zoneHosts).keepFrom(0, n.zoneHosts.taken)
+	case holder != nil && holder.heldSet != nil:
+		net.unsettledHosts(holder.zone).removeAll(holder.heldSet)
+	case holder != nil:
+		for _, h := range holder.held {
+			net.unsettledHosts(holder.zone).remove(h)
+		}
+	}
 }
 
 // reachByFreeHost reaches the zone, if it has a free host that fits taker.
@@ -68,6 +96,9 @@ func (net *network) reachByFreeHost(taker *bucketHosts) {
 // a round among a thousand kinds would try every pair of them.
 func (net *network) reachByHeldHosts(taker *bucketHosts) {
 	zone := taker.zone
+	if !meet(taker.fits, zone.taken, net.unsettledHosts(zone)) {
+		return
+	}
 	newRound := zone.unreachedIn != net.round
 	if newRound || taker.node.distance.less(&zone.reachedWithin) {
 		zone.unreached = append(zone.unreached[:0], zone.holders...)

@@ -20,11 +20,11 @@ func (n *node) leadsToIdle(i int) bool { return n.idleEnds != nil && n.idleEnds[
 
 // noteIfIdle needs n to have been settled in the round that has just ended, and its path not yet taken.
 func (n *node) noteIfIdle() {
-	if n.bucketHosts == nil || len(n.arcs) != 1 {
+	if n.bucketHosts == nil || len(n.bucketHosts.held) > 0 || len(n.arcs) != 1 {
 		return
 	}
 	a := n.arcs[0]
-	if a.to != n || a.flow > 0 {
+	if a.to != n {
 		return
 	}
 	if a.from.idleEnds == nil {
@@ -70,7 +70,7 @@ func (net *network) expandIdle(v visit) {
 		if untried.round != net.round || untried.farEnough != distance {
 			untried.admit(net.round, distance)
 		}
-		if _, mayHelp := idle.fits.firstIn(untried.hosts); mayHelp {
+		if meet(idle.fits, untried.hosts, net.unsettledHosts(idle.zone)) {
 			net.wake(v.node.arcs[i])
 		}
 	}

@@ -49,11 +49,24 @@ func (s hostSet) removeAll(other hostSet) {
 
 // keepFrom removes the indexes from h up that are not in kept.
 func (s hostSet) keepFrom(h int, kept hostSet) {
+	if len(s) == 0 {
+		return
+	}
 	below := uint64(1)<<(h&63) - 1
 	s[h>>6] &= below | kept[h>>6]
 	for i := h>>6 + 1; i < len(s); i++ {
 		s[i] &= kept[i]
 	}
+}
+
+// meet reports whether some index is in all three sets.
+func meet(a, b, c hostSet) bool {
+	for i, word := range a {
+		if word&b[i]&c[i] != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // firstIn returns the lowest index that is in both s and other.

@@ -22,7 +22,7 @@ type fleet struct {
 
 const fleetTags = 8
 
-// inventory has hosts that vary in every way that the kinds ask about.
+// inventory has hosts that vary in every way that the kinds ask about, and in their tags.
 func (f fleet) inventory() Inventory {
 	random := rand.New(rand.NewPCG(1, 2))
 	inv := Inventory{ListsHosts: f.hosts > 0, BusyHosts: f.maxSkew > 0}
@@ -36,8 +36,8 @@ func (f fleet) inventory() Inventory {
 			Zone:        inv.Zones[random.IntN(f.zones)].Name,
 			Arch:        "amd64",
 			Cores:       4 << random.IntN(5),
-			MemMiB:      8192<<random.IntN(5) - random.Int64N(64),
-			RootDiskMiB: 100_000 + random.Int64N(900_000),
+			MemMiB:      (1 + random.Int64N(32)) * 8192,
+			RootDiskMiB: (1 + random.Int64N(10)) * 200_000,
 		}
 		if host.Zone < fmt.Sprintf("z%03d", f.busyZones) && random.IntN(10) > 0 {
 			host.Busy = "Deployed"
@@ -54,13 +54,12 @@ func (f fleet) inventory() Inventory {
 
 // group has the keys 0, 1 and so on, which are dealt out to the kinds.
 func (f fleet) group() Group {
-	random := rand.New(rand.NewPCG(3, 4))
 	demands := make([]Demand, f.kinds)
 	for i := range demands {
 		demands[i] = demandOf(constraints.Value{
-			Cores:  1 << random.IntN(6),
-			MemMiB: f.leastMemMiB + int64(i)*30_000/int64(f.kinds),
-			Tags:   constraints.Filter{Include: []string{fmt.Sprint("t", random.IntN(fleetTags))}},
+			Cores:       2 << (i % 5),
+			MemMiB:      f.leastMemMiB + int64(i)*100_000/int64(f.kinds),
+			RootDiskMiB: int64(1+i%7) * 100_000,
 		})
 	}
 	return Group{Name: "web", MaxSkew: f.maxSkew, DemandOf: func(key string) Demand {

@@ -27,6 +27,7 @@ type hostRow struct {
 	zone        int
 	count, free int
 	firstFree   int // an index into the hosts of the placement.Problem
+	firstTwin   int // the first host that is known to meet the same needs, which may be itself
 	unsurveyed  bool
 }
 
@@ -49,6 +50,7 @@ func newHostTable(hosts []HostClass) *hostTable {
 			count:      class.Count,
 			free:       max(class.free(), 0),
 			firstFree:  free,
+			firstTwin:  i,
 			unsurveyed: class.unsurveyed,
 		}
 		free += t.rows[i].free
@@ -70,14 +72,41 @@ func (t *hostTable) find(id string) (i int, found bool) {
 
 // whoMeets says whether each host meets the need. Needs that have the same name must ask the same.
 func (t *hostTable) whoMeets(name string, need cloud.Need) []bool {
-	if t.meeting[name] == nil {
-		meets := make([]bool, len(t.hosts))
-		for i := range t.hosts {
+	if t.meeting[name] != nil {
+		return t.meeting[name]
+	}
+	if len(t.meeting) == manyNeeds {
+		t.findTwins()
+	}
+	meets := make([]bool, len(t.hosts))
+	for i := range t.hosts {
+		if twin := t.rows[i].firstTwin; twin < i {
+			meets[i] = meets[twin]
+		} else {
 			meets[i] = need.Met(t.hosts[i].Host)
 		}
-		t.meeting[name] = meets
 	}
-	return t.meeting[name]
+	t.meeting[name] = meets
+	return meets
+}
+
+// manyNeeds is about how many take as long to put to every host as finding the twins does.
+const manyNeeds = 100
+
+// findTwins finds the hosts that no need tells apart, since only what a host is can meet one.
+func (t *hostTable) findTwins() {
+	firstLike := map[string]int{}
+	for i, class := range t.hosts {
+		host := class.Host
+		host.ID = ""
+		host.Name = ""
+		host.Zone = ""
+		likeness := fmt.Sprintf("%#v", host)
+		if _, isSeen := firstLike[likeness]; !isSeen {
+			firstLike[likeness] = i
+		}
+		t.rows[i].firstTwin = firstLike[likeness]
+	}
 }
 
 // fit is how the hosts suit one shape.

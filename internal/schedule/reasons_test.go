@@ -149,3 +149,14 @@ func TestReachesListsEachSetOfZonesOnce(t *testing.T) {
 	}
 	equal(t, "zones", zones, [][]string{{"a", "b", "c"}, {"b"}})
 }
+
+func TestHostsFitTheSameAfterManyNeedsHaveBeenAsked(t *testing.T) {
+	inv := withHosts("a1 a2 b1 b2")
+	for i, mem := range []int64{1000, 2000, 2000, 1000} {
+		inv.Hosts[i].MemMiB = mem
+	}
+	s := New(groupOf(nil), inv)
+	for mem := int64(1001); mem < 1001+2*manyNeeds; mem++ {
+		equal(t, "the hosts that fit", s.fit(demandOf(constraints.Value{MemMiB: mem})).free, []int{1, 2})
+	}
+}
