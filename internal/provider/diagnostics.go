@@ -108,7 +108,7 @@ func specDiagnostic(c groupConfig, keys []string, spec group.MemberSpec, err err
 		key = keys[i]
 	}
 	if cloud.FieldOf(err) == cloud.FieldUserData {
-		field := c.model.userDataField(key)
+		field := c.userDataField(key)
 		if field == fieldMemberUserData || field == fieldMemberWriteOnly {
 			err = fmt.Errorf("for %s, %w", key, err)
 		}
@@ -151,7 +151,7 @@ func refusedApply(c groupConfig, err error) diag.Diagnostic {
 	}
 	if field := cloud.FieldOf(err); field != "" && cloud.KindOf(err) == cloud.Invalid {
 		if field == cloud.FieldUserData {
-			field = c.model.userDataField("")
+			field = c.userDataField("")
 		}
 		return errorAt(c.shared.origin(field), cannotBuildSummary, sentence(err)+" No machine was changed.")
 	}

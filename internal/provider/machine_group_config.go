@@ -33,6 +33,8 @@ type groupConfig struct {
 	sharedCertainty certainty
 	// sharedUserData is decoded once, so that all the specs hold one copy.
 	sharedUserData types.String
+	// ownUserData has the entries of member_user_data that are not null.
+	ownUserData map[string]types.String
 	// ownWriteOnly has the entries of member_user_data_wo.
 	ownWriteOnly map[string]attr.Value
 	// volumeSpecs is empty while anything in a data_volume block is unknown.
@@ -179,24 +181,24 @@ func readMember(key string, fields map[string]types.String, diags *diag.Diagnost
 
 // readSpecs works out what each member should be, from the levels already read.
 func (c *groupConfig) readSpecs() {
-	userData := stringsOf(c.model.MemberUserData)
+	c.ownUserData = stringsOf(c.model.MemberUserData)
 	c.ownWriteOnly = c.model.MemberUserDataWO.Elements()
 	triggers := stringsOf(c.model.ReplaceTriggers)
 	keys := placement.SortedKeys(c.members)
 	if c.Sized {
 		// Only these keys can differ from Base.
 		keys = slices.Concat(
-			placement.SortedKeys(userData), placement.SortedKeys(c.ownWriteOnly), placement.SortedKeys(triggers))
+			placement.SortedKeys(c.ownUserData), placement.SortedKeys(c.ownWriteOnly), placement.SortedKeys(triggers))
 	}
-	c.Base = c.readSpec("", userData, triggers)
+	c.Base = c.readSpec("", triggers)
 	c.ByKey = map[string]group.MemberSpec{}
 	for _, key := range keys {
-		c.ByKey[key] = c.readSpec(key, userData, triggers)
+		c.ByKey[key] = c.readSpec(key, triggers)
 	}
 }
 
-func (c *groupConfig) readSpec(key string, userData, triggers map[string]types.String) group.MemberSpec {
-	text, hasOwn := userData[key]
+func (c *groupConfig) readSpec(key string, triggers map[string]types.String) group.MemberSpec {
+	text, hasOwn := c.ownUserData[key]
 	isWriteOnly := !hasOwn && !c.model.UserDataVersion.IsNull()
 	spec := c.levels(key).spec(c.Settings)
 	switch {

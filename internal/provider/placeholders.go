@@ -103,7 +103,7 @@ func (c groupConfig) checkIndexes(keys []string, diags *diag.Diagnostics) {
 	}
 	for _, key := range unnumbered {
 		if spec := c.SpecOf(key).Spec; spec.HasPlaceholders && usesIndex(spec.UserData) {
-			argument := string(c.model.userDataField(key))
+			argument := string(c.userDataField(key))
 			keysByArgument[argument] = append(keysByArgument[argument], key)
 		}
 	}

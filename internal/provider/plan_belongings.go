@@ -126,9 +126,13 @@ func (c planCheck) leftBehindByCreate(live group.State, namesakes []cloud.Machin
 			startsEmpty[cloud.Owner{Name: slot.Name}] = true
 		}
 	}
+	isNamesake := map[string]bool{} // by ID
+	for _, m := range namesakes {
+		isNamesake[m.ID] = true
+	}
 	// A sized group that has shrunk has gaps in its keys, and a new one has none.
 	withoutKey := cloud.Keep(live.AllVolumes(), func(v group.Volume) bool {
-		isServing := slices.ContainsFunc(namesakes, func(m cloud.Machine) bool { return m.ID == v.Holder })
+		isServing := isNamesake[v.Holder]
 		return !c.plan.Has(v.Key) && (isServing || startsEmpty[cloud.Owner{Name: v.Name}])
 	})
 	notFound := cloud.Keep(c.replacedVolumes, func(v group.Volume) bool {

@@ -169,6 +169,24 @@ func TestEveryCollectionIsHeldToTheSizeThatItsDescriptionStates(t *testing.T) {
 	}
 }
 
+func TestAKeyCannotBeAssignedTwice(t *testing.T) {
+	keys := everyArgument(t)["data keys"]
+	duplicates := func(values ...any) (details string) {
+		var elements []tftypes.Value
+		for _, value := range values {
+			elements = append(elements, tftypes.NewValue(tftypes.String, value))
+		}
+		for _, d := range keys.validate(tftypes.NewValue(keys.Type, elements)) {
+			if d.Summary == "Duplicate List Value" {
+				details += d.Detail
+			}
+		}
+		return details
+	}
+	equal(t, "a repeated key", duplicates("a", "b", "a", "a"), `This attribute contains duplicate values of: "a"`)
+	equal(t, "unknown keys", duplicates("a", tftypes.UnknownValue, tftypes.UnknownValue), "")
+}
+
 func TestTheEntriesOfMapsAreHeldToTheirLimits(t *testing.T) {
 	all := everyArgument(t)
 	refusal := func(name string, entry tftypes.Value) string {

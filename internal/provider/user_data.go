@@ -35,9 +35,10 @@ func (m groupModel) groupUserData() types.String {
 }
 
 // userDataField names the argument that a key's user data comes from.
-func (m groupModel) userDataField(key string) cloud.Field {
-	_, hasOwn := stringsOf(m.MemberUserData)[key]
-	_, hasOwnWriteOnly := m.MemberUserDataWO.Elements()[key]
+func (c groupConfig) userDataField(key string) cloud.Field {
+	m := c.model
+	_, hasOwn := c.ownUserData[key]
+	_, hasOwnWriteOnly := c.ownWriteOnly[key]
 	switch {
 	case hasOwn:
 		return fieldMemberUserData

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
@@ -71,6 +72,23 @@ func parseDuration(text string) (time.Duration, error) {
 func validName() textRule { return textRule{"Invalid name", cloud.CheckName} }
 
 func validKey() textRule { return textRule{"Invalid key", cloud.CheckKey} }
+
+// uniqueValues is listvalidator.UniqueValues for a list of strings, and compares no pairs.
+type uniqueValues struct{}
+
+func (uniqueValues) Description(context.Context) string               { return "all values must be unique" }
+func (u uniqueValues) MarkdownDescription(ctx context.Context) string { return u.Description(ctx) }
+
+func (uniqueValues) ValidateList(_ context.Context, req validator.ListRequest, resp *validator.ListResponse) {
+	seen := map[attr.Value]bool{}
+	for _, element := range req.ConfigValue.Elements() {
+		if seen[element] && !element.IsUnknown() {
+			resp.Diagnostics.AddAttributeError(req.Path, "Duplicate List Value",
+				"This attribute contains duplicate values of: "+element.String())
+		}
+		seen[element] = true
+	}
+}
 
 // someSubnet refuses a set of subnets that has none, as a search that matched nothing gives.
 type someSubnet struct{}

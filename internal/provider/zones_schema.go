@@ -49,7 +49,7 @@ func (*zonesSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *
 			},
 			"keys": limitedListArg("Assign these keys instead, in this order. "+
 				"Adding keys at the end moves no earlier one.", group.MaxMachines,
-				listvalidator.UniqueValues(),
+				uniqueValues{},
 				listvalidator.NoNullValues(),
 				listvalidator.ValueStringsAre(validKey()),
 				listvalidator.AlsoRequires(name),
