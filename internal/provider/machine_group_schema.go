@@ -65,7 +65,7 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 		Attributes: map[string]schema.Attribute{
 			"name": schema.StringAttribute{
 				Required: true,
-				MarkdownDescription: "The group's name, unique in the cloud account: " +
+				MarkdownDescription: "Required. The group's name, unique in the cloud account: " +
 					"up to 48 letters, digits, `.`, `_` and `-`. A change replaces the whole group; " +
 					"no other argument does.",
 				Validators:    []validator.String{validName()},
@@ -75,7 +75,8 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 				"Growing takes the lowest free numbers, first those whose volumes were kept; "+
 				"shrinking leaves the survivors their keys. "+
 				"Give this or `members`.", 0, most),
-			"members": mapArg("Machines by key, each with optional `constraints` and one of "+
+			"members": mapArg("Machines that differ, by key. Give this or `size`. "+
+				"Each has optional `constraints` and one of "+
 				"`image`, `series` and `base`, which override the group's. Members with the same `spread_group`, "+
 				"of up to 256 bytes, are spread evenly among themselves, in place of those with equal constraints. "+
 				"The function `bundle` gives this from a Juju bundle. "+
@@ -95,7 +96,7 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 			"user_data": schema.StringAttribute{
 				Optional: true, Sensitive: true,
 				MarkdownDescription: "Cloud-init user data as plain text. " +
-					"Like every argument, it is kept in state." + outdates,
+					"It is kept in state; `user_data_wo` is not." + outdates,
 			},
 			"user_data_base64": schema.StringAttribute{
 				Optional: true, Sensitive: true,
@@ -136,9 +137,7 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 				"many machines the credentials see there."+harmless,
 				stringvalidator.OneOfCaseInsensitive(tieByHash, tieByLoad)),
 			"min_healthy": numberArg("How many machines must run for `healthy` to be true. "+
-				"Defaults to all, and is capped at all. It is also the fewest that a roll without a surge leaves "+
-				"running, capped at all but one; unset, such a roll leaves one or, where there are "+
-				"checks, volumes, kept addresses or kept hosts, all but a batch."+harmless, 0, most),
+				"Defaults to all, and is capped at all. It is also the floor of a roll without a surge."+harmless, 0, most),
 			"max_attempts": numberArg("Boots tried for each machine in one apply. "+
 				"A refusal for capacity is not one. Defaults to 3."+harmless, 1, 100),
 			"queue_timeout": textArg("How long a cloud that queues builds may take to find a new machine a host, "+
@@ -150,7 +149,8 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 				"its old one goes, at the pace of `rolling_update`. Defaults to false."),
 			"evacuate": limitedSetArg("Zones to empty. No new machine goes there, and this apply builds every "+
 				"machine that is there again elsewhere, with no need for `rolling_update`. Each goes only when its "+
-				"successor runs. `pinned` machines and tied keys stay.", mostZones),
+				"successor runs. `pinned` machines stay, as do keys that a volume, address or host ties to "+
+				"the zone.", mostZones),
 			"taint_ids": limitedSetArg("IDs of machines to destroy and build again in this apply, stopped and "+
 				"`pinned` ones too. An ID whose machine has gone does nothing, so it can stay listed. Where the cloud "+
 				"lists hosts, the group does not use a listed host again. The ID of a data volume unmarks and keeps "+
@@ -161,9 +161,9 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 				"Rolls, evacuations and destroying the whole group are not limited. Defaults to no limit."+
 				harmless, 0, most),
 			"adopt": mapArg("IDs of machines that exist, by key. Each is marked and joins as it is, with no reboot, "+
-				"and counts as built from the present spec. If one cannot, none does, and nothing else is changed. "+
-				"Whatever manages them now must let go without destroying them. Remove the entries once they "+
-				"have been applied; that changes no machine.", types.StringType, most),
+				"and counts as built from the present configuration. If one cannot, none does, and nothing else is "+
+				"changed. Whatever manages them now must let go without destroying them. Remove the entries once "+
+				"they have been applied; that changes no machine.", types.StringType, most),
 			"remove_first": limitedSetArg("Keys that go first when `size` shrinks."+harmless, most),
 			"pinned": limitedSetArg("Keys that are never shrunk away, rolled, moved or evacuated and, while their "+
 				"machine exists, never rebuilt but by a trigger or `taint_ids`."+harmless, most),
@@ -200,37 +200,47 @@ func groupSchemaWithoutClouds(ctx context.Context) schema.Schema {
 			},
 		},
 		Blocks: map[string]schema.Block{
-			"rolling_update": schema.SingleNestedBlock{
-				MarkdownDescription: "Replace outdated machines, a batch at a time. " +
-					"Without this block a change applies only to new machines, and the old ones show `outdated`.",
-				Attributes: map[string]schema.Attribute{
-					"batch_size": numberArg("The most machines replaced at once, all from one zone. "+
-						"Defaults to 1.", 1, most),
-					"surge": boolArg("Build each new machine before removing the old one. Defaults to true. " +
-						"False needs no spare capacity, but leaves the group a batch short meanwhile. Keys that " +
-						"have volumes, kept addresses or kept hosts are never surged."),
-					"pause": textArg("A wait between batches, such as `2m`, and before the first if the apply "+
-						"has already built a machine. Defaults to none.", validDuration()),
-					"max_per_apply": numberArg("The most machines that one apply rolls or moves. Repairs count. "+
-						"Defaults to no limit.", 1, most),
-				},
-			},
-			"health_check": healthCheckBlock(),
-			"drain":        drainBlock(),
-			"data_volume":  dataVolumeBlock(),
-			"timeouts": timeouts.Block(ctx, timeouts.Opts{
-				Create: true,
-				CreateDescription: "How long creation may take, such as `30m`. Defaults to `2h`. " +
-					"Machines still building then are saved as `pending`. A value above the cloud's " +
-					"limit for a boot raises that limit, in updates too.",
-				Update: true,
-				UpdateDescription: "How long an update may take, a whole roll included. Defaults to `6h`. " +
-					"The next apply goes on from there.",
-				Delete:            true,
-				DeleteDescription: "How long destruction may take. Defaults to `2h`.",
-			}),
+			"rolling_update": rollingUpdateBlock(),
+			"health_check":   healthCheckBlock(),
+			"drain":          drainBlock(),
+			"data_volume":    dataVolumeBlock(),
+			"timeouts":       timeoutsBlock(ctx),
 		},
 	}
+}
+
+func rollingUpdateBlock() schema.SingleNestedBlock {
+	return schema.SingleNestedBlock{
+		MarkdownDescription: "Replace outdated machines, a batch at a time. " +
+			"Without this block a change applies only to new machines, and the old ones show `outdated`.",
+		Attributes: map[string]schema.Attribute{
+			"batch_size": numberArg("The most machines replaced at once, all from one zone. "+
+				"Defaults to 1.", 1, group.MaxMachines),
+			"surge": boolArg("Build each new machine before removing the old one. Defaults to true. " +
+				"False needs no spare capacity, but leaves the group a batch short meanwhile. Keys that " +
+				"have volumes, kept addresses or kept hosts are never surged."),
+			"pause": textArg("A wait between batches, such as `2m`, and before the first if the apply "+
+				"has already built a machine. Defaults to none.", validDuration()),
+			"max_per_apply": numberArg("The most machines that one apply rolls or moves. Repairs count. "+
+				"Defaults to no limit.", 1, group.MaxMachines),
+		},
+	}
+}
+
+func timeoutsBlock(ctx context.Context) schema.SingleNestedBlock {
+	block, _ := timeouts.Block(ctx, timeouts.Opts{
+		Create: true,
+		CreateDescription: "How long creation may take, such as `30m`. Defaults to `2h`. " +
+			"Machines still building then are saved as `pending`. A value above the cloud's " +
+			"limit for a boot raises that limit, in updates too.",
+		Update: true,
+		UpdateDescription: "How long an update may take, a whole roll included. Defaults to `6h`. " +
+			"The next apply goes on from there.",
+		Delete:            true,
+		DeleteDescription: "How long destruction may take. Defaults to `2h`.",
+	}).(schema.SingleNestedBlock)
+	block.MarkdownDescription = "How long an apply or a destroy of the group may take."
+	return block
 }
 
 // defaultImagesDoc gives the likes of "A defaults to this, and B to that."
@@ -266,7 +276,7 @@ func machineAttributes() map[string]schema.Attribute {
 		"public_ip":  textResult("Its public or floating address, or the one that its key keeps, if any."),
 		"addresses": schema.ListAttribute{
 			Computed: true, ElementType: types.StringType,
-			MarkdownDescription: "Its IP addresses on every network, those two included: " +
+			MarkdownDescription: "All its IP addresses, `private_ip` and `public_ip` among them: " +
 				"IPv4 first, and in numeric order.",
 		},
 		"volumes": schema.MapAttribute{

@@ -24,7 +24,8 @@ const (
 	invalidHealthCheckSummary = "Invalid health check"
 	invalidCommandSummary     = "Invalid command"
 
-	runsWhere = " It runs where Terraform does, and only during an apply. It may hold any placeholder."
+	runsWhere = " It runs where Terraform does, and only during an apply. " +
+		"It may hold any placeholder but `{zoned.peers}`."
 )
 
 func healthCheckBlock() schema.SingleNestedBlock {
