@@ -88,9 +88,9 @@ func blameArgument(err error) *function.FuncError {
 // memberSettings is an entry of members, without the settings that are left to the group.
 func memberSettings(member bundle.Member) map[string]string {
 	settings := map[string]string{
-		"constraints":  member.Constraints,
-		"image":        member.Image,
-		"spread_group": member.SpreadGroup,
+		"constraints":      member.Constraints,
+		"image":            member.Image,
+		spreadGroupSetting: member.SpreadGroup,
 	}
 	maps.DeleteFunc(settings, func(_, value string) bool { return value == "" })
 	return settings

@@ -11,8 +11,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
-	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
@@ -52,23 +50,6 @@ func openStackPoolBlock() schema.ListNestedBlock {
 func checkPoolName(text string) error {
 	if strings.TrimSpace(text) == "" {
 		return errors.New("pool is empty; give a name or an ID, or remove the block")
-	}
-	return nil
-}
-
-// eachBlock holds every entry of a repeated block to the limits of its arguments.
-type eachBlock struct {
-	asValidator
-	schema schemaPart
-}
-
-func (l eachBlock) check(value tftypes.Value, at *tftypes.AttributePath) *tfprotov6.Diagnostic {
-	var blocks []tftypes.Value
-	_ = value.As(&blocks)
-	for i, block := range blocks {
-		if refusals := checkBlock(block, l.schema, at.WithElementKeyInt(i)); len(refusals) > 0 {
-			return refusals[0]
-		}
 	}
 	return nil
 }

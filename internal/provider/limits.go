@@ -15,7 +15,7 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/placement"
 )
 
-// The most entries that arguments may have. The time that the framework and the CLI take grows
+// The most entries that arguments may have, unless that is group.MaxMachines. The framework's time grows
 // with the square of their number, most steeply for a set. Lowering one would break configurations.
 const (
 	mostInSet    = 3_000
@@ -120,6 +120,23 @@ func (l eachEntry) check(value tftypes.Value, at *tftypes.AttributePath) *tfprot
 	for _, key := range placement.SortedKeys(values) {
 		if refusal := firstRefusal([]limit{l.limit}, values[key], at.WithElementKeyString(key)); refusal != nil {
 			return refusal
+		}
+	}
+	return nil
+}
+
+// eachBlock holds every entry of a repeated block to the limits of its arguments.
+type eachBlock struct {
+	asValidator
+	schema schemaPart
+}
+
+func (l eachBlock) check(value tftypes.Value, at *tftypes.AttributePath) *tfprotov6.Diagnostic {
+	var blocks []tftypes.Value
+	_ = value.As(&blocks)
+	for i, block := range blocks {
+		if refusals := checkBlock(block, l.schema, at.WithElementKeyInt(i)); len(refusals) > 0 {
+			return refusals[0]
 		}
 	}
 	return nil

@@ -32,7 +32,7 @@ type zonedProvider struct {
 	loginTimeout time.Duration
 }
 
-// New returns a maker of the provider at the given version.
+// New returns a maker of the provider at the given version. Its groups work only behind NewServer.
 func New(version string) func() provider.Provider {
 	return func() provider.Provider { return &zonedProvider{version: version, loginTimeout: readTimeout} }
 }

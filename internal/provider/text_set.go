@@ -18,8 +18,8 @@ var (
 )
 
 // textSet is a set of strings, and the CLI sees nothing else in it. It exists because the
-// framework compares every pair of elements of a plain set, many times in each plan: that
-// takes seconds for a set with an entry for each machine of a large group.
+// framework compares every pair of elements of a plain set, many times in each plan. Even
+// a set that is spliced passes through it in validation, and into the model.
 type textSet struct{ types.Set }
 
 func (textSet) Type(context.Context) attr.Type { return newTextSetType() }

@@ -81,7 +81,8 @@ func unknownZones(mentions []zoneMention, zones schedule.Zones, history zoneHist
 			continue
 		}
 		remedy := "Use one of those names."
-		if i := slices.IndexFunc(zones, func(z cloud.Zone) bool { return strings.EqualFold(z.Name, mention.zone) }); i >= 0 {
+		differsInCase := func(z cloud.Zone) bool { return strings.EqualFold(z.Name, mention.zone) }
+		if i := slices.IndexFunc(zones, differsInCase); i >= 0 {
 			remedy = fmt.Sprintf("Case matters: write %q.", zones[i].Name)
 		}
 		diags.Append(errorAt(mention.at, "Unknown availability zone", fmt.Sprintf(
