@@ -177,6 +177,7 @@ func (g *machineGroup) Update(ctx context.Context, req resource.UpdateRequest, r
 
 func (g *machineGroup) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	m, prior := load(ctx, req.State, req.Private, &resp.Diagnostics)
+	defer nameWarnings(&resp.Diagnostics, m.Name)
 	volumeIDs := takeDestroyToken(ctx, resp.Private, &resp.Diagnostics)
 	settings, _ := m.cloudSettings(ctx, g.cloud, &resp.Diagnostics)
 	timeout, diags := m.Timeouts.Delete(ctx, defaultDeleteTimeout)
