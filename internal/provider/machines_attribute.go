@@ -33,66 +33,6 @@ type machineEntry struct {
 	ImageID      field[string]            `json:"image_id"      msgpack:"image_id"`
 }
 
-// A field is null, unknown or known. Its value is zero unless it is known.
-type field[T any] struct {
-	value T
-	kind  fieldKind
-}
-
-type fieldKind int
-
-const (
-	nullKind fieldKind = iota
-	unknownKind
-	knownKind
-)
-
-func knownField[T any](value T) field[T] { return field[T]{value: value, kind: knownKind} }
-
-func unknownField[T any]() field[T] { return field[T]{kind: unknownKind} }
-
-func textOrNull(text string) field[string] {
-	if text == "" {
-		return field[string]{}
-	}
-	return knownField(text)
-}
-
-func textOrUnknown(text string) field[string] {
-	if text == "" {
-		return unknownField[string]()
-	}
-	return knownField(text)
-}
-
-func (f *field[T]) EncodeMsgpack(encoder *msgpack.Encoder) error {
-	switch f.kind {
-	case nullKind:
-		return encoder.EncodeNil()
-	case unknownKind:
-		return packedUnknown.EncodeMsgpack(encoder)
-	default:
-		return encoder.Encode(f.value)
-	}
-}
-
-// DecodeMsgpack is for a state, in which nothing is unknown.
-func (f *field[T]) DecodeMsgpack(decoder *msgpack.Decoder) error {
-	if code, _ := decoder.PeekCode(); code == packedNull[0] {
-		return decoder.Skip()
-	}
-	f.kind = knownKind
-	return decoder.Decode(&f.value)
-}
-
-func (f *field[T]) UnmarshalJSON(text []byte) error {
-	if string(text) == "null" {
-		return nil
-	}
-	f.kind = knownKind
-	return json.Unmarshal(text, &f.value)
-}
-
 // packStoredMachines converts the JSON of a state file. A field that an earlier release lacked is null.
 func packStoredMachines(text json.RawMessage) (packed, error) {
 	var stored map[string]*machineEntry

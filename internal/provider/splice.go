@@ -5,13 +5,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
-	"github.com/vmihailenco/msgpack/v5"
 )
 
 // The framework walks every value of a resource many times in each call, and some of its walks are
@@ -273,15 +271,6 @@ func (b bulk) putBack(value *tfprotov6.DynamicValue) (err error) {
 	return err
 }
 
-// packed is a value in MessagePack, in which the CLI sends and takes all but a stored state.
-type packed = msgpack.RawMessage
-
-var (
-	packedNull      = packed{0xc0}
-	packedUnknown   = packed{0xd4, 0, 0}
-	packedEmptyList = packed{0x90}
-)
-
 // pack converts JSON, which the protocol allows and no CLI sends.
 func pack(value *tfprotov6.DynamicValue) (packed, error) {
 	if value.JSON == nil {
@@ -296,34 +285,3 @@ func pack(value *tfprotov6.DynamicValue) (packed, error) {
 }
 
 func typeOf(attribute string) tftypes.Type { return groupType().AttributeTypes[attribute] }
-
-// rewrite returns an object with each attribute as replace gives it. It decodes only their names.
-// A null object stays null.
-func rewrite(object packed, replace func(name string, attribute packed) (packed, error)) (packed, error) {
-	reader := bytes.NewReader(object)
-	decoder := msgpack.NewDecoder(reader) // It reads no further ahead than it decodes.
-	offset := func() int { return len(object) - reader.Len() }
-
-	count, err := decoder.DecodeMapLen()
-	if err != nil {
-		return nil, fmt.Errorf("read a group: %w", err)
-	}
-	pieces := [][]byte{object[:offset()]}
-	for range count {
-		nameStart := offset()
-		name, err := decoder.DecodeString()
-		if err != nil {
-			return nil, fmt.Errorf("read a group: %w", err)
-		}
-		start := offset()
-		if err := decoder.Skip(); err != nil {
-			return nil, fmt.Errorf("read a group's %s: %w", name, err)
-		}
-		attribute, err := replace(name, object[start:offset()])
-		if err != nil {
-			return nil, fmt.Errorf("convert a group's %s: %w", name, err)
-		}
-		pieces = append(pieces, object[nameStart:start], attribute)
-	}
-	return bytes.Join(pieces, nil), nil
-}
