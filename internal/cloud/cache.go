@@ -81,6 +81,25 @@ func (m *Memo[K, V]) entry(key K) *cached[V] {
 	return m.entries[key]
 }
 
+// Once returns a function that calls fetch once, and gives every caller its outcome, even a failure.
+// Unlike with sync.OnceValues, a caller's wait for the first ends with ctx.
+func Once[V any](ctx context.Context, fetch func() (V, error)) func() (V, error) {
+	outcome := newCached[V]()
+	var failure error
+	return func() (V, error) {
+		if err := outcome.lock(ctx); err != nil {
+			var none V
+			return none, err
+		}
+		defer outcome.unlock()
+		if !outcome.known {
+			outcome.value, failure = fetch()
+			outcome.known = true
+		}
+		return outcome.value, failure
+	}
+}
+
 // Catalog remembers one of a cloud's lists, such as its networks, and reads it
 // again whenever it lacks what a caller wants. It is safe for concurrent use.
 type Catalog[T any] struct {

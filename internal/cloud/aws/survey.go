@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -20,7 +19,7 @@ import (
 func (d *Driver) Survey(ctx context.Context, req cloud.SurveyRequest) (cloud.Survey, error) {
 	ctx = cloud.RememberingMisses(ctx)
 	var survey cloud.Survey
-	readZones := sync.OnceValues(func() ([]cloud.Zone, error) { return d.zones(ctx) })
+	readZones := cloud.Once(ctx, func() ([]cloud.Zone, error) { return d.zones(ctx) })
 	err := together(
 		func() (err error) {
 			survey.Zones, err = readZones()

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
@@ -35,7 +34,7 @@ func (d *Driver) Launch(ctx context.Context, requests []cloud.Request, report fu
 	}
 	var resolutions cloud.Memo[string, resolution] // by the hash of the spec without its user data
 	lookUps := cloud.RememberingMisses(ctx)
-	readStorage := sync.OnceValues(func() (storageZones, error) { return d.readStorageZones(ctx) })
+	readStorage := cloud.Once(ctx, func() (storageZones, error) { return d.readStorageZones(ctx) })
 
 	launchOne := func(req cloud.Request) (cloud.Machine, error) {
 		if err := checkSpec(req.Spec); err != nil {
