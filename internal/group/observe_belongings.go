@@ -208,7 +208,7 @@ func (s *State) ImportAddresses() {
 }
 
 func flatten[T any](byKey map[string][]T) []T {
-	var all []T
+	all := slices.Grow([]T(nil), len(byKey))
 	for _, key := range placement.SortedKeys(byKey) {
 		all = append(all, byKey[key]...)
 	}

@@ -124,6 +124,9 @@ func (s State) ties(d Desired) map[string]schedule.Tie {
 	}
 	ties := map[string]schedule.Tie{}
 	add := func(key string) {
+		if ties[key].Holds() {
+			return
+		}
 		if tie := s.TieOf(d, key); tie.Holds() {
 			ties[key] = tie
 		}

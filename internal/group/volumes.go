@@ -189,8 +189,8 @@ func (d Desired) wantedVolume(name string) (DataVolume, bool) {
 func (s State) VolumesOf(d Desired, keys ...string) []Volume {
 	var volumes []Volume
 	for _, key := range keys {
-		for _, slot := range s.Slots(d, key) {
-			if !slot.IsEmpty() {
+		for _, wanted := range d.Volumes {
+			if slot := s.slot(d, key, wanted); !slot.IsEmpty() {
 				volumes = append(volumes, slot.Volume)
 			}
 		}

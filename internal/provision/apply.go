@@ -208,7 +208,7 @@ func (r *run) conclude(prior group.State) group.State {
 		return r.state.Members[key].Machine == prior.Members[key].Machine
 	})
 	r.report.Down = r.state.SeenDown(unchanged, r.listing)
-	s := r.stateWithRemovals()
+	s := r.stateWithRemovals().Clone()
 	r.report.abridgeErrors(&s)
 	s.FailedHosts = r.history.FailedHosts()
 	// A key whose drain failed has stayed.

@@ -2,7 +2,6 @@ package provision
 
 import (
 	"context"
-	"slices"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/failover"
@@ -43,13 +42,26 @@ func (r *run) runBatch(ctx context.Context, batch []*replacement) []*replacement
 	r.reserve(ctx, batch)
 	r.progress.batches++
 	r.showProgress(ctx)
+	rest := batch // from the first that is not over
 	r.loop(ctx, func() bool {
-		return !slices.ContainsFunc(batch, func(rep *replacement) bool { return !rep.isOver() })
+		for len(rest) > 0 && rest[0].isOver() {
+			rest = rest[1:]
+		}
+		return len(rest) == 0
 	})
-	r.batch = nil
+	r.setBatch(nil)
 	failures := cloud.Keep(batch, func(rep *replacement) bool { return rep.failure != nil })
 	r.progress.replaced += len(batch) - len(failures)
 	return failures
+}
+
+func (r *run) setBatch(batch []*replacement) {
+	r.batch = batch
+	r.batchByKey = make(map[string]*replacement, len(batch))
+	for _, rep := range batch {
+		r.batchByKey[rep.Key] = rep
+	}
+	r.wholeBatchMayMove = true
 }
 
 // reread reads the cloud and the group again before a batch. It returns a failure if it cannot.

@@ -16,17 +16,12 @@ import (
 // offerCompromises opens such zones to the launches that are about to be given up. A move
 // gets no offer, since it would make a sound machine worse.
 func (r *run) offerCompromises(ctx context.Context) {
-	if !r.anyLaunch(waiting) {
-		return
-	}
-	isMove := map[*launch]bool{}
-	for _, rep := range r.batch {
-		isMove[rep.launch] = rep.Move
-	}
 	for _, l := range r.launchesIn(waiting) {
 		closures := slices.Collect(maps.Values(r.exclusionsOf(l).Closed))
 		canGain := slices.ContainsFunc(closures, func(c failover.Closure) bool { return c.CanCompromise })
-		if canGain && !isMove[l] {
+		rep := r.batchByKey[l.key()]
+		isMove := rep != nil && rep.launch == l && rep.Move
+		if canGain && !isMove {
 			tflog.Info(ctx, "letting a machine depend on another zone than its own", map[string]any{"key": l.key()})
 			l.mayCompromise = true
 			r.replan = true

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/failover"
@@ -23,24 +24,11 @@ func (e *NotDestroyed) Error() string { return Lines(e.Problems) }
 func (p *Provisioner) Destroy(
 	ctx context.Context, prior group.State, settings cloud.Settings, deleteVolumeIDs ...string,
 ) (group.State, error) {
-	start := opening{state: prior.Clone()}
-	var err error
-	start.listing, err = p.open(ctx, &start.state, thoroughSearch)
-	if err != nil {
-		return prior, err
-	}
 	d := group.Desired{Settings: settings}
-	start.state.Balancers, err = p.balancersToLeave(ctx, d, prior)
+	start, err := p.openForDestroy(ctx, d, prior)
 	if err != nil {
 		return prior, err
 	}
-	start.state.FormerBalancers = nil
-	// An apply that was killed may have made some that the state lacks.
-	start.belongings, err = p.listBelongings(ctx, prior.BelongingsQuery(d, cloud.AskedInCase))
-	if err != nil {
-		return prior, err
-	}
-	start.state.ObserveBelongings(d, nil, start.belongings.BelongingsList)
 	stillMarked := p.disown(ctx, start.state.ID, start.state.HalfAdopted(start.listing))
 	r, ctx := p.newRun(ctx, d, group.Plan{}, start)
 	r.state.Condemn(deleteVolumeIDs)
@@ -90,6 +78,28 @@ func (p *Provisioner) Destroy(
 	default:
 		return group.State{}, nil
 	}
+}
+
+// openForDestroy reads the group's machines, load balancers and belongings, side by side.
+func (p *Provisioner) openForDestroy(ctx context.Context, d group.Desired, prior group.State) (opening, error) {
+	start := opening{state: prior.Clone()}
+	var balancers []cloud.Balancer
+	var openErr, balancersErr, belongingsErr error
+	var reads sync.WaitGroup
+	reads.Go(func() { start.listing, openErr = p.open(ctx, &start.state, thoroughSearch) })
+	reads.Go(func() { balancers, balancersErr = p.balancersToLeave(ctx, d, prior) })
+	// An apply that was killed may have made some that the state lacks.
+	query := prior.BelongingsQuery(d, cloud.AskedInCase)
+	reads.Go(func() { start.belongings, belongingsErr = p.listBelongings(ctx, query) })
+	reads.Wait()
+	// The wrong account would explain the other errors.
+	if err := cmp.Or(openErr, balancersErr, belongingsErr); err != nil {
+		return opening{}, err
+	}
+	start.state.Balancers = balancers
+	start.state.FormerBalancers = nil
+	start.state.ObserveBelongings(d, nil, start.belongings.BelongingsList)
+	return start, nil
 }
 
 // letGoOfAll releases every address, and deletes the volumes that the plan named.

@@ -48,8 +48,8 @@ func (r *run) placesMayChange() bool {
 // ownHungDeletes names the key's earlier machines that still hold room or quota.
 func (r *run) ownHungDeletes(l *launch) []Problem {
 	var problems []Problem
-	for _, rm := range r.removals {
-		if rm.Key == l.key() && rm.phase == stuck {
+	for _, rm := range r.removalsOf(l.key()) {
+		if rm.phase == stuck {
 			problems = append(problems, rm.problem(""))
 		}
 	}

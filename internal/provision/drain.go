@@ -157,9 +157,8 @@ func (r *run) keepUndrained(ctx context.Context, rm *removal) {
 	default:
 		r.state.Put(rm.member)
 	}
-	isOfReplacement := slices.ContainsFunc(r.batch, func(rep *replacement) bool {
-		return rep.removal == rm && !rep.isOver()
-	})
+	rep := r.batchByKey[rm.Key]
+	isOfReplacement := rep != nil && rep.removal == rm && !rep.isOver()
 	if !isOfReplacement {
 		r.report.Undrained = append(r.report.Undrained, r.removalProblem(ctx, rm))
 	}

@@ -27,6 +27,8 @@ type ledger struct {
 	nextDeadline time.Time
 	// holdsAreStale says that the hosts which the run should hold may have changed.
 	holdsAreStale bool
+	// movedKeys lists the keys whose launches or removals have had an event since the batch was last advanced.
+	movedKeys []string
 }
 
 func newLedger() ledger {
@@ -49,6 +51,7 @@ func (g *ledger) moveLaunch(l *launch, event launchEvent) launchEffect {
 	effect := l.advance(event, time.Now())
 	g.countLaunch(l, +1)
 	g.noteDeadline(l.timesOutAt())
+	g.movedKeys = append(g.movedKeys, l.key())
 	return effect
 }
 
@@ -75,6 +78,7 @@ func (g *ledger) moveRemoval(rm *removal, event removalEvent) {
 	rm.advance(event, time.Now())
 	g.countRemoval(rm, +1)
 	g.noteDeadline(rm.timesOutAt())
+	g.movedKeys = append(g.movedKeys, rm.Key)
 }
 
 func (g *ledger) strikeOutRemoval(rm *removal) {

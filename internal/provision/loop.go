@@ -191,6 +191,7 @@ func (r *run) callPoll(ctx context.Context) {
 func (r *run) pollAnswered(ctx context.Context, asked awaited, poll group.Poll, err error) {
 	r.pacer.pollEnded()
 	r.polledSinceSolve = true
+	r.wholeBatchMayMove = true
 	if err == nil {
 		r.takePoll(ctx, asked, poll)
 		return
@@ -208,7 +209,7 @@ func (r *run) relist(ctx context.Context) error {
 	var listing group.Listing
 	var err error
 	name := r.state.Name
-	known := r.knownMachines()
+	known := r.stateWithRemovals().Machines()
 	r.callAndWait(ctx, callLimit(0), func(ctx context.Context) {
 		listing, err = r.list(ctx, name, known)
 	})

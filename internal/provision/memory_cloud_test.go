@@ -25,6 +25,8 @@ type memoryCloud struct {
 	targets   cloud.Conditions
 	volumes   map[string]cloud.Volume
 	addresses map[string]cloud.Address
+	// fullZone, unless it is empty, refuses every launch.
+	fullZone string
 	// belongingsListed counts the volumes and addresses in all listings so far.
 	belongingsListed int
 }
@@ -95,7 +97,12 @@ func (c *memoryCloud) List(_ context.Context, query cloud.Query) ([]cloud.Machin
 
 func (c *memoryCloud) Launch(_ context.Context, requests []cloud.Request, report func(int, cloud.Machine, error)) {
 	for i, request := range requests {
-		report(i, c.launch(request), nil)
+		if request.Zone == c.fullZone {
+			report(i, cloud.Machine{}, cloud.Errorf(cloud.NoCapacity, "the zone is full"))
+			runtime.Gosched()
+		} else {
+			report(i, c.launch(request), nil)
+		}
 	}
 }
 

@@ -65,7 +65,7 @@ func (r *run) reserveOrFollowUp(ctx context.Context, batch []*replacement) (next
 			break
 		}
 	}
-	r.batch = batch
+	r.setBatch(batch)
 	r.broker.hold(r.state.ID, r.hostsToHold())
 	r.publishWant()
 	return inquiry{}, false

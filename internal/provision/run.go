@@ -3,6 +3,7 @@ package provision
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
@@ -28,7 +29,10 @@ type run struct {
 	// keylessRemovals has those whose key the group will not have.
 	keylessRemovals []*removal
 	// batch has the replacements that are under way.
-	batch []*replacement
+	batch      []*replacement
+	batchByKey map[string]*replacement
+	// wholeBatchMayMove says that time has passed, or the like, so that movedKeys does not tell which can.
+	wholeBatchMayMove bool
 
 	listing group.Listing // the latest
 	// lastRead is the latest listing or poll. Either can show a stray.
@@ -110,30 +114,17 @@ func (r *run) takeListing(listing group.Listing) {
 	}
 }
 
-// stateWithRemovals returns the state with the unfinished removals among its retirees.
+// stateWithRemovals returns the state with the unfinished removals among its retirees. It shares
+// all else with the run's, so a caller that changes or keeps it must clone it.
 func (r *run) stateWithRemovals() group.State {
-	s := r.state.Clone()
-	s.Retiring = append(s.Retiring, r.stillLeaving()...)
-	return s
-}
-
-// knownMachines lists the machines of the state, and of the unfinished removals.
-func (r *run) knownMachines() []group.Record {
-	machines := r.state.Machines()
-	for _, retiree := range r.stillLeaving() {
-		machines = append(machines, retiree.Machine)
-	}
-	return machines
-}
-
-func (r *run) stillLeaving() []group.Retiree {
-	var retirees []group.Retiree
+	s := r.state
+	s.Retiring = slices.Clone(s.Retiring)
 	for _, rm := range r.removals {
 		if rm.phase != gone {
-			retirees = append(retirees, rm.Retiree)
+			s.Retiring = append(s.Retiring, rm.Retiree)
 		}
 	}
-	return retirees
+	return s
 }
 
 // zoneByKey returns where the group's machines are or are being launched. It leaves

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"runtime/metrics"
 	"runtime/pprof"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -27,13 +28,17 @@ var groupKinds = []struct {
 	{"balancer", (*largeGroup).withBalancer},
 }
 
-// commands all start from a group that runs, but for the first. A batch is a tenth of the group,
+// commands all start from a group that runs, but for those that create it. A batch is a tenth of the group,
 // since every batch reads the whole group.
 var commands = []struct {
 	name string
 	run  func(*largeGroup)
 }{
 	{"create", (*largeGroup).create},
+	{"create-failing-over", func(g *largeGroup) {
+		g.cloud.fullZone = "z1"
+		g.create()
+	}},
 	{"plan", (*largeGroup).plan},
 	{"repair-one", func(g *largeGroup) { g.repair(1) }},
 	{"destroy", (*largeGroup).destroy},
@@ -84,7 +89,7 @@ func BenchmarkLargeGroup(b *testing.B) {
 						b.StopTimer()
 						g := newLargeGroup(b, size)
 						kind.setUp(g)
-						if command.name != "create" {
+						if !strings.HasPrefix(command.name, "create") {
 							g.create()
 						}
 						m.measure(b, command.name, func() { command.run(g) })

@@ -86,13 +86,31 @@ func (rep *replacement) fail(setback Setback, problems ...Problem) {
 // advanceBatch moves each replacement through the stages that have ended, and reports
 // whether any moved.
 func (r *run) advanceBatch(ctx context.Context) (moved bool) {
-	for _, rep := range r.batch {
+	for _, rep := range r.takeMovable(ctx) {
 		for !rep.isOver() && r.advanceReplacement(ctx, rep) {
 			moved = true
 			r.holdsAreStale = true
 		}
 	}
 	return moved
+}
+
+// takeMovable returns the replacements whose stage may have ended since it was last called. A batch can
+// be the whole group, and most steps of the loop are for one machine.
+func (r *run) takeMovable(ctx context.Context) []*replacement {
+	keys := r.movedKeys
+	r.movedKeys = nil
+	if r.wholeBatchMayMove || ctx.Err() != nil {
+		r.wholeBatchMayMove = false
+		return r.batch
+	}
+	var movable []*replacement
+	for _, key := range keys {
+		if rep := r.batchByKey[key]; rep != nil {
+			movable = append(movable, rep)
+		}
+	}
+	return movable
 }
 
 // advanceReplacement begins or ends one stage, and reports whether it did.
