@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/failover"
 )
 
@@ -13,6 +14,8 @@ type dispatcher struct {
 	replan bool
 	// polledSinceSolve lets refusals that arrive between two polls be solved together.
 	polledSinceSolve bool
+	// followedUp has the launches of a choice that waits for a survey before it is acted on.
+	followedUp map[*launch]bool
 	// mayHaveStrays says that a launch call went wrong, and may have made a machine all the same.
 	mayHaveStrays bool
 }
@@ -84,19 +87,35 @@ func (r *run) replanLaunches(ctx context.Context) {
 
 	r.broker.choosing.Lock()
 	defer r.broker.choosing.Unlock()
+	launches, hasLatecomers := r.withoutLatecomers(launches)
 	s := r.searchAmongGroups(ctx, launches)
+	r.followedUp = map[*launch]bool{}
 	if next, isNeeded := r.followUp(ctx, r.choiceOf(s, launches)); isNeeded {
+		for _, l := range launches {
+			r.followedUp[l] = true
+		}
 		r.callSurvey(ctx, next, r.desired.LeastLoaded)
 		return
 	}
 	r.replan = false
 	r.polledSinceSolve = false
 	r.send(ctx, r.choosePlaces(ctx, s, launches))
+	r.replan = r.replan || hasLatecomers
 	r.broker.hold(r.state.ID, r.hostsToHold())
 	r.publishWant()
 	if r.survey.inventory.ListsHosts {
 		r.surveyState = stale
 	}
+}
+
+// withoutLatecomers leaves for a later solve the launches that were refused while a choice was followed
+// up. Each would raise a new doubt, so nothing would be sent for as long as refusals kept coming.
+func (r *run) withoutLatecomers(launches []*launch) (first []*launch, hasLatecomers bool) {
+	first = cloud.Keep(launches, func(l *launch) bool { return r.followedUp[l] })
+	if len(first) == 0 || !r.anyLaunch(launching) {
+		return launches, false
+	}
+	return first, len(first) < len(launches)
 }
 
 func (r *run) giveUpOnRefusedSpecs(ctx context.Context) {
