@@ -55,3 +55,6 @@ func CauseOf(err error) Cause {
 func (c Cause) HeldRoom() bool {
 	return c != NoRoom && c != Unscheduled && c != Quota
 }
+
+// IsLasting reports whether the cloud has refused for a reason that waiting does not cure.
+func (c Cause) IsLasting() bool { return c == Denied || c == Invalid }

@@ -88,7 +88,7 @@ func (p *planner) decideKey(key string) {
 	case p.isBlocked(key): // It is listed as hindered.
 	case step.Action == Keep && member.Status == Tainted:
 		p.Stuck = append(p.Stuck, key)
-	case step.Action == Keep && member.StoppedOnTrial() && !step.Outdated:
+	case step.Action == Keep && member.stoppedOnTrial() && !step.Outdated:
 		p.Halting = append(p.Halting, key)
 	}
 }
@@ -98,7 +98,7 @@ func (p *planner) stepFor(member Member, spec MemberSpec, evacuation evacuation)
 	mayAbandonVolume := d.BelongingsUnknown && slices.ContainsFunc(p.state.Volumes[member.Key], d.givesUpVolume)
 	mayBeNamed := d.TaintIDsUnknown || mayAbandonVolume || (spec.TriggerUnknown && member.Machine.Trigger != "")
 	needsOnlyAttachment := member.Status == Pending && member.AwaitsAttachment
-	failedItsTrial := member.StoppedOnTrial() && !d.IsPinned(member.Key)
+	failedItsTrial := member.stoppedOnTrial() && !d.IsPinned(member.Key)
 	switch {
 	case p.isBlocked(member.Key):
 		return p.keep(member)
@@ -250,7 +250,7 @@ func (p *planner) isReplaceable(key string) bool {
 
 // mustNotRoll reports whether the key is pinned, or could be given no successor.
 func (p *planner) mustNotRoll(key string) bool {
-	return p.desired.IsPinned(key) || p.hindranceOf(key) != "" || p.state.IsTiedToExcludedZone(p.desired, key)
+	return p.desired.IsPinned(key) || p.hindranceOf(key) != "" || p.state.isTiedToExcludedZone(p.desired, key)
 }
 
 // rollsIfOutdated is true also of a key whose replacement exists already, since one

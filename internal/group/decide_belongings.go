@@ -110,8 +110,8 @@ func (p *planner) hindranceOf(key string) string {
 	return p.state.outOfReach(p.desired, key)
 }
 
-// IsTiedToExcludedZone reports whether the key's machine could be built nowhere.
-func (s State) IsTiedToExcludedZone(d Desired, key string) bool {
+// isTiedToExcludedZone reports whether the key's machine could be built nowhere.
+func (s State) isTiedToExcludedZone(d Desired, key string) bool {
 	if d.mayChangeBelongings() {
 		return false
 	}
@@ -182,7 +182,7 @@ func (s State) deletable(d Desired, leaving []string, stays func(key string) boo
 	isExisting := d.existingIDs()
 	return cloud.Keep(s.AllVolumes(), func(v Volume) bool {
 		wanted, _ := d.wantedVolume(v.Name)
-		isOurs := !v.Existing && !isExisting[v.ID] && v.Owner == s.OwnerOf(v)
+		isOurs := !v.Existing && !isExisting[v.ID] && v.Owner == s.ownerOf(v)
 		isDue := (v.Standing == Own && isLeaving[v.Key]) || (v.Standing == Condemned && !stays(v.Key))
 		mayGo := wanted.DeleteWithKey || d.BelongingsUnknown
 		return mayGo && isOurs && isDue && !d.givesUpVolume(v) && v.State != cloud.BelongingGone
@@ -219,12 +219,12 @@ func (s State) ToMark(d Desired) []Marking {
 	isNamed := d.existingIDs()
 	for _, v := range s.AllVolumes() {
 		isLeftUnmarked := isNamed[v.ID] && v.Owner == cloud.Owner{}
-		isMismarked := v.Owner != s.OwnerOf(v) && !isLeftUnmarked && !v.IsLost()
+		isMismarked := v.Owner != s.ownerOf(v) && !isLeftUnmarked && !v.IsLost()
 		switch {
 		case d.givesUpVolume(v):
 			markings = append(markings, Marking{Volume: v})
 		case isMismarked && s.Has(v.Key) && s.isUsing(d, v) && s.HeldElsewhere(d, v.Key) == "":
-			markings = append(markings, Marking{Volume: v, Owner: s.OwnerOf(v)})
+			markings = append(markings, Marking{Volume: v, Owner: s.ownerOf(v)})
 		}
 	}
 	return markings

@@ -60,8 +60,8 @@ func (member Member) HasMachine() bool { return member.Machine.ID != "" }
 // HasRun reports whether the member's machine has finished its first boot, and has not failed since.
 func (member Member) HasRun() bool { return member.Status == Running || member.Status == Stopped }
 
-// StoppedOnTrial reports whether a machine that an unfinished roll built has stopped.
-func (member Member) StoppedOnTrial() bool { return member.OnTrial && member.Status == Stopped }
+// stoppedOnTrial reports whether a machine that an unfinished roll built has stopped.
+func (member Member) stoppedOnTrial() bool { return member.OnTrial && member.Status == Stopped }
 
 // mayServe reports whether the member has a machine that the cloud has not given up.
 func (member Member) mayServe() bool { return member.Status != Tainted || member.Readiness == Unready }

@@ -130,7 +130,7 @@ func (s *State) takeInMarked(volumes []cloud.Volume) {
 	alike := map[cloud.Owner]int{}
 	for _, v := range recorded {
 		if v.Standing != GivenUp {
-			alike[s.OwnerOf(v)]++
+			alike[s.ownerOf(v)]++
 		}
 	}
 	for _, v := range found {
@@ -163,7 +163,9 @@ func (s *State) observeAddresses(addresses []cloud.Address) {
 	}
 	// Of several that are new to a key, one with a public part is the latest.
 	addresses = slices.Clone(addresses)
-	slices.SortStableFunc(addresses, func(a, b cloud.Address) int { return trueFirst(a.PublicIP != "", b.PublicIP != "") })
+	slices.SortStableFunc(addresses, func(a, b cloud.Address) int {
+		return cloud.TrueFirst(a.PublicIP != "", b.PublicIP != "")
+	})
 	for _, seen := range addresses {
 		a, isRecorded := recorded[seen.ID]
 		isOurs := seen.State != cloud.BelongingGone && seen.Owner.Group == s.Name

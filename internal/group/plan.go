@@ -167,7 +167,7 @@ func (p Plan) Stranded(d Desired, s State) []string {
 		member := s.Members[key]
 		spec := d.SpecOf(key)
 		isExcluded := !spec.SpecUnknown && spec.excludesZoneOf(member.Machine, s.Snapshot.Zones)
-		mustStay := d.IsPinned(key) || s.IsTiedToExcludedZone(d, key)
+		mustStay := d.IsPinned(key) || s.isTiedToExcludedZone(d, key)
 		willBeRolled := d.Rolling != nil && member.Status == Running && !mustStay
 		return isExcluded && !willBeRolled && !isUnevacuated[key]
 	})

@@ -170,7 +170,7 @@ func TestPlanIsRepeatableAndDestroysOnlyForAReason(t *testing.T) {
 			triggered := m.Machine.Trigger != "" && w.Trigger != "" && m.Machine.Trigger != w.Trigger
 			justified := map[Action]bool{
 				Keep: true, Resume: m.Status == Pending || m.Readiness == Unready,
-				Rebuild:  triggered || d.Taints(m.Machine) || (m.StoppedOnTrial() && !d.IsPinned(key)),
+				Rebuild:  triggered || d.Taints(m.Machine) || (m.stoppedOnTrial() && !d.IsPinned(key)),
 				Build:    m.Machine.ID == "" || m.Status == Tainted && !d.IsPinned(key),
 				Roll:     free && (m.Machine.SpecHash != w.Hash || slices.Contains(w.Zones.Exclude, m.Machine.Zone)) && (d.Rolling != nil || step.Spare != ""),
 				Evacuate: (m.Status != Tainted || m.Readiness == Unready) && !d.IsPinned(key) && slices.Contains(d.Evacuate, m.Machine.Zone),

@@ -92,7 +92,10 @@ func (p *planner) movable(forecast *schedule.Forecast, candidates []string) []st
 	})
 	slices.Reverse(movable)
 	slices.SortStableFunc(movable, func(a, b string) int {
-		return cmp.Or(trueFirst(p.hasSpare(a), p.hasSpare(b)), trueFirst(p.Steps[a].Outdated, p.Steps[b].Outdated))
+		return cmp.Or(
+			cloud.TrueFirst(p.hasSpare(a), p.hasSpare(b)),
+			cloud.TrueFirst(p.Steps[a].Outdated, p.Steps[b].Outdated),
+		)
 	})
 	return movable
 }
@@ -106,8 +109,8 @@ func (p *planner) inRollOrder(steps map[string]Step) []string {
 	slices.SortStableFunc(keys, func(a, b string) int {
 		return cmp.Or(
 			cmp.Compare(rank[zoneOf(a)], rank[zoneOf(b)]),
-			trueFirst(p.hasBegun(a), p.hasBegun(b)),
-			trueFirst(steps[a].Action == Roll, steps[b].Action == Roll),
+			cloud.TrueFirst(p.hasBegun(a), p.hasBegun(b)),
+			cloud.TrueFirst(steps[a].Action == Roll, steps[b].Action == Roll),
 		)
 	})
 	return keys
@@ -132,22 +135,11 @@ func (p *planner) rankZones(keys []string) map[string]int {
 	}
 	zones := p.desired.ForScheduling(p.state).InTieOrder(placement.SortedKeys(begun))
 	slices.SortStableFunc(zones, func(a, b string) int {
-		return cmp.Or(trueFirst(begun[a], begun[b]), trueFirst(excluded[a], excluded[b]))
+		return cmp.Or(cloud.TrueFirst(begun[a], begun[b]), cloud.TrueFirst(excluded[a], excluded[b]))
 	})
 	rank := map[string]int{}
 	for i, zone := range zones {
 		rank[zone] = i
 	}
 	return rank
-}
-
-func trueFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return -1
-	default:
-		return 1
-	}
 }

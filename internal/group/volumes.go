@@ -59,8 +59,8 @@ func (v Volume) IsLost() bool {
 
 func (v Volume) isHeldBy(machine Record) bool { return machine.ID != "" && v.Holder == machine.ID }
 
-// OwnerOf returns the marks that the volume should bear.
-func (s State) OwnerOf(v Volume) cloud.Owner {
+// ownerOf returns the marks that the volume should bear.
+func (s State) ownerOf(v Volume) cloud.Owner {
 	return cloud.Owner{Group: s.Name, Key: v.Key, Name: v.Name}
 }
 

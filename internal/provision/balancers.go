@@ -18,13 +18,29 @@ import (
 
 // FindBalancers returns the group's load balancers, each once, under the cloud's IDs.
 func (p *Provisioner) FindBalancers(ctx context.Context, d group.Desired) ([]cloud.Balancer, error) {
+	return p.findBalancers(ctx, d, func(error) bool { return false })
+}
+
+// balancersToLeave lists the load balancers in which the group may have targets. Without private
+// state, only the arguments tell, and one that is gone for good must not stop a destroy.
+func (p *Provisioner) balancersToLeave(ctx context.Context, d group.Desired, s group.State) ([]cloud.Balancer, error) {
+	if balancers := s.AllBalancers(); len(balancers) > 0 {
+		return balancers, nil
+	}
+	return p.findBalancers(ctx, d, isLasting)
+}
+
+// findBalancers leaves out those whose error is excused.
+func (p *Provisioner) findBalancers(
+	ctx context.Context, d group.Desired, isExcused func(error) bool,
+) ([]cloud.Balancer, error) {
 	var found []cloud.Balancer
 	for _, named := range d.Balancers() {
 		balancer, err := p.driver.FindBalancer(ctx, named)
-		if err != nil {
+		if err != nil && !isExcused(err) {
 			return nil, err
 		}
-		if !slices.ContainsFunc(found, balancer.Is) {
+		if err == nil && !slices.ContainsFunc(found, balancer.Is) {
 			found = append(found, balancer)
 		}
 	}
@@ -110,10 +126,4 @@ func (p *Provisioner) provedGone(ctx context.Context, s group.State, ids []strin
 		m, _ := listing.Lookup(s, group.Record{ID: id, Serial: group.AnySerial})
 		return group.Doomed(m)
 	}), nil
-}
-
-// isLasting reports whether a load balancer's error is one that waiting does not cure.
-func isLasting(err error) bool {
-	kind := cloud.KindOf(err)
-	return kind == cloud.Denied || kind == cloud.Invalid
 }

@@ -172,8 +172,7 @@ func (w *watch) await(ctx context.Context, wants []want, met func(indexes []int,
 		unmet[i] = nil
 	}
 	needsListing := slices.ContainsFunc(wants, func(need want) bool { return len(need.ids) > 0 })
-	deadline := time.Now().Add(freeLimit)
-	for pause := firstFreePause; ; pause = min(2*pause, lastFreePause) {
+	backOff{first: firstFreePause, longest: lastFreePause, limit: freeLimit}.await(ctx, func() bool {
 		var seen sightings
 		var err error
 		if needsListing {
@@ -182,10 +181,9 @@ func (w *watch) await(ctx context.Context, wants []want, met func(indexes []int,
 		if indexes := settleWants(wants, unmet, seen, err); len(indexes) > 0 {
 			met(indexes, seen)
 		}
-		if len(unmet) == 0 || isLasting(err) || time.Now().After(deadline) || cloud.Sleep(ctx, pause) != nil {
-			return unmet
-		}
-	}
+		return len(unmet) == 0 || isLasting(err)
+	})
+	return unmet
 }
 
 // settleWants takes the wants that can be met out of unmet, and returns their indexes in order.

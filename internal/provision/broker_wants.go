@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
 
@@ -54,11 +53,7 @@ func (w *wantList) expect(name string) (hasSpoken func()) {
 
 // gather returns once the groups that are starting have all said what they want, or ctx has ended.
 func (w *wantList) gather(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, gatherLimit)
-	defer cancel()
-	for ctx.Err() == nil && !w.isComplete() {
-		_ = cloud.Sleep(ctx, gatherEvery)
-	}
+	backOff{first: gatherEvery, longest: gatherEvery, limit: gatherLimit}.await(ctx, w.isComplete)
 }
 
 func (w *wantList) isComplete() bool {

@@ -6,8 +6,8 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 )
 
-// This file has the calls that a run makes to probes, drain commands and load balancers. Like those
-// of loop.go, each runs in a goroutine of its own and posts its result.
+// This file has the calls that a run makes to probes, drain commands and load balancers. Each runs
+// in a goroutine of its own and posts its result.
 
 // callExamine checks the machines once, and gives their verdicts, by ID, to take.
 func (r *run) callExamine(ctx context.Context, subjects []subject, take func(map[string]verdict)) {

@@ -52,16 +52,15 @@ func (p *Provisioner) Warnings(ctx context.Context, specs []group.MemberSpec) []
 // awaitReferences is for an apply. It gives whatever look finds missing time to appear, and
 // reports whether it had to wait.
 func awaitReferences(ctx context.Context, look func() error) (waited bool, err error) {
-	deadline := time.Now().Add(appearLimit)
-	for {
-		err := look()
-		if !cloud.IsMissing(err) || time.Now().After(deadline) {
-			return waited, err
+	looks := 0
+	backOff{first: recheckEvery, longest: recheckEvery, limit: appearLimit}.await(ctx, func() bool {
+		looks++
+		err = look()
+		if !cloud.IsMissing(err) {
+			return true
 		}
 		tflog.Info(ctx, "waiting for something that may have just been created", map[string]any{"error": err.Error()})
-		if cloud.Sleep(ctx, recheckEvery) != nil {
-			return waited, err
-		}
-		waited = true
-	}
+		return false
+	})
+	return looks > 1, err
 }

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
-	"github.com/zoned/terraform-provider-zoned/internal/failover"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 )
 
@@ -50,7 +49,7 @@ func (p *Provisioner) Destroy(
 	// Only what may pass keeps the group in the state.
 	sortOut := func(found []Problem, prefix string) {
 		for _, problem := range found {
-			if problem.Cause == failover.Denied || problem.Cause == failover.Invalid {
+			if problem.Cause.IsLasting() {
 				leftBehind.Items = append(leftBehind.Items, prefix+problem.Text)
 			} else {
 				problems = append(problems, problem)
@@ -120,24 +119,6 @@ func (r *run) letGoOfAll(ctx context.Context) []Problem {
 		problems = append(problems, Problem{Text: text})
 	}
 	return problems
-}
-
-// balancersToLeave lists the load balancers in which the group may have targets. Without private
-// state, only the arguments tell.
-func (p *Provisioner) balancersToLeave(ctx context.Context, d group.Desired, s group.State) ([]cloud.Balancer, error) {
-	balancers := s.AllBalancers()
-	if len(balancers) > 0 {
-		return balancers, nil
-	}
-	for _, named := range d.Balancers() {
-		found, err := p.driver.FindBalancer(ctx, named)
-		if err == nil {
-			balancers = append(balancers, found)
-		} else if !isLasting(err) {
-			return nil, err
-		}
-	}
-	return balancers, nil
 }
 
 // removeEverything returns an error unless a last, complete listing showed no stray.

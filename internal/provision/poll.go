@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 )
@@ -96,5 +98,46 @@ func (r *run) checkDeadlines(ctx context.Context) {
 	}
 	for _, rm := range r.removals {
 		r.advanceRemoval(ctx, rm, timePassed{})
+	}
+}
+
+// nextPoll returns a channel that fires when a poll is due. It never does while one
+// is under way, or while there is nothing to wait for.
+func (r *run) nextPoll() <-chan time.Time {
+	awaitsMachines := r.anyLaunch(polled...) || r.removalsToPoll > 0
+	// With no machine to read, a poll makes no call, and only wakes the loop.
+	hasWork := awaitsMachines || r.replan || len(r.batch) > 0
+	if r.pacer.isPolling() || !hasWork {
+		return nil
+	}
+	return time.After(r.pacer.untilNext(r.anyLaunch(launching)))
+}
+
+// callPoll reads the machines that are being waited for.
+func (r *run) callPoll(ctx context.Context) {
+	awaited := r.awaited()
+	name := r.state.Name
+	r.pacer.pollBegan()
+	r.call(ctx, callLimit(0), func(callCtx context.Context) func() {
+		var poll group.Poll
+		var err error
+		if len(awaited.machines) > 0 {
+			poll, err = r.poll(callCtx, name, awaited.machines)
+		}
+		return func() { r.pollAnswered(ctx, awaited, poll, err) }
+	})
+}
+
+func (r *run) pollAnswered(ctx context.Context, asked awaited, poll group.Poll, err error) {
+	r.pacer.pollEnded()
+	r.polledSinceSolve = true
+	r.wholeBatchMayMove = true
+	if err == nil {
+		r.takePoll(ctx, asked, poll)
+		return
+	}
+	tflog.Warn(ctx, "could not poll the group", map[string]any{"error": err.Error()})
+	if !cloud.MayPass(err) || cloud.IsFinal(err) {
+		r.stop(err)
 	}
 }

@@ -3,7 +3,7 @@
 // that it returns accounts for every machine that it knows to exist.
 //
 // To follow an apply, start at apply.go. launch.go and removal.go are the two state
-// machines, stages.go has the steps of a replacement, and loop.go drives them all.
+// machines, ledger.go counts them, stages.go has the steps of a replacement, and loop.go drives them all.
 package provision
 
 import (

@@ -42,7 +42,7 @@ var knownBugs = map[string]struct {
 	},
 	"a zone where boots hang is chosen for ever": {
 		[]patch{
-			{"provision/launch.go", "return l.failTry(failover.Hung, err, e.machine)", "_ = err\n\treturn nil"},
+			{"provision/launch_advance.go", "return l.failTry(failover.Hung, err, e.machine)", "_ = err\n\treturn nil"},
 			{"failover/history.go", "recordHang(f Failure) {\n", "recordHang(f Failure) {\n\treturn\n"},
 		},
 		errHungZone, usualRun,
