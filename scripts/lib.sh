@@ -53,12 +53,17 @@ start_sim() {
   export MAAS_API_URL MAAS_API_KEY no_proxy=127.0.0.1 NO_PROXY=127.0.0.1
 }
 
-stop_sim() {
-  if [[ $sim_pid ]]; then
-    kill "$sim_pid" 2>/dev/null || true
-    wait "$sim_pid" 2>/dev/null || true
-    sim_pid=
+# stop_child PID ends a process that this shell started, and waits for it. PID may be empty.
+stop_child() {
+  if [[ $1 ]]; then
+    kill "$1" 2>/dev/null || true
+    wait "$1" 2>/dev/null || true
   fi
+}
+
+stop_sim() {
+  stop_child "$sim_pid"
+  sim_pid=
 }
 
 # add_tag TAG ID does what an administrator would do in MAAS.
