@@ -41,7 +41,8 @@ func TestWholeBundles(t *testing.T) {
 }
 
 func TestWaysOfWriting(t *testing.T) {
-	const plain = "series: jammy\nmachines:\n  0:\n---\napplications:\n  a:\n    charm: a\n    num_units: 2\n    to:\n    - 0\n"
+	const plain = "series: jammy\nmachines:\n  0:\n---\n" +
+		"applications:\n  a:\n    charm: a\n    num_units: 2\n    to:\n    - 0\n"
 	indent := func(margin string) string { return margin + strings.ReplaceAll(plain, "\n", "\n"+margin) }
 	var tests []reading
 	for name, text := range map[string]string{
@@ -56,8 +57,8 @@ func TestWaysOfWriting(t *testing.T) {
 		"services and scale":  "{series: jammy, machines: {0: ~}, services: {a: {scale: '2', to: 0}}}",
 		"nulls": "{series: jammy, default-base: , machines: {0: {constraints: , series: '', annotations: }}, " +
 			"applications: {b: , a: {num_units: 2, scale: , to: [0], constraints: , bindings: , storage: }}}",
-		"anchors": "service: &m {series: jammy}\nmachine: &n {}\nbase: &one {num_units: 1, to: [0]}\ntwo: &two {num_units: 2}\n" +
-			"machines: {0: *m}\napplications: {a: {<<: [*two, *one, *m]}}",
+		"anchors": "service: &m {series: jammy}\nmachine: &n {}\nbase: &one {num_units: 1, to: [0]}\n" +
+			"two: &two {num_units: 2}\nmachines: {0: *m}\napplications: {a: {<<: [*two, *one, *m]}}",
 		"a key over a merge": "x: &x {num_units: 9, to: [0]}\nseries: jammy\nmachines: {<<: {0: }}\n" +
 			"applications: {a: {<<: *x, num_units: 2}}",
 		"slips in what is not read": "{series: jammy, series: jammy, relations: 1, relations: 2, machines: {0: }, " +
@@ -149,7 +150,8 @@ func TestImagesAndConstraints(t *testing.T) {
 	}
 	checkReadings(t, []reading{
 		{"no image", texts("machines: {0: }"), "0"},
-		{"both defaults", texts("{series: jammy, default-base: ubuntu@22.04/stable, machines: {0: }}"), "0<ubuntu@22.04/stable>"},
+		{"both defaults", texts("{series: jammy, default-base: ubuntu@22.04/stable, machines: {0: }}"),
+			"0<ubuntu@22.04/stable>"},
 		{"both on a machine", machine("series: noble, base: ubuntu@24.04"), "0<ubuntu@24.04>"},
 		{"another system", machine("series: centos7, base: centos@7"), "0<centos@7>"},
 		{"a member's settings", machine("image: golden, spread_group: g"), "0<golden>(g)"},
@@ -171,7 +173,8 @@ func TestImagesAndConstraints(t *testing.T) {
 		{"a refusal overlaid", unit("constraints: cpu-power=100", "applications: {a: {constraints: cores=1}}"),
 			"a/0[cores=1]<jammy>(a)"},
 		{"a placed unit changes nothing",
-			unit("to: [0], constraints: cpu-power=9, base: ubuntu@22.04, bindings: {'': p}, storage: {d: 1G}", "machines: {0: }"),
+			unit("to: [0], constraints: cpu-power=9, base: ubuntu@22.04, bindings: {'': p}, storage: {d: 1G}",
+				"machines: {0: }"),
 			"0<jammy>(a)"},
 		{"a machine's own spread group", unit("to: [0]", "machines: {0: {spread_group: g}}"), "0<jammy>(g)"},
 	})

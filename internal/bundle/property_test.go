@@ -82,7 +82,9 @@ func TestMachinesWithTheSameApplicationsShareASpreadGroup(t *testing.T) {
 		d := draw(t)
 		groupByHosted := map[string]string{"": ""}
 		for key, member := range mustRead(t, d.text(t)) {
-			hosted := slices.DeleteFunc(sortedKeys(d.hosts), func(name string) bool { return !slices.Contains(d.hosts[name], key) })
+			hosted := slices.DeleteFunc(sortedKeys(d.hosts), func(name string) bool {
+				return !slices.Contains(d.hosts[name], key)
+			})
 			set := strings.Join(hosted, " ")
 			group, isSeen := groupByHosted[set]
 			if (isSeen && group != member.SpreadGroup) || (set != "" && member.SpreadGroup == "") {
@@ -162,7 +164,8 @@ func FuzzMembers(f *testing.F) {
 	for _, name := range []string{"cluster.yaml", "converged.yaml", "overlay.yaml", "units-only.yaml"} {
 		f.Add(sample(f, name), "applications: {etcd: {scale: 2, to: [lxd:new], bindings: {'': p}, charm: 'cs:xenial/e'}}")
 	}
-	f.Add("x: &x {num_units: 2}\nservices: {a: {<<: [*x], to: [b/1, kvm:b]}, b: *x}", "machines: {0: {base: ubuntu@24.04}}")
+	f.Add("x: &x {num_units: 2}\nservices: {a: {<<: [*x], to: [b/1, kvm:b]}, b: *x}",
+		"machines: {0: {base: ubuntu@24.04}}")
 	f.Fuzz(func(t *testing.T, text, overlay string) {
 		members, err := Members(rules, text, overlay)
 		again, errAgain := Members(rules, text, overlay)

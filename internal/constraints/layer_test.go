@@ -7,12 +7,14 @@ import (
 
 func TestMerge(t *testing.T) {
 	tests := map[string]struct{ provider, group, member, want string }{
-		"nothing constrains nothing":         {},
-		"different keys add up":              {"arch=arm64", "cores=2", "mem=1G", "arch=arm64 cores=2 mem=1G"},
-		"the nearest level wins":             {"cores=8 mem=8G", "cores=4 mem=4G", "cores=2", "cores=2 mem=4G"},
-		"an empty value clears":              {"cores=8 tags=a", "arch=arm64 allocate-public-ip=true", "cores= tags= arch= allocate-public-ip=", ""},
-		"a cleared key can be set again":     {"root-disk=8G", "root-disk=", "root-disk=1G", "root-disk=1G"},
-		"false overrides true":               {"", "allocate-public-ip=true", "allocate-public-ip=false", "allocate-public-ip=false"},
+		"nothing constrains nothing": {},
+		"different keys add up":      {"arch=arm64", "cores=2", "mem=1G", "arch=arm64 cores=2 mem=1G"},
+		"the nearest level wins":     {"cores=8 mem=8G", "cores=4 mem=4G", "cores=2", "cores=2 mem=4G"},
+		"an empty value clears": {"cores=8 tags=a", "arch=arm64 allocate-public-ip=true",
+			"cores= tags= arch= allocate-public-ip=", ""},
+		"a cleared key can be set again": {"root-disk=8G", "root-disk=", "root-disk=1G", "root-disk=1G"},
+		"false overrides true": {"", "allocate-public-ip=true",
+			"allocate-public-ip=false", "allocate-public-ip=false"},
 		"tags and spaces are replaced whole": {"tags=a,^b spaces=^c", "tags=^d spaces=^e", "", "spaces=^e tags=^d"},
 
 		"wanted zones are replaced":              {"zones=z1", "zones=z2,z3", "", "zones=z2,z3"},
@@ -26,7 +28,8 @@ func TestMerge(t *testing.T) {
 		"empty zones clear exclusions":           {"zones=^pod", "zones=", "", ""},
 		"cleared exclusions do not add up later": {"zones=^pod", "zones=", "zones=^z1", "zones=^z1"},
 
-		"instance-type drops cores and mem":        {"cores=2 root-disk=8G", "mem=4G", "instance-type=big", "instance-type=big root-disk=8G"},
+		"instance-type drops cores and mem": {"cores=2 root-disk=8G", "mem=4G",
+			"instance-type=big", "instance-type=big root-disk=8G"},
 		"cores drop instance-type":                 {"", "instance-type=big", "cores=2", "cores=2"},
 		"mem drops instance-type":                  {"", "instance-type=big", "mem=1G", "mem=1G"},
 		"dropped keys do not come back":            {"cores=2", "instance-type=big", "mem=1G", "mem=1G"},
@@ -55,7 +58,8 @@ func TestSetsTellsAnEmptyKeyFromAMissingOne(t *testing.T) {
 func TestWithReadsUnescapedTextIntoACopy(t *testing.T) {
 	base := mustParse(t, "cores=2")
 	layer, err := base.With(Zones, "rack 2,^rack 1")
-	if got, want := Merge(layer).String(), `cores=2 zones=rack\ 2,^rack\ 1`; err != nil || got != want {
+	const want = `cores=2 zones=rack\ 2,^rack\ 1`
+	if got := Merge(layer).String(); err != nil || got != want {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
 	if base.Sets(Zones) || base.Value().String() != "cores=2" {

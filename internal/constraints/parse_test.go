@@ -80,11 +80,14 @@ func TestParseAccepts(t *testing.T) {
 
 func TestParseRefuses(t *testing.T) {
 	tests := map[string]struct{ text, want string }{
-		"a bare word":                    {"compute", `"compute" is not of the form key=value`},
-		"a list with no commas":          {"tags=a b", `"b" is not of the form key=value`},
-		"an unknown key":                 {"zone=z1", `"zone" is not a constraint; the keys are allocate-public-ip, arch, cores, image-id,`},
-		"cpu-power":                      {"cores=1 cpu-power=250", "cpu-power=250 is a Juju constraint that this provider cannot honour"},
-		"a container":                    {"container=lxd", "container=lxd is a Juju constraint that this provider cannot honour"},
+		"a bare word":           {"compute", `"compute" is not of the form key=value`},
+		"a list with no commas": {"tags=a b", `"b" is not of the form key=value`},
+		"an unknown key": {"zone=z1",
+			`"zone" is not a constraint; the keys are allocate-public-ip, arch, cores, image-id,`},
+		"cpu-power": {"cores=1 cpu-power=250",
+			"cpu-power=250 is a Juju constraint that this provider cannot honour"},
+		"a container": {"container=lxd",
+			"container=lxd is a Juju constraint that this provider cannot honour"},
 		"a term hidden behind cpu-power": {"cpu-power=0,mem=4G", "separate constraints with spaces, not commas"},
 		"a Kubernetes selector":          {"tags=node.disk=ssd", "is Juju's form for a Kubernetes label"},
 		"a term joined to tags":          {"tags=a,mem=4G", "separate constraints with spaces, not commas"},

@@ -31,7 +31,9 @@ func TestBadSizesAreRefused(t *testing.T) {
 }
 
 func TestFormatSizeUsesTheLargestWholeUnit(t *testing.T) {
-	for mib, want := range map[int64]string{0: "0M", 1023: "1023M", 1024: "1G", 1536: "1536M", 3 << 20: "3T", 1 << 30: "1P", 1 << 40: "1024P"} {
+	for mib, want := range map[int64]string{
+		0: "0M", 1023: "1023M", 1024: "1G", 1536: "1536M", 3 << 20: "3T", 1 << 30: "1P", 1 << 40: "1024P",
+	} {
 		if got := FormatSize(mib); got != want {
 			t.Errorf("FormatSize(%d) = %q; want %q", mib, got, want)
 		}

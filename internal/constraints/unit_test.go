@@ -7,7 +7,9 @@ import (
 )
 
 func TestSizesInTheUnitOfAMinimum(t *testing.T) {
-	for mib, want := range map[int64]string{0: "0G", 64: "0.06G", 512: "0.5G", 1023: "0.99G", 1025: "1G", 10 << 10: "10G", 1 << 20: "1024G"} {
+	for mib, want := range map[int64]string{
+		0: "0G", 64: "0.06G", 512: "0.5G", 1023: "0.99G", 1025: "1G", 10 << 10: "10G", 1 << 20: "1024G",
+	} {
 		if got := UnitFor(8 << 10).Format(mib); got != want {
 			t.Errorf("%d MiB beside 8G is %q; want %q", mib, got, want)
 		}

@@ -40,7 +40,8 @@ func TestWithoutZonesKeepsTheRest(t *testing.T) {
 }
 
 func TestNamesListsWantedAndExcluded(t *testing.T) {
-	if got, want := mustParse(t, "zones=^a,b").Value().Zones.Names(), []string{"b", "a"}; !slices.Equal(got, want) {
+	want := []string{"b", "a"}
+	if got := mustParse(t, "zones=^a,b").Value().Zones.Names(); !slices.Equal(got, want) {
 		t.Errorf("got %v; want %v", got, want)
 	}
 }
@@ -78,7 +79,8 @@ func drawValue(t *rapid.T) Value {
 		AllocatePublicIP: oneOf(t, Unsaid, Yes, No),
 	}
 	if v.InstanceType == "" {
-		v.Cores, v.MemMiB = rapid.Int64Range(0, maxCores).Draw(t, "cores"), size()
+		v.Cores = rapid.Int64Range(0, maxCores).Draw(t, "cores")
+		v.MemMiB = size()
 	}
 	return v
 }

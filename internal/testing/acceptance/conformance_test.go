@@ -83,7 +83,8 @@ func (f fenced) Survey(ctx context.Context, req cloud.SurveyRequest) (cloud.Surv
 	survey.Zones = slices.Clone(survey.Zones)
 	for i, zone := range survey.Zones {
 		among := func(names []string) bool { return slices.Contains(names, zone.Name) || slices.Contains(names, zone.ID) }
-		if among(f.zones.Exclude) || len(f.zones.Include) > 0 && !among(f.zones.Include) {
+		isWanted := len(f.zones.Include) == 0 || among(f.zones.Include)
+		if !isWanted || among(f.zones.Exclude) {
 			survey.Zones[i].Unavailable = "ZONED_ACC_CONSTRAINTS excludes it"
 		}
 	}

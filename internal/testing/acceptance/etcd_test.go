@@ -107,15 +107,10 @@ func newCluster(t *testing.T, size int, disk secondDisk) *cluster {
 	fleet := newEtcdFleet(t, etcd, disk)
 	c := &cluster{rig: &rig{Workspace: m.Workspace(t, fleet.Env()), t: t}, t: t, fleet: fleet, size: size}
 
-	read := func(name string) string {
-		text, err := os.ReadFile(filepath.Join(clitest.Root(), "examples", "etcd", name))
-		must(t, err)
-		return string(text)
-	}
-	c.rig.Write("user-data.sh", read("user-data.sh"))
+	c.rig.Write("user-data.sh", exampleText(t, "etcd", "user-data.sh"))
 	const check = "health_check {\n"
 	const haste = "interval = \"200ms\"\nstable_for = \"0s\"\ntimeout = \"1m\"\n"
-	c.config = strings.Replace(read("main.tf"), check, check+haste, 1)
+	c.config = strings.Replace(exampleText(t, "etcd", "main.tf"), check, check+haste, 1)
 	c.rig.Env["TF_VAR_size"] = strconv.Itoa(size)
 	return c
 }
@@ -146,20 +141,13 @@ func (c *cluster) readGroup() {
 	}))
 }
 
-func (c *cluster) addresses() (ips []string) {
-	for _, key := range c.group.Keys("") {
-		ips = append(ips, c.group.Machines[key].PrivateIP)
-	}
-	return ips
-}
-
 // etcdctl asks the first member. etcd refuses a change of members until they have been in touch for some seconds.
 func (c *cluster) etcdctl(args ...string) string {
 	c.t.Helper()
 	var output []byte
 	must(c.t, within(time.Minute, func() (err error) {
 		cmd := exec.CommandContext(c.t.Context(), filepath.Join(filepath.Dir(c.fleet.etcd), "etcdctl"), args...)
-		cmd.Env = []string{"ETCDCTL_ENDPOINTS=http://" + c.addresses()[0] + ":2379"}
+		cmd.Env = []string{"ETCDCTL_ENDPOINTS=http://" + privateIPs(c.group)[0] + ":2379"}
 		output, err = cmd.CombinedOutput()
 		if err != nil {
 			return fmt.Errorf("etcdctl %v: %w: %s", args, err, output)
@@ -181,7 +169,7 @@ type harm struct {
 func (c *cluster) change(name string, replaced int, do func()) harm {
 	c.t.Helper()
 	before := c.group
-	ips := c.addresses()
+	ips := privateIPs(c.group)
 	start := time.Now()
 	c.fleet.takeFewestServing()
 	h := harm{writes: underWrites(c.t.Context(), ips, do)}
@@ -191,7 +179,7 @@ func (c *cluster) change(name string, replaced int, do func()) harm {
 
 	c.readGroup()
 	equal(c.t, "the keys with another machine", len(c.group.Changed(before)), replaced)
-	equal(c.t, "the addresses", c.addresses(), ips)
+	equal(c.t, "the addresses", privateIPs(c.group), ips)
 	lost := map[string]bool{}
 	for _, ip := range ips {
 		has, err := keysAt(c.t.Context(), ip)

@@ -25,7 +25,8 @@ func TestHAProxyLosesNoRequestWithHealthCheckAndDrain(t *testing.T) {
   drain {
     command = [%[1]q, "leave", %[2]q, "web", "{zoned.private_ip}", "%[3]d"]
     timeout = "2m"
-  }`, filepath.Join(clitest.Root(), "examples", "rolling-maas", "haproxy.sh"), "unix-connect:"+s.haproxy.socket, s.fleet.port)
+  }`, filepath.Join(clitest.Root(), "examples", "rolling-maas", "haproxy.sh"),
+		"unix-connect:"+s.haproxy.socket, s.fleet.port)
 
 	s.create()
 	s.roll()
@@ -155,14 +156,7 @@ func (s *service) readGroup() {
 	}))
 }
 
-func (s *service) addresses() []string {
-	var addresses []string
-	for _, m := range s.group.Machines {
-		addresses = append(addresses, m.PrivateIP)
-	}
-	slices.Sort(addresses)
-	return addresses
-}
+func (s *service) addresses() []string { return sorted(privateIPs(s.group)) }
 
 func (s *service) roll() {
 	s.image = map[string]string{"jammy": "noble", "noble": "jammy"}[s.image]

@@ -42,7 +42,8 @@ func (m *labMove) build() {
 	must(m.t, err)
 	m.port, m.floatingIP = m.makePublicPort()
 	fromImage := servers.BlockDevice{
-		SourceType: servers.SourceImage, UUID: m.imageID, DestinationType: servers.DestinationLocal, DeleteOnTermination: true,
+		SourceType: servers.SourceImage, UUID: m.imageID,
+		DestinationType: servers.DestinationLocal, DeleteOnTermination: true,
 	}
 	data := servers.BlockDevice{
 		SourceType: servers.SourceVolume, UUID: m.dataVolume, DestinationType: servers.DestinationVolume,

@@ -61,7 +61,8 @@ func TestLabMemberBoundToAFullZoneComesUpOnTheNextApply(t *testing.T) {
 	needLocal(t, onOpenStack)
 	r := newRig(t)
 	mend := breakZone(t, "az2", "zone-full")
-	r.declare(`members = { free = {}, bound = { constraints = "zones=az2" } }`).apply().WantExit(0).Want("az2", "No valid host")
+	r.declare(`members = { free = {}, bound = { constraints = "zones=az2" } }`).apply().WantExit(0).
+		Want("az2", "No valid host")
 	before := r.accounted()
 	wantStatus(t, before.Machines["bound"], "tainted", "No valid host")
 	equal(t, "the machines that exist", before.IDs(), []string{before.Machines["free"].ID})
@@ -88,7 +89,8 @@ func growIntoAHungZone(t *testing.T) {
 	before := r.declare("size = 1").converge(1)
 
 	mend := breakZone(t, "az2", "zone-hang")
-	r.constraints, r.doomed = "instance-type=small zones=az1,az2", "update"
+	r.constraints = "instance-type=small zones=az1,az2"
+	r.doomed = "update"
 	r.declare("size = 2").apply().WantExit(1).Want("still building")
 	stuck := r.accounted()
 	equal(t, "the pending keys", stuck.Keys("pending"), []string{r.key(1)})
@@ -104,7 +106,8 @@ func createAndDestroyInAHungZone(t *testing.T) {
 	t.Parallel()
 	r := newRigFor(t, uniqueName(), tinyEnvironment())
 	mend := breakZone(t, "az3", "zone-hang")
-	r.constraints, r.doomed = "instance-type=small zones=az3", "create"
+	r.constraints = "instance-type=small zones=az3"
+	r.doomed = "create"
 	r.declare("size = 1").apply().WantExit(0).Want("still building")
 	stuck := r.accounted()
 	equal(t, "the pending keys", stuck.Keys("pending"), []string{r.key(0)})

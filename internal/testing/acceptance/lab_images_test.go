@@ -3,7 +3,6 @@ package acceptance
 import (
 	"context"
 	"fmt"
-	"slices"
 	"testing"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/volumes"
@@ -63,8 +62,6 @@ func wantDescribed(r *rig, g clitest.Group, imageName string) {
 		equal(r.t, "the addresses of "+key, sorted(m.Addresses), sorted(seen[m.ID].addresses))
 	}
 }
-
-func sorted(texts []string) []string { return slices.Sorted(slices.Values(texts)) }
 
 // bootImage returns the image that a server, or else its first volume, was made from.
 func (w openStackWitness) bootImage(ctx context.Context, id string) (*images.Image, error) {

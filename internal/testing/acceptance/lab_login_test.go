@@ -15,11 +15,17 @@ import (
 func TestLabEveryLoginReachesTheSameGroup(t *testing.T) {
 	needLocal(t, onOpenStack)
 	r := newParallelRig(t, loginUser)
-	openrc, credential := r.Env, newApplicationCredential(t, r)
+	openrc := r.Env
+	credential := newApplicationCredential(t, r)
 	url := openrc["OS_AUTH_URL"]
 	r.Write("clouds.yaml", fmt.Sprintf(`clouds:
   password:
-    auth: {auth_url: %[1]q, username: %[2]q, project_name: %[2]q, user_domain_name: Default, project_domain_name: Default}
+    auth:
+      auth_url: %[1]q
+      username: %[2]q
+      project_name: %[2]q
+      user_domain_name: Default
+      project_domain_name: Default
   credential:
     auth_type: v3applicationcredential
     auth: {auth_url: %[1]q, application_credential_id: %[3]q}
@@ -41,18 +47,21 @@ func TestLabEveryLoginReachesTheSameGroup(t *testing.T) {
 			"OS_APPLICATION_CREDENTIAL_ID": credential.ID, "OS_APPLICATION_CREDENTIAL_SECRET": credential.Secret,
 		}},
 		{name: "credential by name in the block", block: fmt.Sprintf(
-			"auth_url = %q\nuser_name = %q\nuser_domain_name = \"Default\"\napplication_credential_name = %q\napplication_credential_secret = %q",
+			"auth_url = %q\nuser_name = %q\nuser_domain_name = \"Default\"\n"+
+				"application_credential_name = %q\napplication_credential_secret = %q",
 			url, openrc["OS_USERNAME"], credential.Name, credential.Secret)},
 	} {
 		t.Log(login.name)
-		r.Env, r.login = login.env, login.block
+		r.Env = login.env
+		r.login = login.block
 		g := r.declare("size = 1", fmt.Sprintf("labels = { login = %q }", login.name)).converge(1)
 		equal(t, "the machines", g.IDs(), first.IDs())
 		r.wantLabels(map[string]string{"login": login.name})
 	}
 
 	t.Log("another project")
-	r.Env, r.login = openrc, "user_name = \"alice\"\nproject_name = \"alice\""
+	r.Env = openrc
+	r.login = "user_name = \"alice\"\nproject_name = \"alice\""
 	r.declare("size = 1").apply().WantExit(1).Want("OpenStack project")
 	equal(t, "the machines", r.accounted().IDs(), first.IDs())
 
@@ -67,10 +76,12 @@ func newApplicationCredential(t *testing.T, r *rig) *applicationcredentials.Appl
 	must(t, err)
 	keystone, err := openstack.NewIdentityV3(provider, gophercloud.EndpointOpts{})
 	must(t, err)
-	credential, err := applicationcredentials.Create(t.Context(), keystone, user.ID, applicationcredentials.CreateOpts{Name: r.name}).Extract()
+	credential, err := applicationcredentials.Create(t.Context(), keystone, user.ID,
+		applicationcredentials.CreateOpts{Name: r.name}).Extract()
 	must(t, err)
 	t.Cleanup(func() {
-		must(t, applicationcredentials.Delete(context.WithoutCancel(t.Context()), keystone, user.ID, credential.ID).ExtractErr())
+		ctx := context.WithoutCancel(t.Context())
+		must(t, applicationcredentials.Delete(ctx, keystone, user.ID, credential.ID).ExtractErr())
 	})
 	return credential
 }

@@ -31,7 +31,8 @@ func wantFloatingIPs(r *rig, g clitest.Group) {
 	r.t.Helper()
 	ips, err := r.witness.(openStackWitness).networking(r.t.Context(), "floatingips")
 	must(r.t, err)
-	got, want := map[string]string{}, map[string]string{}
+	got := map[string]string{}
+	want := map[string]string{}
 	for _, ip := range ips {
 		got[ip.FloatingIP] = ip.FixedIP
 	}
@@ -43,13 +44,15 @@ func wantFloatingIPs(r *rig, g clitest.Group) {
 
 // releaseFloatingIPsAtEnd keeps a failure here from failing every later run on the lab.
 func releaseFloatingIPsAtEnd(r *rig) {
-	w, ctx := r.witness.(openStackWitness), context.WithoutCancel(r.t.Context())
+	w := r.witness.(openStackWitness)
+	ctx := context.WithoutCancel(r.t.Context())
 	wantEmptyIfLocal(r.t, w)
 	r.t.Cleanup(func() {
 		ips, err := w.networking(ctx, "floatingips")
 		must(r.t, err)
 		for _, ip := range ips {
-			_, err := w.neutron.Delete(ctx, w.neutron.ServiceURL("floatingips", ip.ID), nil) //nolint:bodyclose // Delete closes it.
+			url := w.neutron.ServiceURL("floatingips", ip.ID)
+			_, err := w.neutron.Delete(ctx, url, nil) //nolint:bodyclose // Delete closes it.
 			must(r.t, err)
 		}
 	})

@@ -50,7 +50,8 @@ func (l *life) change(rebuilt ...string) {
 // relaunched lists the keys whose machine is not the one at the last call. IDs
 // would not tell, since MAAS may deploy the same host again.
 func (l *life) relaunched() (keys []string) {
-	before, seen := l.launches, l.machines()
+	before := l.launches
+	seen := l.machines()
 	l.launches = map[string]string{}
 	for _, key := range l.group.Keys("") {
 		id := l.group.Machines[key].ID

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"testing"
@@ -30,7 +32,8 @@ func TestMain(m *testing.M) {
 }
 
 func runTests(m *testing.M) (err error) {
-	if target, err = readSettings(os.Getenv); err != nil {
+	target, err = readSettings(os.Getenv)
+	if err != nil {
 		return err
 	}
 	if os.Getenv("AWS_EC2_METADATA_DISABLED") == "" {
@@ -101,4 +104,14 @@ func within(limit time.Duration, check func() error) error {
 		}
 		time.Sleep(pause)
 	}
+}
+
+func sorted(texts []string) []string { return slices.Sorted(slices.Values(texts)) }
+
+// exampleText reads a file under examples/.
+func exampleText(t *testing.T, folder, file string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(clitest.Root(), "examples", folder, file))
+	must(t, err)
+	return string(text)
 }

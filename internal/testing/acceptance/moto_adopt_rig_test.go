@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -20,10 +19,9 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/testing/clitest"
 )
 
-var (
-	adoptionExample = filepath.Join(clitest.Root(), "examples", "adopt-aws")
-	adoptionZones   = []string{"us-east-1a", "us-east-1b", "us-east-1c"}
-)
+const adoptionExample = "adopt-aws"
+
+var adoptionZones = []string{"us-east-1a", "us-east-1b", "us-east-1c"}
 
 // laterImage is another of moto's images than the one that scripts/testacc names.
 const laterImage = "ami-1e749f67"
@@ -52,9 +50,7 @@ func newMoveRig(t *testing.T) *moveRig {
 	needLocal(t, onAWS)
 	needCloud(t)
 	must(t, addAWSProvider())
-	moto, err := url.Parse(os.Getenv("AWS_ENDPOINT_URL"))
-	must(t, err)
-	log := &changeLog{t: t, moto: httputil.NewSingleHostReverseProxy(moto)}
+	log := &changeLog{t: t, moto: passToMoto(t)}
 	proxy := httptest.NewServer(log)
 	t.Cleanup(proxy.Close)
 
@@ -99,14 +95,7 @@ func (r *moveRig) useImage(ami string) {
 // follow makes a file of the example the configuration, as it is published.
 func (r *moveRig) follow(file string) {
 	r.t.Helper()
-	r.initWith(r.exampleText(file))
-}
-
-func (r *moveRig) exampleText(file string) string {
-	r.t.Helper()
-	text, err := os.ReadFile(filepath.Join(adoptionExample, file))
-	must(r.t, err)
-	return string(text)
+	r.initWith(exampleText(r.t, adoptionExample, file))
 }
 
 func (r *moveRig) initWith(config string) {
@@ -122,7 +111,7 @@ func (r *moveRig) runScript(file string) {
 	must(r.t, err)
 	bin := r.t.TempDir()
 	must(r.t, os.Symlink(m.CLI, filepath.Join(bin, "terraform")))
-	m.CLI = filepath.Join(adoptionExample, file)
+	m.CLI = filepath.Join(clitest.Root(), "examples", adoptionExample, file)
 	cmd := m.Command(interrupted, r.Dir, r.Env)
 	cmd.Env = append(cmd.Env, "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 	if out, err := cmd.CombinedOutput(); err != nil {
@@ -177,7 +166,7 @@ func (l *changeLog) ServeHTTP(reply http.ResponseWriter, r *http.Request) {
 func (l *changeLog) take() []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	actions := slices.Compact(slices.Sorted(slices.Values(l.actions)))
+	actions := slices.Compact(sorted(l.actions))
 	l.actions = nil
 	return actions
 }

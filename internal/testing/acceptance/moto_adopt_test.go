@@ -128,7 +128,7 @@ func (r *moveRig) onlyDataDisk() (holder string, disk *types.EbsInstanceBlockDev
 // dropAWSProvider tidies the example as the guide's last step does.
 func (r *moveRig) dropAWSProvider() {
 	r.t.Helper()
-	config := r.exampleText("main.tf")
+	config := exampleText(r.t, adoptionExample, "main.tf")
 	for _, part := range []string{
 		`aws   = { source = "hashicorp/aws" }`,
 		"removed {\n  from = aws_instance.web\n  lifecycle { destroy = false }\n}",

@@ -6,9 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
 	"net/url"
-	"os"
 	"sync/atomic"
 	"testing"
 
@@ -45,9 +43,7 @@ func (z *fullZone) ServeHTTP(reply http.ResponseWriter, r *http.Request) {
 func TestMotoKeysKeepTheirVolumesAndAddresses(t *testing.T) {
 	r, _ := newMotoRig(t)
 	zones := []string{"us-east-1a", "us-east-1b", "us-east-1c"}
-	moto, err := url.Parse(os.Getenv("AWS_ENDPOINT_URL"))
-	must(t, err)
-	full := &fullZone{moto: httputil.NewSingleHostReverseProxy(moto), zone: zones[0]}
+	full := &fullZone{moto: passToMoto(t), zone: zones[0]}
 	proxy := httptest.NewServer(full)
 	t.Cleanup(proxy.Close)
 

@@ -8,9 +8,7 @@ import (
 	"math"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
 	"net/url"
-	"os"
 	"slices"
 	"sync"
 	"testing"
@@ -88,7 +86,7 @@ func (g targetGroup) wantTargets(ids ...string) {
 	g.t.Helper()
 	got, err := g.healthy(g.t.Context())
 	must(g.t, err)
-	equal(g.t, "the healthy targets", got, slices.Sorted(slices.Values(append(ids, foreignTarget))))
+	equal(g.t, "the healthy targets", got, sorted(append(ids, foreignTarget)))
 }
 
 func (g targetGroup) deregister(id string) {
@@ -112,9 +110,7 @@ type targetWatch struct {
 
 func watchTargets(g targetGroup) *targetWatch {
 	g.t.Helper()
-	moto, err := url.Parse(os.Getenv("AWS_ENDPOINT_URL"))
-	must(g.t, err)
-	watch := &targetWatch{group: g, moto: httputil.NewSingleHostReverseProxy(moto), fewest: math.MaxInt}
+	watch := &targetWatch{group: g, moto: passToMoto(g.t), fewest: math.MaxInt}
 	server := httptest.NewServer(watch)
 	g.t.Cleanup(server.Close)
 	watch.url = server.URL

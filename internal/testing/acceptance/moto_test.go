@@ -2,6 +2,9 @@ package acceptance
 
 import (
 	"fmt"
+	"net/http/httputil"
+	"net/url"
+	"os"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -26,7 +29,8 @@ func onlyInstance(r *rig) (types.Instance, types.Volume) {
 	instances, err := w.instances(r.t.Context(), filter("tag:zoned:group", r.name))
 	must(r.t, err)
 	equal(r.t, "the number of instances", len(instances), 1)
-	out, err := w.DescribeVolumes(r.t.Context(), &ec2.DescribeVolumesInput{Filters: filter("attachment.instance-id", *instances[0].InstanceId)})
+	out, err := w.DescribeVolumes(r.t.Context(),
+		&ec2.DescribeVolumesInput{Filters: filter("attachment.instance-id", *instances[0].InstanceId)})
 	must(r.t, err)
 	equal(r.t, "the number of volumes", len(out.Volumes), 1)
 	return instances[0], out.Volumes[0]
@@ -37,7 +41,8 @@ func TestMotoZoneWithoutTheTypeGetsNothing(t *testing.T) {
 	r, _ := newMotoRig(t)
 	r.constraints = "instance-type=t3.micro"
 	g := r.declare("size = 10").converge(10)
-	equal(t, "the spread", g.Spread("us-east-1a", "us-east-1b", "us-east-1c", "us-east-1d", "us-east-1e", "us-east-1f"), "2/2/2/2/0/2")
+	equal(t, "the spread", g.Spread("us-east-1a", "us-east-1b", "us-east-1c", "us-east-1d", "us-east-1e", "us-east-1f"),
+		"2/2/2/2/0/2")
 	r.destroy()
 }
 
@@ -81,7 +86,8 @@ func TestMotoLaunchTemplateSuppliesWhatTheGroupLeavesOut(t *testing.T) {
 	})
 	must(t, err)
 
-	r.constraints, r.cloudArguments = "", fmt.Sprintf("launch_template { name = %q }", r.name)
+	r.constraints = ""
+	r.cloudArguments = fmt.Sprintf("launch_template { name = %q }", r.name)
 	r.declare("size = 1").converge(1)
 	in, _ := onlyInstance(r)
 	equal(t, "the type", in.InstanceType, types.InstanceTypeM5Large)
@@ -102,13 +108,16 @@ func TestMotoRootVolumeHasItsSettingsAndTheLabels(t *testing.T) {
 	r.declare("size = 1", `labels = { team = "b" }`).converge(1)
 	_, relabelled := onlyInstance(r)
 	tags := tagMap(relabelled.Tags)
-	equal(t, "the volume and its labels", []string{*relabelled.VolumeId, tags["team"], tags["old"]}, []string{*volume.VolumeId, "b", ""})
+	equal(t, "the volume and its labels", []string{*relabelled.VolumeId, tags["team"], tags["old"]},
+		[]string{*volume.VolumeId, "b", ""})
 	r.destroy()
 }
 
 func TestMotoIMDSv2IsRequiredUnlessWaived(t *testing.T) {
 	needLocal(t, onAWS)
-	for want, block := range map[types.HttpTokensState]string{"required": "", "optional": `metadata_options { http_tokens = "optional" }`} {
+	for want, block := range map[types.HttpTokensState]string{
+		"required": "", "optional": `metadata_options { http_tokens = "optional" }`,
+	} {
 		t.Run(string(want), func(t *testing.T) {
 			r := newRig(t)
 			r.cloudArguments = block
@@ -125,7 +134,8 @@ func TestMotoAssumedRoleBuildsInItsOwnAccount(t *testing.T) {
 	r, home := newMotoRig(t)
 	cfg, err := config.LoadDefaultConfig(t.Context())
 	must(t, err)
-	r.witness = newAWSWitness(t, config.WithCredentialsProvider(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), role)))
+	r.witness = newAWSWitness(t,
+		config.WithCredentialsProvider(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), role)))
 
 	login := fmt.Sprintf("assume_role { role_arn = %q }", role)
 	r.login = login
@@ -148,4 +158,12 @@ func TestMotoExample(t *testing.T) {
 	equal(t, "the spread", r.converge(3).Spread(), "1/1/1")
 	r.WantEmptyPlan()
 	r.destroy()
+}
+
+// passToMoto is for a test that comes between the provider and moto.
+func passToMoto(t *testing.T) *httputil.ReverseProxy {
+	t.Helper()
+	moto, err := url.Parse(os.Getenv("AWS_ENDPOINT_URL"))
+	must(t, err)
+	return httputil.NewSingleHostReverseProxy(moto)
 }

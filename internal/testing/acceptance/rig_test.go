@@ -112,9 +112,7 @@ func (r *rig) timeout(operation string) string {
 func newExample(t *testing.T, variables ...string) *rig {
 	t.Helper()
 	r := newRigFor(t, "web", environment())
-	config, err := os.ReadFile(filepath.Join(clitest.Root(), "examples", target.cloud, "main.tf"))
-	must(t, err)
-	r.Write("main.tf", string(config))
+	r.Write("main.tf", exampleText(t, target.cloud, "main.tf"))
 	r.Write("terraform.tfvars", strings.Join(variables, "\n"))
 	r.run("init").WantExit(0)
 	return r
@@ -220,3 +218,11 @@ func (r *rig) destroy() {
 }
 
 func (r *rig) key(n int) string { return fmt.Sprintf("%s-%d", r.name, n) }
+
+// privateIPs lists the addresses of the group's machines, in the order of their keys.
+func privateIPs(g clitest.Group) (ips []string) {
+	for _, key := range g.Keys("") {
+		ips = append(ips, g.Machines[key].PrivateIP)
+	}
+	return ips
+}

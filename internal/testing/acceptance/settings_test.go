@@ -48,10 +48,12 @@ func readSettings(getenv func(string) string) (settings, error) {
 		return s, errors.New("ZONED_ACC_LOCAL is only for the servers that scripts/testacc starts on loopback")
 	}
 	var err error
-	if s.constraints, err = constraints.Parse(get("CONSTRAINTS")); err != nil {
+	s.constraints, err = constraints.Parse(get("CONSTRAINTS"))
+	if err != nil {
 		return s, fmt.Errorf("ZONED_ACC_CONSTRAINTS: %w", err)
 	}
-	if s.patience, err = time.ParseDuration(cmp.Or(get("PATIENCE"), "45m")); err != nil || s.patience <= 0 {
+	s.patience, err = time.ParseDuration(cmp.Or(get("PATIENCE"), "45m"))
+	if err != nil || s.patience <= 0 {
 		return s, fmt.Errorf("ZONED_ACC_PATIENCE is %q; give a duration such as 20m", get("PATIENCE"))
 	}
 	return s, nil
@@ -59,7 +61,8 @@ func readSettings(getenv func(string) string) (settings, error) {
 
 func splitList(text string) (items []string) {
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}
@@ -127,7 +130,8 @@ func TestSettingsRefuseWhatIsUnclearOrUnsafe(t *testing.T) {
 		moto + "AWS_ENDPOINT_URL=http://127.0.0.1:1 AWS_PROFILE=other": "ZONED_ACC_LOCAL",
 	} {
 		env := parseEnvironment(strings.Fields(variables))
-		if _, err := readSettings(func(name string) string { return env[name] }); err == nil || !strings.Contains(err.Error(), blamed) {
+		_, err := readSettings(func(name string) string { return env[name] })
+		if err == nil || !strings.Contains(err.Error(), blamed) {
 			t.Errorf("with %s, got %v; want an error about %s", variables, err, blamed)
 		}
 	}

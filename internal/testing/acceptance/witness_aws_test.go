@@ -30,7 +30,8 @@ func filter(name string, values ...string) []types.Filter {
 
 // instances leaves out terminated ones.
 func (w awsWitness) instances(ctx context.Context, filters []types.Filter) (found []types.Instance, _ error) {
-	for pages := ec2.NewDescribeInstancesPaginator(w, &ec2.DescribeInstancesInput{Filters: filters}); pages.HasMorePages(); {
+	pages := ec2.NewDescribeInstancesPaginator(w, &ec2.DescribeInstancesInput{Filters: filters})
+	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, err

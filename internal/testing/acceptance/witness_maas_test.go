@@ -62,7 +62,9 @@ func (w maasWitness) machines(ctx context.Context, group string) (map[string]sig
 	seen := map[string]sighting{}
 	for _, n := range nodes {
 		if n.Annotations["zoned-group"] == group {
-			seen[n.ID] = sighting{zone: n.Zone.Name, running: n.Status == "Deployed", addresses: n.Addresses, labels: n.Annotations}
+			seen[n.ID] = sighting{
+				zone: n.Zone.Name, running: n.Status == "Deployed", addresses: n.Addresses, labels: n.Annotations,
+			}
 		}
 	}
 	return seen, nil

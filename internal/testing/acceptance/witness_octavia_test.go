@@ -45,7 +45,8 @@ func newLabPool(t *testing.T, w openStackWitness, name string) labPool {
 	}).Extract()
 	p.await(err)
 	p.id = pool.ID
-	p.await(monitors.Create(ctx, octavia, monitors.CreateOpts{PoolID: p.id, Type: "HTTP", Delay: 2, Timeout: 1, MaxRetries: 1}).Err)
+	monitor := monitors.CreateOpts{PoolID: p.id, Type: "HTTP", Delay: 2, Timeout: 1, MaxRetries: 1}
+	p.await(monitors.Create(ctx, octavia, monitor).Err)
 	return p
 }
 

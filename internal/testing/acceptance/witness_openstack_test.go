@@ -31,7 +31,9 @@ func newOpenStackWitness(t *testing.T, env map[string]string) openStackWitness {
 	t.Helper()
 	auth, endpoint, trust := openStackLogin(t, env)
 	auth.AllowReauth = true
-	client := http.Client{Timeout: 2 * time.Minute, Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust}}
+	client := http.Client{
+		Timeout: 2 * time.Minute, Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust},
+	}
 	provider, err := config.NewProviderClient(t.Context(), auth, config.WithHTTPClient(client))
 	must(t, err)
 	nova, err := openstack.NewComputeV2(provider, endpoint)
@@ -49,7 +51,9 @@ func newOpenStackWitness(t *testing.T, env map[string]string) openStackWitness {
 }
 
 // openStackLogin reads an openrc's variables itself, as gophercloud ignores their domains.
-func openStackLogin(t *testing.T, env map[string]string) (gophercloud.AuthOptions, gophercloud.EndpointOpts, *tls.Config) {
+func openStackLogin(
+	t *testing.T, env map[string]string,
+) (gophercloud.AuthOptions, gophercloud.EndpointOpts, *tls.Config) {
 	t.Helper()
 	if env["OS_CLOUD"] != "" {
 		auth, endpoint, trust, err := clouds.Parse()
@@ -63,22 +67,27 @@ func openStackLogin(t *testing.T, env map[string]string) (gophercloud.AuthOption
 		auth.DomainID, auth.DomainName = domain(env, "OS_USER_DOMAIN")
 	}
 	if secret := env["OS_APPLICATION_CREDENTIAL_SECRET"]; secret != "" {
-		auth.ApplicationCredentialID, auth.ApplicationCredentialName = env["OS_APPLICATION_CREDENTIAL_ID"], env["OS_APPLICATION_CREDENTIAL_NAME"]
+		auth.ApplicationCredentialID = env["OS_APPLICATION_CREDENTIAL_ID"]
+		auth.ApplicationCredentialName = env["OS_APPLICATION_CREDENTIAL_NAME"]
 		auth.ApplicationCredentialSecret = secret
 	} else {
-		auth.Password, auth.Scope = env["OS_PASSWORD"], &gophercloud.AuthScope{ProjectID: env["OS_PROJECT_ID"]}
+		auth.Password = env["OS_PASSWORD"]
+		auth.Scope = &gophercloud.AuthScope{ProjectID: env["OS_PROJECT_ID"]}
 		if auth.Scope.ProjectID == "" {
 			auth.Scope.ProjectName = env["OS_PROJECT_NAME"]
 			auth.Scope.DomainID, auth.Scope.DomainName = domain(env, "OS_PROJECT_DOMAIN")
 		}
 	}
-	endpoint := gophercloud.EndpointOpts{Region: env["OS_REGION_NAME"], Availability: gophercloud.Availability(env["OS_INTERFACE"])}
+	endpoint := gophercloud.EndpointOpts{
+		Region: env["OS_REGION_NAME"], Availability: gophercloud.Availability(env["OS_INTERFACE"]),
+	}
 	return auth, endpoint, openStackTrust(t, env)
 }
 
 // domain returns one of an ID and a name.
 func domain(env map[string]string, prefix string) (id, name string) {
-	if id = env[prefix+"_ID"]; id != "" {
+	id = env[prefix+"_ID"]
+	if id != "" {
 		return id, ""
 	}
 	return "", cmp.Or(env[prefix+"_NAME"], "Default")
@@ -157,7 +166,8 @@ type neutronResource struct {
 // networking lists the project's ports or floatingips.
 func (w openStackWitness) networking(ctx context.Context, collection string) ([]neutronResource, error) {
 	var reply map[string][]neutronResource
-	_, err := w.neutron.Get(ctx, w.neutron.ServiceURL(collection), &reply, nil) //nolint:bodyclose // Get closes what it decodes.
+	url := w.neutron.ServiceURL(collection)
+	_, err := w.neutron.Get(ctx, url, &reply, nil) //nolint:bodyclose // Get closes what it decodes.
 	return reply[collection], err
 }
 

@@ -86,9 +86,11 @@ func (s *suite) requests(group string, keys ...string) []cloud.Request {
 	survey, err := s.driver.Survey(s.Context(), cloud.SurveyRequest{Specs: specs, Hosts: free})
 	s.must(err)
 	zones := slices.DeleteFunc(survey.Zones, func(z cloud.Zone) bool {
-		return z.Unavailable != "" || z.NamedOnly || survey.Unfit != nil && survey.Unfit[0][z.Name] != ""
+		isUnfit := survey.Unfit != nil && survey.Unfit[0][z.Name] != ""
+		return z.Unavailable != "" || z.NamedOnly || isUnfit
 	})
-	needs, id := s.Spec.Needs(), randomHex(8)
+	needs := s.Spec.Needs()
+	id := randomHex(8)
 	var requests []cloud.Request
 	// Two to a zone, so that a driver that batches has a batch to take apart.
 	for turn := 0; len(requests) < len(keys); turn++ {
@@ -106,7 +108,8 @@ func (s *suite) requests(group string, keys ...string) []cloud.Request {
 			if i < 0 {
 				continue
 			}
-			req.Host, s.used[survey.Hosts[i].ID] = survey.Hosts[i].ID, true
+			req.Host = survey.Hosts[i].ID
+			s.used[survey.Hosts[i].ID] = true
 		}
 		requests = append(requests, req)
 	}
@@ -115,7 +118,9 @@ func (s *suite) requests(group string, keys ...string) []cloud.Request {
 
 // launch returns the outcome of each request. Whatever it builds goes when the test ends.
 func (s *suite) launch(ctx context.Context, requests []cloud.Request) ([]cloud.Machine, []error) {
-	machines, errs, reports := make([]cloud.Machine, len(requests)), make([]error, len(requests)), make([]int, len(requests))
+	machines := make([]cloud.Machine, len(requests))
+	errs := make([]error, len(requests))
+	reports := make([]int, len(requests))
 	s.Cleanup(func() {
 		ctx := context.WithoutCancel(ctx)
 		s.destroy(ctx, requests[0].Marks.Group, ids(machines))
@@ -125,7 +130,8 @@ func (s *suite) launch(ctx context.Context, requests []cloud.Request) ([]cloud.M
 	s.driver.Launch(ctx, requests, func(i int, m cloud.Machine, err error) {
 		mu.Lock()
 		defer mu.Unlock()
-		machines[i], errs[i] = m, err
+		machines[i] = m
+		errs[i] = err
 		reports[i]++
 	})
 	if slices.ContainsFunc(reports, func(n int) bool { return n != 1 }) {
@@ -150,7 +156,8 @@ func (s *suite) boot(requests []cloud.Request) []cloud.Machine {
 			}
 			if running[i].State == cloud.Failed || running[i].State == cloud.Gone {
 				s.Fatalf("%s is %s: %v", l.ID, running[i].State, running[i].Fault)
-			} else if running[i].State == cloud.Running && running[i].Serial != l.Serial {
+			}
+			if running[i].State == cloud.Running && running[i].Serial != l.Serial {
 				s.Fatalf("%s was launched with serial %q and is listed with %q", l.ID, l.Serial, running[i].Serial)
 			}
 		}

@@ -49,13 +49,18 @@ func testCheck(s *suite) {
 		constraints.ImageID:        func(v *constraints.Value) { v.ImageID = "no-such-image" },
 		constraints.Tags:           func(v *constraints.Value) { v.Tags.Include = []string{"no-such-tag"} },
 		constraints.Spaces:         func(v *constraints.Value) { v.Spaces.Include = []string{"no-such-space"} },
-		constraints.InstanceType:   func(v *constraints.Value) { v.InstanceType, v.Cores, v.MemMiB = "no.such-type", 0, 0 },
 		constraints.VirtType:       func(v *constraints.Value) { v.VirtType = "no-such-kind" },
 		constraints.RootDiskSource: func(v *constraints.Value) { v.RootDiskSource = "no-such-source" },
+		constraints.InstanceType: func(v *constraints.Value) {
+			v.InstanceType = "no.such-type"
+			v.Cores = 0
+			v.MemMiB = 0
+		},
 	} {
 		spec := s.Spec
 		spoil(&spec.Constraints)
-		if err := s.driver.Check(s.Context(), spec); cloud.KindOf(err) != cloud.Invalid || cloud.FieldOf(err) != cloud.Field(key) {
+		err := s.driver.Check(s.Context(), spec)
+		if cloud.KindOf(err) != cloud.Invalid || cloud.FieldOf(err) != cloud.Field(key) {
 			s.Errorf("Check with a bad %s gave %q (%s, field %q)", key, err, cloud.KindOf(err), cloud.FieldOf(err))
 		}
 	}
@@ -83,25 +88,30 @@ func testLifecycle(s *suite) {
 	s.must(err)
 	for i, req := range requests {
 		m := found[machines[i].ID]
-		if m.Marks != req.Marks || m.Zone != req.Zone || req.Host != "" && m.ID != req.Host {
+		isOnAnotherHost := req.Host != "" && m.ID != req.Host
+		if m.Marks != req.Marks || m.Zone != req.Zone || isOnAnotherHost {
 			s.Errorf("asked for %+v in %s on %q; got %+v", req.Marks, req.Zone, req.Host, m)
 		}
 		if m.Hostname == "" || m.PrivateIP == "" || survey.Census[m.ID] != req.Zone {
-			s.Errorf("%s has hostname %q, address %q and zone %q in the census", m.ID, m.Hostname, m.PrivateIP, survey.Census[m.ID])
+			s.Errorf("%s has hostname %q, address %q and zone %q in the census",
+				m.ID, m.Hostname, m.PrivateIP, survey.Census[m.ID])
 		}
 		if m.Labels["team"] != req.Labels["team"] || m.Labels["old"] != "1" {
 			s.Errorf("%s has labels %v; want %v", m.ID, m.Labels, req.Labels)
 		}
 	}
 
-	for _, err := range s.driver.Relabel(s.Context(), machines[:2], cloud.Labels{"team": "c", "new": "2"}, []string{"old", "absent"}) {
+	set := cloud.Labels{"team": "c", "new": "2"}
+	for _, err := range s.driver.Relabel(s.Context(), machines[:2], set, []string{"old", "absent"}) {
 		s.must(err)
 	}
 	s.await(s.Context(), "the new labels", cloud.Query{Group: s.group}, func(listed map[string]cloud.Machine) bool {
 		for i, before := range machines {
-			want, after := maps.Clone(before.Labels), listed[before.ID]
+			want := maps.Clone(before.Labels)
+			after := listed[before.ID]
 			if i < 2 {
-				want["team"], want["new"] = "c", "2"
+				want["team"] = "c"
+				want["new"] = "2"
 				delete(want, "old")
 			}
 			if !maps.Equal(after.Labels, want) || after.Marks != before.Marks {

@@ -38,7 +38,9 @@ func (f fixedFields) HashFields() []cloud.HashField { return f.fields }
 // eachSetting calls visit with a spec in which just one setting is not zero.
 func eachSetting(visit func(name string, s everyCloud)) {
 	var spec everyCloud
-	unusual := map[string]constraints.Switch{".AWS.Metadata.Endpoint": constraints.No, ".AWS.Metadata.Tags": constraints.Yes}
+	unusual := map[string]constraints.Switch{
+		".AWS.Metadata.Endpoint": constraints.No, ".AWS.Metadata.Tags": constraints.Yes,
+	}
 	var walk func(name string, v reflect.Value)
 	walk = func(name string, v reflect.Value) {
 		switch v.Kind() {
@@ -98,7 +100,8 @@ func TestSpellingOutADefaultChangesTheHashOnlyOverALaunchTemplate(t *testing.T) 
 		for _, options := range []aws.MetadataOptions{{Endpoint: constraints.Yes}, {Tags: constraints.No}} {
 			spec := everyCloud{AWS: aws.Settings{LaunchTemplate: aws.LaunchTemplate{Name: template}}}
 			before := spec.Hash()
-			if spec.AWS.Metadata = options; (spec.Hash() != before) != (template != "") {
+			spec.AWS.Metadata = options
+			if (spec.Hash() != before) != (template != "") {
 				t.Errorf("with template %q, %+v took the hash from %s to %s", template, options, before, spec.Hash())
 			}
 		}
@@ -110,8 +113,9 @@ func TestHashesNeverChange(t *testing.T) {
 	spec := everyCloud{
 		Spec: cloud.Spec{
 			Constraints: constraints.Value{
-				Tags: constraints.Filter{Include: []string{"a"}, Exclude: []string{"b"}}, Spaces: constraints.Filter{Include: []string{"c"}},
-				Arch: "amd64", Cores: 2, MemMiB: 1536, RootDiskMiB: 2048, InstanceType: "t", InstanceRole: "r",
+				Tags:   constraints.Filter{Include: []string{"a"}, Exclude: []string{"b"}},
+				Spaces: constraints.Filter{Include: []string{"c"}},
+				Arch:   "amd64", Cores: 2, MemMiB: 1536, RootDiskMiB: 2048, InstanceType: "t", InstanceRole: "r",
 				RootDiskSource: "gp3", VirtType: "kvm", AllocatePublicIP: constraints.Yes,
 			},
 			UserData: "#cloud-config\n",
@@ -125,11 +129,13 @@ func TestHashesNeverChange(t *testing.T) {
 			SecurityGroupIDs: []string{"sg"}, KeyName: "key", Spot: true,
 			LaunchTemplate: aws.LaunchTemplate{ID: "lt", Name: "name", Version: "2"},
 			RootVolume:     aws.RootVolume{Encrypted: true, KMSKeyID: "kms", IOPS: 3000, Throughput: 125},
-			Metadata:       aws.MetadataOptions{TokensOptional: true, Endpoint: constraints.No, HopLimit: 2, Tags: constraints.Yes},
+			Metadata: aws.MetadataOptions{TokensOptional: true,
+				Endpoint: constraints.No, HopLimit: 2, Tags: constraints.Yes},
 		},
 	}
 	for _, image := range []string{"jammy", "Jammy", "ubuntu/jammy", "ubuntu@22.04", "ubuntu@22.04/stable"} {
-		if spec.Constraints.ImageID = image; spec.Hash() != "d07c16f9bfbf" {
+		spec.Constraints.ImageID = image
+		if spec.Hash() != "d07c16f9bfbf" {
 			t.Errorf("with image %s the hash is %s", image, spec.Hash())
 		}
 	}

@@ -80,7 +80,8 @@ func (r *rig) launchUnder(ctx context.Context, key, host string) (launched cloud
 		req.Host = host
 	}
 	r.driver.Launch(ctx, []cloud.Request{req}, func(_ int, m cloud.Machine, failure error) {
-		launched, err = m, failure
+		launched = m
+		err = failure
 	})
 	return launched, err
 }

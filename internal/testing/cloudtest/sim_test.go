@@ -39,7 +39,10 @@ func conform(t *testing.T, c *simtest.Cloud, spec cloud.Spec) {
 	t.Parallel()
 	c.Listen(t)
 	c.Do(func(w *sim.World) {
-		w.BootTime, w.DeleteTime, w.PageSize, w.LagReads = 30*time.Millisecond, 30*time.Millisecond, 2, 2
+		w.BootTime = 30 * time.Millisecond
+		w.DeleteTime = 30 * time.Millisecond
+		w.PageSize = 2
+		w.LagReads = 2
 	})
 	cloudtest.Run(t, cloudtest.Target{NewDriver: c.Driver, Spec: spec, Patience: time.Minute})
 	if remains := c.Remains(); len(remains) > 0 {

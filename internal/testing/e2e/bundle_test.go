@@ -24,7 +24,9 @@ func testBundleExample(t *testing.T, folder string) {
 
 func testRunningModelExample(t *testing.T, folder string) {
 	r := example(t, simtest.MAAS, folder+"/*.tf")
-	first, second, idle := r.AddForeign("z1", "jammy"), r.AddForeign("z2", "jammy"), r.AddForeign("z3", "jammy")
+	first := r.AddForeign("z1", "jammy")
+	second := r.AddForeign("z2", "jammy")
+	idle := r.AddForeign("z3", "jammy")
 	r.Write("exported.yaml", `default-base: ubuntu@22.04/stable
 applications:
   mysql: {charm: mysql, num_units: 2, to: ["4", "lxd:7"], constraints: arch=amd64}
@@ -197,7 +199,8 @@ applications:
 
 func TestBundleMachinesFitMembersAsTheyAre(t *testing.T) {
 	r := roomy(t, simtest.MAAS)
-	r.Write("bundle.yaml", "machines:\r\n  0:\r\n  1: {}\r\n  '2': {series: focal, constraints: }\r\n  10: {base: ubuntu@24.04, constraints: tags=compute}\r\n")
+	r.Write("bundle.yaml", "machines:\r\n  0:\r\n  1: {}\r\n  '2': {series: focal, constraints: }\r\n"+
+		"  10: {base: ubuntu@24.04, constraints: tags=compute}\r\n")
 	r.declare(`members = yamldecode(file("bundle.yaml")).machines`).Apply().WantExit(0)
 	equal(t, "the images", r.imagesByKey(), map[string]string{"0": "jammy", "1": "jammy", "2": "focal", "10": "noble"})
 	r.WantEmptyPlan()
@@ -213,10 +216,5 @@ func (r *rig) imagesByKey() map[string]string {
 
 func (r *rig) wantApart(keys ...string) {
 	r.t.Helper()
-	g := r.saved()
-	zones := map[string]bool{}
-	for _, key := range keys {
-		zones[g.Machines[key].Zone] = true
-	}
-	equal(r.t, fmt.Sprint("the number of zones of ", keys), len(zones), len(keys))
+	equal(r.t, fmt.Sprint("the number of zones of ", keys), zonesUsed(r.saved(), keys...), len(keys))
 }

@@ -26,7 +26,8 @@ func TestDroppedZoneOnlyWarnsThoughNoUpdateHasSeenItNamed(t *testing.T) {
 	r := roomy(t, simtest.OpenStack)
 	group := r.resource("size = 1", `zones = ["z1"]`)
 	r.Configure(r.provider() + group).Apply().WantExit(0)
-	r.Configure(strings.Replace(r.provider(), "{", "{\ndefault_constraints = \"zones=^z3\"", 1) + group).Apply().WantExit(0).Want("No changes")
+	r.Configure(strings.Replace(r.provider(), "{", "{\ndefault_constraints = \"zones=^z3\"", 1) + group).
+		Apply().WantExit(0).Want("No changes")
 	r.Do(func(w *sim.World) { w.Zones = w.Zones[:2] })
 
 	r.Run("plan", "-detailed-exitcode").WantExit(0).Want("Warning: The cloud no longer has a zone", `"z3"`)

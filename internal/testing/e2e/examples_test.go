@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"io/fs"
 	"maps"
 	"os"
@@ -47,7 +46,9 @@ func TestExamples(t *testing.T) {
 
 func TestEveryExampleIsAppliedAndChecksItsHealth(t *testing.T) {
 	// The provider example is applied with each fragment, etcd and adopt-aws by make testacc, and the others by make demo.
-	appliedElsewhere := []string{"provider", "etcd", "demo", "zone-outage", "adopt-aws", "adopt-aws/before", "adopt-aws/leaving"}
+	appliedElsewhere := []string{
+		"provider", "etcd", "demo", "zone-outage", "adopt-aws", "adopt-aws/before", "adopt-aws/leaving",
+	}
 	err := fs.WalkDir(os.DirFS(examplesDir), ".", func(name string, _ fs.DirEntry, err error) error {
 		if err != nil || path.Ext(name) != ".tf" {
 			return err
@@ -94,12 +95,9 @@ func (r *rig) copyExamples(patterns ...string) {
 	}
 }
 
-func output[T any](r *rig, name string) (value T) {
+func output[T any](r *rig, name string) T {
 	r.t.Helper()
-	if err := json.Unmarshal([]byte(r.Run("output", "-json", name).WantExit(0).Output), &value); err != nil {
-		r.t.Fatalf("read the output %s: %v", name, err)
-	}
-	return value
+	return decodeJSON[T](r.t, "the output "+name, r.Run("output", "-json", name).WantExit(0).Output)
 }
 
 func testCloudExample(t *testing.T, folder string) {

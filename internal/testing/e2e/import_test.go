@@ -34,12 +34,14 @@ func TestImportRebuildsNothingDespiteRollsAndTriggers(t *testing.T) {
 				r.needIdentity()
 			}
 			r.Write("triggers.tf", triggerResources)
-			r.declare("size = 3", `user_data = "#cloud-config"`, "rolling_update {}", "rebalance = true", triggers, postcondition).Apply().WantExit(0)
+			r.declare("size = 3", `user_data = "#cloud-config"`, "rolling_update {}",
+				"rebalance = true", triggers, postcondition).Apply().WantExit(0)
 			before := r.saved()
 			r.loseState()
 
 			r.wantOnlyReads(func() {
-				if r.Write("import.tf", tt.block); tt.block == "" {
+				r.Write("import.tf", tt.block)
+				if tt.block == "" {
 					r.Run("import", web, "web").WantExit(0)
 				}
 				r.Apply().WantExit(0).WantNo(victimsWarning)

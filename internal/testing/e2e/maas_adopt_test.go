@@ -22,14 +22,16 @@ func (r *rig) deployByOtherTools(n int) (ids map[string]string, adopt string) {
 		{AgentName: "metal-tool", Annotations: map[string]string{"team": "blue"}},
 	}
 	ids = map[string]string{}
+	inOrder := make([]string, n)
 	for i := range n {
 		f := tools[(i+i/3)%len(tools)]
-		f.Owner, f.Zone, f.Image = r.Owner, fmt.Sprintf("z%d", i%3+1), "jammy"
-		key := fmt.Sprintf("web-%d", i)
-		ids[key] = r.MAAS.Deploy(f)
-		adopt += fmt.Sprintf("%q = %q\n", key, ids[key])
+		f.Owner = r.Owner
+		f.Zone = fmt.Sprintf("z%d", i%3+1)
+		f.Image = "jammy"
+		inOrder[i] = r.MAAS.Deploy(f)
+		ids[fmt.Sprintf("web-%d", i)] = inOrder[i]
 	}
-	return ids, "adopt = {\n" + adopt + "}"
+	return ids, adopting(inOrder...)
 }
 
 func (r *rig) hostsByKey() map[string]string {
@@ -119,6 +121,7 @@ func TestAdoptedMAASHostThatIsRepairedAndDeployedByHandIsLeftAlone(t *testing.T)
 
 	reuse("web-2", "metal-tool")
 	r.Apply("-destroy", "-refresh=false").WantExit(0)
-	equal(t, "the hosts left", slices.Concat(r.hostsRunning("jammy"), r.hostsRunning("focal")), []string{ids["web-0"], ids["web-2"]})
+	equal(t, "the hosts left", slices.Concat(r.hostsRunning("jammy"), r.hostsRunning("focal")),
+		[]string{ids["web-0"], ids["web-2"]})
 	equal(t, "the machines left", len(r.Machines()), 2)
 }

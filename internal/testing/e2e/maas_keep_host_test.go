@@ -34,7 +34,8 @@ func TestKeepHostRebuildsEachKeyOnItsHost(t *testing.T) {
 
 func TestKeepHostIsRefusedWhereDisksWouldBeLost(t *testing.T) {
 	r := roomy(t, simtest.MAAS)
-	r.declare("size = 1", "maas {\nkeep_host = true\nerase = true\n}").Run("validate").WantExit(1).Want("would wipe the disks")
+	r.declare("size = 1", "maas {\nkeep_host = true\nerase = true\n}").Run("validate").WantExit(1).
+		Want("would wipe the disks")
 
 	r.declare("size = 1").Apply().WantExit(0)
 	r.MAAS.EraseOnEveryRelease()

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"testing"
 
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
@@ -32,12 +31,10 @@ func TestRepairedMAASHostInOtherUseIsReplacedAndNeverReleased(t *testing.T) {
 }
 
 func TestMAASMachineWithTwoInterfacesHasBothAddresses(t *testing.T) {
-	var host struct {
+	type node struct {
 		Addresses []string `json:"ip_addresses"`
 	}
-	if err := json.Unmarshal([]byte(readFile(t, "testdata", "maas-two-nics.json")), &host); err != nil {
-		t.Fatal(err)
-	}
+	host := decodeJSON[node](t, "the host", readFile(t, "testdata", "maas-two-nics.json"))
 	r := roomy(t, simtest.MAAS)
 	r.Do(func(w *sim.World) { w.Host("h00004").Spaces = []string{"boot", "front"} })
 	r.MAAS.SetQuirks("h00004", maasapi.Quirks{MoreAddresses: host.Addresses[1:]})
@@ -47,7 +44,8 @@ func TestMAASMachineWithTwoInterfacesHasBothAddresses(t *testing.T) {
 
 	m := r.saved().Machines["web-0"]
 	equal(t, "the addresses", m.Addresses, host.Addresses)
-	equal(t, "the private address and the image", []string{m.PrivateIP, m.ImageID}, []string{host.Addresses[0], "ubuntu/jammy"})
+	equal(t, "the private address and the image", []string{m.PrivateIP, m.ImageID},
+		[]string{host.Addresses[0], "ubuntu/jammy"})
 	r.WantEmptyPlan()
 }
 
@@ -57,7 +55,8 @@ func TestMAASErasesAsAskedAndOnlyWhatItDeployed(t *testing.T) {
 	r := newRig(t, c)
 	const bad = "h00000"
 	r.Do(func(w *sim.World) {
-		w.Host(bad).FailBoots, w.Host(bad).Cores = 1, 1
+		w.Host(bad).FailBoots = 1
+		w.Host(bad).Cores = 1
 		w.Host("h00001").Zone = "z1"
 	})
 	r.MAAS.SetQuirks(bad, maasapi.Quirks{InstallLog: "Stderr: /dev/sda is read-only\n"})

@@ -29,7 +29,8 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(dir)
-	if mirror, err = clitest.Build(context.Background(), dir); err != nil {
+	mirror, err = clitest.Build(context.Background(), dir)
+	if err != nil {
 		log.Panic(err)
 	}
 	m.Run()

@@ -22,7 +22,8 @@ func TestTroubleshootingGuideHasEveryMessage(t *testing.T) {
 			continue
 		}
 		for _, match := range summaryLiteral.FindAllStringSubmatch(readFile(t, source), -1) {
-			if found++; !strings.Contains(guide, "**"+match[1]+"**") {
+			found++
+			if !strings.Contains(guide, "**"+match[1]+"**") {
 				t.Errorf("the troubleshooting guide lacks %q, from %s", match[1], filepath.Base(source))
 			}
 		}

@@ -33,7 +33,8 @@ func TestIgnoredEditsDoNothingAndRepairsUseTheOldValues(t *testing.T) {
 		for argument, value := range edits {
 			lines = append(lines, argument+" "+value)
 		}
-		return r.provider() + fmt.Sprintf("resource \"zoned_machine_group\" \"web\" {\n%s\nlifecycle { ignore_changes = %s }\n}",
+		return r.provider() + fmt.Sprintf(
+			"resource \"zoned_machine_group\" \"web\" {\n%s\nlifecycle { ignore_changes = %s }\n}",
 			strings.Join(lines, "\n"), ignored)
 	}
 

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"testing"
@@ -12,10 +11,8 @@ import (
 
 func TestReleaseBootsItsNewestStockImageAndNeverASnapshot(t *testing.T) {
 	r := roomy(t, simtest.OpenStack)
-	var glance struct{ Old, New, Snapshot map[string]string }
-	if err := json.Unmarshal([]byte(readFile(t, "testdata/openstack/glance-images.json")), &glance); err != nil {
-		t.Fatal(err)
-	}
+	type recording struct{ Old, New, Snapshot map[string]string }
+	glance := decodeJSON[recording](t, "the images", readFile(t, "testdata/openstack/glance-images.json"))
 	offer := func(images ...map[string]string) {
 		r.Nova.Configure(func(s *novaapi.Settings) {
 			s.Images = nil
@@ -26,7 +23,9 @@ func TestReleaseBootsItsNewestStockImageAndNeverASnapshot(t *testing.T) {
 		})
 	}
 	r.Configure(r.provider() + r.resource("size = 1") + `output "built_from" {
-  value = join(" ", [for m in zoned_machine_group.web.machines : "${m.instance_type} ${m.image_id} ${length(m.addresses)}"])
+  value = join(" ", [
+    for m in zoned_machine_group.web.machines : "${m.instance_type} ${m.image_id} ${length(m.addresses)}"
+  ])
 }`)
 	offer(glance.Snapshot)
 	r.Run("plan").WantExit(1).Want("snapshots", "payroll-db-backup")
@@ -46,7 +45,8 @@ func withNetworkPerZone(t *testing.T) *rig {
 	r.Nova.Configure(func(s *novaapi.Settings) {
 		for i, zone := range zones {
 			name := "net-" + zone
-			s.Networks = append(s.Networks, novaapi.Network{ID: novaapi.ID("network", name), Name: name, Prefix: fmt.Sprint("10.", i)})
+			s.Networks = append(s.Networks,
+				novaapi.Network{ID: novaapi.ID("network", name), Name: name, Prefix: fmt.Sprint("10.", i)})
 		}
 	})
 	return r
@@ -75,7 +75,8 @@ func (r *rig) wantNetworks(want ...string) {
 
 func TestEachServerJoinsItsZonesNetwork(t *testing.T) {
 	r := withNetworkPerZone(t)
-	r.Configure(r.provider() + readFile(t, "testdata/openstack/network-per-zone.tf")).Apply().WantExit(0).WantNo("Warning:")
+	r.Configure(r.provider() + readFile(t, "testdata/openstack/network-per-zone.tf")).
+		Apply().WantExit(0).WantNo("Warning:")
 	r.wantNetworks("az1[net-az1]", "az1[net-az1]", "az2[net-az2]", "az2[net-az2]")
 	r.Run("plan", "-detailed-exitcode").WantExit(0)
 	r.wantCleanDestroy()
@@ -91,7 +92,8 @@ func TestEditOfZoneNetworksTouchesOnlyItsZone(t *testing.T) {
 	r.Apply().WantExit(0).WantNo(victimsWarning)
 	r.wantSettled("1/1/1", 3)
 
-	r.declareNetworks(`zone_networks = { az1 = ["net-az1", "private"], az2 = ["net-az2"], az3 = ["net-az3"] }`, "size = 3", rolling)
+	r.declareNetworks(`zone_networks = { az1 = ["net-az1", "private"], az2 = ["net-az2"], az3 = ["net-az3"] }`,
+		"size = 3", rolling)
 	r.Apply().WantExit(0)
 	r.wantSettled("1/1/1", 4)
 	r.wantNetworks("az1[net-az1 private]", "az2[net-az2]", "az3[net-az3]")

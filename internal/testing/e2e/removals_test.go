@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -18,10 +17,7 @@ const savedPlan = "saved.tfplan"
 // policyVerdict runs the example policy on the saved plan.
 func policyVerdict(t *testing.T, w *clitest.Workspace) string {
 	t.Helper()
-	var plan any
-	if err := json.Unmarshal([]byte(w.Run("show", "-json", savedPlan).WantExit(0).Output), &plan); err != nil {
-		t.Fatal(err)
-	}
+	plan := decodeJSON[any](t, "the plan", w.Run("show", "-json", savedPlan).WantExit(0).Output)
 	policy, err := gojq.Parse(readFile(t, examplesDir, "plan-policy", "removals.jq"))
 	if err != nil {
 		t.Fatal(err)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -43,7 +44,9 @@ type rig struct {
 func newRig(t *testing.T, c *simtest.Cloud) *rig {
 	t.Parallel()
 	c.Listen(t)
-	return &rig{Cloud: c, Workspace: newWorkspace(t, c.Env()), t: t, background: func(sim.Call) sim.Fault { return sim.None }}
+	return &rig{
+		Cloud: c, Workspace: newWorkspace(t, c.Env()), t: t, background: func(sim.Call) sim.Fault { return sim.None },
+	}
 }
 
 func roomy(t *testing.T, kind simtest.Kind) *rig { return newRig(t, simtest.Roomy(kind, 3)) }
@@ -62,7 +65,8 @@ func (r *rig) resource(lines ...string) string {
 	if !slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(line, "image ") }) {
 		lines = append(slices.Clip(lines), `image = "jammy"`)
 	}
-	return fmt.Sprintf("resource \"zoned_machine_group\" \"web\" {\nname = \"web\"\n%s\n%s\n}\n", r.GroupBlock(), strings.Join(lines, "\n"))
+	return fmt.Sprintf("resource \"zoned_machine_group\" \"web\" {\nname = \"web\"\n%s\n%s\n}\n",
+		r.GroupBlock(), strings.Join(lines, "\n"))
 }
 
 // declare makes that group the whole configuration.
@@ -190,4 +194,21 @@ func readFile(t testing.TB, path ...string) string {
 		t.Fatal(err)
 	}
 	return string(data)
+}
+
+func decodeJSON[T any](t testing.TB, what, text string) (value T) {
+	t.Helper()
+	if err := json.Unmarshal([]byte(text), &value); err != nil {
+		t.Fatalf("read %s: %v", what, err)
+	}
+	return value
+}
+
+// zonesUsed counts the different zones of the keys' machines.
+func zonesUsed(g clitest.Group, keys ...string) int {
+	zones := map[string]bool{}
+	for _, key := range keys {
+		zones[g.Machines[key].Zone] = true
+	}
+	return len(zones)
 }

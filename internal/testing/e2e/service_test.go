@@ -19,7 +19,9 @@ const (
 	dependentsNote = "Terraform cannot keep other resources in step with the batches"
 	quickChecks    = "interval = \"20ms\"\nstable_for = \"0s\"\ntimeout = \"300ms\"\n"
 	// loggedDrain fails while the workspace has a file named refuse.
-	loggedDrain = `drain { command = ["sh", "-c", "! cat refuse && echo \"$0\" >>drained", "{zoned.key} {zoned.private_ip}"] }`
+	loggedDrain = `drain {
+  command = ["sh", "-c", "! cat refuse && echo \"$0\" >>drained", "{zoned.key} {zoned.private_ip}"]
+}`
 )
 
 // healthServer answers for every machine, as the simulated world says, and returns a block that asks it.
@@ -34,7 +36,8 @@ func (r *rig) healthServer() (block string, asked *atomic.Int64) {
 		})
 	}))
 	r.t.Cleanup(server.Close)
-	return fmt.Sprintf("health_check {\nhttp = \"%s/?id={zoned.id}&token=hunter2\"\ninsecure = true\n%s}", server.URL, quickChecks), asked
+	return fmt.Sprintf("health_check {\nhttp = \"%s/?id={zoned.id}&token=hunter2\"\ninsecure = true\n%s}",
+		server.URL, quickChecks), asked
 }
 
 func (r *rig) spoilImage(image string) {
@@ -52,11 +55,13 @@ func TestImageThatIsNeverReadyIsStoppedAndReverted(t *testing.T) {
 		before := asked.Load()
 		r.Run("plan", "-out=plan").WantExit(0).Want(dependentsNote)
 		equal(r.t, "the checks at plan", asked.Load()-before, 0)
-		r.Apply("plan").WantExit(1).Want("Error: The roll stopped", "was not ready after 300ms", "503", "the database is not migrated")
+		r.Apply("plan").WantExit(1).
+			Want("Error: The roll stopped", "was not ready after 300ms", "503", "the database is not migrated")
 		r.Apply().WantExit(1).Want("Error: Some machines are not running", "is checked again before it is rebuilt")
 		g := r.saved()
 		tainted := g.Machines[g.Keys("tainted")[0]]
-		if len(g.Keys("running")) != 2 || !strings.Contains(tainted.Error, "not migrated") || strings.Contains(tainted.Error, "hunter2") {
+		tellsOnlyTheCause := strings.Contains(tainted.Error, "not migrated") && !strings.Contains(tainted.Error, "hunter2")
+		if len(g.Keys("running")) != 2 || !tellsOnlyTheCause {
 			r.t.Errorf("the group is %+v", g)
 		}
 
@@ -65,7 +70,8 @@ func TestImageThatIsNeverReadyIsStoppedAndReverted(t *testing.T) {
 		drains := readFile(r.t, r.Dir, "drained")
 		before = asked.Load()
 		r.wantCleanDestroy()
-		equal(r.t, "the checks and drains at destroy", []any{asked.Load(), readFile(r.t, r.Dir, "drained")}, []any{before, drains})
+		equal(r.t, "the checks and drains at destroy",
+			[]any{asked.Load(), readFile(r.t, r.Dir, "drained")}, []any{before, drains})
 	})
 }
 
@@ -90,7 +96,8 @@ func TestShrinkKeepsAMachineThatIsNotDrained(t *testing.T) {
 	r.declare(append(shrink, "drain {\ncommand = [\"sleep\", \"30\"]\ntimeout = \"100ms\"\n}")...)
 	r.Apply().WantExit(1).Want("Error: Some machines were not drained", "timed out after 100ms")
 	r.Write("refuse", "two pods remain")
-	r.declare(append(shrink, loggedDrain)...).Apply().WantExit(1).Want("Error: Some machines were not drained", "two pods remain", "taint_ids")
+	r.declare(append(shrink, loggedDrain)...).Apply().WantExit(1).
+		Want("Error: Some machines were not drained", "two pods remain", "taint_ids")
 	r.wantSettled("1/1/1", 3)
 
 	if err := os.Remove(filepath.Join(r.Dir, "refuse")); err != nil {

@@ -29,11 +29,14 @@ func TestGroupsThatWantTooMuchAreWarnedAndToldWhoHasTheHosts(t *testing.T) {
 
 	r.Apply().WantExit(1).Want("for the group")
 	equal(t, "the machines", len(r.Machines()), 6)
-	short, holder := "left", "right"
+	short := "left"
+	holder := "right"
 	if len(r.MustGroup("right").Keys("tainted")) > 0 {
-		short, holder = holder, short
+		short = "right"
+		holder = "left"
 	}
-	r.Run("plan").WantExit(0).Want(fmt.Sprintf("1 machine of %q cannot be placed", short), "Deployed for the group "+holder)
+	r.Run("plan").WantExit(0).
+		Want(fmt.Sprintf("1 machine of %q cannot be placed", short), "Deployed for the group "+holder)
 }
 
 var sharingTrials = flag.Int("sharing-trials", 4, "how many sets of groups that share hosts to apply")

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/zoned/terraform-provider-zoned/internal/testing/clitest"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
@@ -18,15 +17,6 @@ func inSpreadGroups(names ...string) string {
 		entries = append(entries, fmt.Sprintf(`"%d" = { spread_group = %s }`, i, name))
 	}
 	return "members = {\n" + strings.Join(entries, "\n") + "\n}"
-}
-
-// zonesUsed counts the different zones of the keys' machines.
-func zonesUsed(g clitest.Group, keys ...string) int {
-	zones := map[string]bool{}
-	for _, key := range keys {
-		zones[g.Machines[key].Zone] = true
-	}
-	return len(zones)
 }
 
 func TestEachSpreadGroupIsSpreadHoweverItsNameIsTyped(t *testing.T) {

@@ -63,11 +63,13 @@ func TestWhatEarlierReleasesStoredOpensWhole(t *testing.T) {
 			r.loseState()
 			r.Write("terraform.tfstate", readFile(t, dir, "state.json"))
 			stored := r.MustGroup("web")
-			equal(t, "the ID and the keys whose machines differ", []string{imported.ID, fmt.Sprint(imported.Changed(stored))}, []string{stored.ID, "[]"})
+			equal(t, "the ID and the keys whose machines differ",
+				[]string{imported.ID, fmt.Sprint(imported.Changed(stored))}, []string{stored.ID, "[]"})
 			r.WantEmptyPlan()
 
 			// Only the private state knows, without a refresh, what the trigger was.
-			r.Configure(strings.Replace(config, `"first"`, `"second"`, 1)).Apply("-refresh=false").WantExit(0).Want(timelessVictimsWarning, "web-1, ")
+			r.Configure(strings.Replace(config, `"first"`, `"second"`, 1)).Apply("-refresh=false").WantExit(0).
+				Want(timelessVictimsWarning, "web-1, ")
 			r.wantSettled("2/1/1", 5)
 			r.wantCleanDestroy()
 		})
@@ -86,10 +88,12 @@ func recordStored(t *testing.T, kind simtest.Kind, dir string) {
 	seen := map[string]bool{}
 	for _, m := range r.Machines() {
 		for _, call := range calls {
-			about := strings.Contains(call.Text, m.ID) || kind == simtest.OpenStack && strings.Contains(call.Text, `"`+m.Name+`"`) ||
-				kind == simtest.AWS && strings.Contains(call.Text, "AvailabilityZone="+m.Zone)
+			about := strings.Contains(call.Text, m.ID) ||
+				(kind == simtest.OpenStack && strings.Contains(call.Text, `"`+m.Name+`"`)) ||
+				(kind == simtest.AWS && strings.Contains(call.Text, "AvailabilityZone="+m.Zone))
 			if about && !seen[call.Text] && call.Op != sim.Auth && call.Op != sim.Read {
-				requests, seen[call.Text] = append(requests, strings.TrimSpace(call.Text)), true
+				requests = append(requests, strings.TrimSpace(call.Text))
+				seen[call.Text] = true
 			}
 		}
 	}
@@ -97,7 +101,8 @@ func recordStored(t *testing.T, kind simtest.Kind, dir string) {
 		t.Fatal(err)
 	}
 	for name, text := range map[string]string{
-		"group.tf": config, "state.json": readFile(t, r.Dir, "terraform.tfstate"), "requests.txt": strings.Join(requests, "\n") + "\n",
+		"group.tf": config, "state.json": readFile(t, r.Dir, "terraform.tfstate"),
+		"requests.txt": strings.Join(requests, "\n") + "\n",
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
 			t.Fatal(err)
@@ -120,11 +125,15 @@ func (r *rig) replay(line string) {
 			req.Header.Set("Content-Type", "application/json")
 			req.Header.Set("OpenStack-API-Version", "compute 2.61")
 			req.Header.Set("X-Auth-Token", r.post(novaapi.AuthPath+"/auth/tokens", fmt.Sprintf(
-				`{"auth": {"identity": {"methods": ["application_credential"], "application_credential": {"id": %q, "secret": %q}}}}`,
+				`{"auth": {"identity": {"methods": ["application_credential"], `+
+					`"application_credential": {"id": %q, "secret": %q}}}}`,
 				novaapi.ApplicationCredentialID(r.Owner), novaapi.Password), func(*http.Request) {}).Get("X-Subject-Token"))
 		case simtest.AWS:
-			sum, keys := sha256.Sum256([]byte(body)), aws.Credentials{AccessKeyID: ec2api.AccessKey, SecretAccessKey: ec2api.SecretKey}
-			if err := signer.NewSigner().SignHTTP(req.Context(), keys, req, hex.EncodeToString(sum[:]), "ec2", ec2api.Region, time.Now()); err != nil {
+			sum := sha256.Sum256([]byte(body))
+			keys := aws.Credentials{AccessKeyID: ec2api.AccessKey, SecretAccessKey: ec2api.SecretKey}
+			digest := hex.EncodeToString(sum[:])
+			err := signer.NewSigner().SignHTTP(req.Context(), keys, req, digest, "ec2", ec2api.Region, time.Now())
+			if err != nil {
 				r.t.Fatal(err)
 			}
 		}

@@ -13,7 +13,8 @@ func TestReplacingTheWholeGroupWarnsAndLeaksNothing(t *testing.T) {
 
 	r.Run("taint", web).WantExit(0)
 	r.Apply().WantExit(0).
-		Want("Warning: A group of this name already has machines", "z1-node0", "z2-node0", "z3-node0", "terraform untaint", "replace_triggers").
+		Want("Warning: A group of this name already has machines", "z1-node0",
+			"z2-node0", "z3-node0", "terraform untaint", "replace_triggers").
 		WantNo("will find no place")
 	r.wantSettled("1/1/1", 6)
 
@@ -50,6 +51,7 @@ func TestNewTriggerPutsNoMachineInDoubt(t *testing.T) {
 	r.declare("size = 2", "rebalance = true").Apply().WantExit(0)
 
 	r.Write("triggers.tf", triggerResources)
-	r.declare("size = 3", "rebalance = true", triggers).Apply().WantExit(0).Want("2 unchanged elements hidden").WantNo(victimsWarning)
+	r.declare("size = 3", "rebalance = true", triggers).Apply().WantExit(0).
+		Want("2 unchanged elements hidden").WantNo(victimsWarning)
 	r.wantSettled("1/1/1", 3)
 }

@@ -19,7 +19,8 @@ func TestPlanPredictsAShortageAndNamesTheHostThatLacksTheTag(t *testing.T) {
 	why := []string{"z3:", "has tag compute", "z3-node1 is Ready without"}
 
 	r.Run("plan", "-out=plan").WantExit(0).Want("Warning: Some machines will find no place", "1 machine of").Want(why...)
-	r.Apply("plan").WantExit(1).Want("Warning: Some machines are not running", "5 of 6", "Resource postcondition failed").Want(why...)
+	r.Apply("plan").WantExit(1).
+		Want("Warning: Some machines are not running", "5 of 6", "Resource postcondition failed").Want(why...)
 	equal(t, "the running machines", len(r.saved().Keys("running")), 5)
 }
 
@@ -30,7 +31,8 @@ func TestPlanPredictsThatASurgeHasNoHost(t *testing.T) {
 	const members = `members = { a = { constraints = "zones=z1" }, b = { constraints = "zones=z2" } }`
 	const warning = "Warning: The roll will find no spare host"
 	r.declare(members).Apply().WantExit(0)
-	r.declare(members, `image = "noble"`, "rolling_update {}").Run("plan").WantExit(0).Want(warning, "machine b: z2: no machine is Ready").WantNo("machine a:")
+	r.declare(members, `image = "noble"`, "rolling_update {}").Run("plan").WantExit(0).
+		Want(warning, "machine b: z2: no machine is Ready").WantNo("machine a:")
 	r.declare(members, `image = "noble"`, "rolling_update { surge = false }").Run("plan").WantExit(0).WantNo(warning)
 }
 
@@ -81,7 +83,8 @@ func TestStoppedMachineExplainsTheFailedPostcondition(t *testing.T) {
 	stopped := r.saved().Machines["web-1"].ID
 	r.setPhase(stopped, sim.Stopped)
 
-	r.Run("plan").WantExit(1).Want("Warning: Some machines are stopped", stopped, "min_healthy", "Resource postcondition failed")
+	r.Run("plan").WantExit(1).
+		Want("Warning: Some machines are stopped", stopped, "min_healthy", "Resource postcondition failed")
 	r.declare("size = 2", "min_healthy = 1", postcondition).Apply().WantExit(0).WantNo("Warning:")
 }
 
@@ -94,7 +97,8 @@ func TestTriggerThatNamesNoMachineWarns(t *testing.T) {
 func TestNamesakeWarnsAndIsLeftAlone(t *testing.T) {
 	r := roomy(t, simtest.OpenStack)
 	r.declare("size = 1").Apply().WantExit(0)
-	ours, namesake := r.saved(), r.launchNamesake()
+	ours := r.saved()
+	namesake := r.launchNamesake()
 
 	r.Run("plan", "-detailed-exitcode").WantExit(0).Want("Warning: Other machines bear this group's name", namesake.ID)
 
@@ -115,8 +119,12 @@ func (r *rig) launchNamesake() (namesake cloud.Machine) {
 		r.t.Fatal(err)
 	}
 	spec := r.Spec("jammy")
-	request := cloud.Request{Marks: cloud.Marks{Group: "web", GroupID: "0123456789abcdef", Key: "web-0", Spec: spec.Hash()}, Spec: spec, Zone: "z1"}
-	driver.Launch(r.t.Context(), []cloud.Request{request}, func(_ int, m cloud.Machine, launchErr error) { namesake, err = m, launchErr })
+	marks := cloud.Marks{Group: "web", GroupID: "0123456789abcdef", Key: "web-0", Spec: spec.Hash()}
+	request := cloud.Request{Marks: marks, Spec: spec, Zone: "z1"}
+	driver.Launch(r.t.Context(), []cloud.Request{request}, func(_ int, m cloud.Machine, launchErr error) {
+		namesake = m
+		err = launchErr
+	})
 	if err != nil {
 		r.t.Fatal(err)
 	}

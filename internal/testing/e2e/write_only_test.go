@@ -103,9 +103,11 @@ func echoingLaunches(c *simtest.Cloud, armed *atomic.Bool) *simtest.Cloud {
 			serve.ServeHTTP(w, r)
 			return
 		}
-		status, code := http.StatusBadRequest, "InvalidParameterValue"
+		status := http.StatusBadRequest
+		code := "InvalidParameterValue"
 		if echoes.Add(1) == 1 {
-			status, code = http.StatusTooManyRequests, "RequestLimitExceeded"
+			status = http.StatusTooManyRequests
+			code = "RequestLimitExceeded"
 		}
 		message := "the proxy dislikes " + string(match[1])
 		reply := map[simtest.Kind]string{
@@ -139,7 +141,8 @@ func TestWriteOnlyUserDataReachesMachinesAndNoFile(t *testing.T) {
 			r.declareWriteOnly("1", "size = 4", "max_attempts = 1", plain)
 			output += r.Apply().Want("the proxy dislikes (user data)").Output
 
-			state, log := readFile(t, r.Dir, "terraform.tfstate"), readFile(t, r.Dir, "log")
+			state := readFile(t, r.Dir, "terraform.tfstate")
+			log := readFile(t, r.Dir, "log")
 			if !strings.Contains(saved, "plain-text") || !strings.Contains(log, "the proxy dislikes") {
 				t.Error("the plan file or the log lacks what it should hold")
 			}

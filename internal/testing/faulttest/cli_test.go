@@ -195,7 +195,7 @@ func (c *cli) destroy(with config, p *process) (outcome, error) {
 	return c.change(p, "destroy", "-auto-approve")
 }
 
-func (c *cli) adopt(with config, id string, p *process) (outcome, error) {
+func (c *cli) importGroup(with config, id string, p *process) (outcome, error) {
 	c.configure(with, nil)
 	return c.change(p, "import", "zoned_machine_group."+groupName, strings.TrimSuffix(groupName+"/"+id, "/"))
 }

@@ -164,8 +164,10 @@ func (p *process) noteReturn() {
 // end waits for late requests to land, and reports whether the process was killed.
 func (p *process) end() (dead bool, err error) {
 	p.mu.Lock()
-	wait, calls := time.Until(p.lastLate.Add(sim.LateBy+50*time.Millisecond)), p.calls
-	dead, p.dead = p.dead, true
+	wait := time.Until(p.lastLate.Add(sim.LateBy + 50*time.Millisecond))
+	calls := p.calls
+	dead = p.dead
+	p.dead = true
 	p.idle.look(p.world, sim.Read)
 	p.mu.Unlock()
 	time.Sleep(wait)
@@ -211,7 +213,8 @@ func (p *process) script(call sim.Call) sim.Fault {
 	if p.dead {
 		return sim.Drop
 	}
-	if p.calls++; p.calls > mostCalls {
+	p.calls++
+	if p.calls > mostCalls {
 		p.signal(interrupted)
 	}
 	if call.Op != sim.Read && call.Op != sim.Auth {
@@ -245,7 +248,8 @@ func (p *process) draw(call sim.Call) sim.Fault {
 	if call.Op == sim.Read && time.Now().Before(p.spellUntil) {
 		return p.spellFault
 	}
-	if len(p.faults) == 0 || p.most > 0 && p.injected >= p.most {
+	hasHadEnough := p.most > 0 && p.injected >= p.most
+	if len(p.faults) == 0 || hasHadEnough {
 		return sim.None
 	}
 	name := fnv.New64()

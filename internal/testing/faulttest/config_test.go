@@ -74,7 +74,9 @@ const (
 )
 
 func (c config) clone() config {
-	c.members, c.labels, c.triggers = maps.Clone(c.members), maps.Clone(c.labels), maps.Clone(c.triggers)
+	c.members = maps.Clone(c.members)
+	c.labels = maps.Clone(c.labels)
+	c.triggers = maps.Clone(c.triggers)
 	return c
 }
 
@@ -142,7 +144,8 @@ func (c config) placementKeys() []string {
 }
 
 // floor is how many machines a roll must leave running. With checks or belongings, machines that are down
-// use up the batch, but not those that an evacuation leaves behind, so the floor is then only known to be at least this.
+// use up the batch, but not those that an evacuation leaves behind, so the floor is then only known
+// to be at least this.
 func (c config) floor() int {
 	floor := 1
 	if c.minHealthy != nil {
@@ -184,8 +187,13 @@ func (c config) desired(on *simtest.Cloud, unknown ...input) group.Desired {
 		d.ByKey[key] = c.want(on, key, unknown)
 	}
 	if slices.Contains(unknown, policyInput) {
-		d.PolicyUnknown, d.Rebalance, d.Rolling = true, true, new(group.DefaultPace())
-		d.MaxSkew, d.LeastLoaded, d.Pinned, d.RemoveFirst = 0, false, nil, nil
+		d.PolicyUnknown = true
+		d.Rebalance = true
+		d.Rolling = new(group.DefaultPace())
+		d.MaxSkew = 0
+		d.LeastLoaded = false
+		d.Pinned = nil
+		d.RemoveFirst = nil
 		d.MaxDestroy = nil
 	}
 	d.MinHealthy = c.minHealthy
@@ -205,8 +213,10 @@ func (c config) desired(on *simtest.Cloud, unknown ...input) group.Desired {
 }
 
 func (c config) want(on *simtest.Cloud, key string, unknown []input) group.MemberSpec {
-	spec, own := on.Spec(""), c.members[key]
-	spec.Constraints = constraints.Merge(layer(c.spell(c.zones), c.big).WithImage(c.image), layer(c.spell(own.zone), own.big))
+	spec := on.Spec("")
+	own := c.members[key]
+	spec.Constraints = constraints.Merge(layer(c.spell(c.zones), c.big).WithImage(c.image),
+		layer(c.spell(own.zone), own.big))
 	if settings := c.service.settings(on); settings != nil {
 		spec.Settings = settings
 	}
@@ -217,12 +227,15 @@ func (c config) want(on *simtest.Cloud, key string, unknown []input) group.Membe
 		spec = simtest.WithRootVolume(spec)
 	}
 	spec = c.keeps.applyTo(spec, on)
-	specUnknown := slices.ContainsFunc(unknown, func(in input) bool { return in == imageInput || in == specInput || in == blockInput })
+	specUnknown := slices.ContainsFunc(unknown, func(in input) bool {
+		return in == imageInput || in == specInput || in == blockInput
+	})
 	if specUnknown {
 		spec = cloud.Spec{}
 	}
 	w := group.NewMemberSpec(spec)
-	w.SpecUnknown, w.TriggerUnknown = specUnknown, slices.Contains(unknown, triggerInput)
+	w.SpecUnknown = specUnknown
+	w.TriggerUnknown = slices.Contains(unknown, triggerInput)
 	if value, ok := c.triggers[key]; ok && !w.TriggerUnknown {
 		w.Trigger = group.HashTrigger(value)
 	}

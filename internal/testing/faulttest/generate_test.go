@@ -69,7 +69,9 @@ func generate(kind simtest.Kind, seed uint64, realTime bool) sequence {
 	if d.chance(50) {
 		c.rolling = d.pace()
 	}
-	c.rebalance, c.maxSkew, c.floatingIP = d.chance(30), pick(d, 0, 0, 0, 1), kind == simtest.OpenStack && d.chance(30)
+	c.rebalance = d.chance(30)
+	c.maxSkew = pick(d, 0, 0, 0, 1)
+	c.floatingIP = kind == simtest.OpenStack && d.chance(30)
 	c.rootVolume = kind == simtest.OpenStack && seed%3 == 0
 	if d.chance(30) {
 		c.triggers = map[string]string{"web-0": "0", "web-1": "0", "web-2": "0"}
@@ -182,7 +184,8 @@ func (d dice) command(round int) []step {
 func (d dice) plan() plan {
 	p := plan{noRefresh: d.chance(8)}
 	if d.realTime || d.chance(25) {
-		p.unknown = some(d, 25, keysInput, imageInput, specInput, blockInput, triggerInput, policyInput, evacuateInput, taintInput)
+		p.unknown = some(d, 25, keysInput, imageInput, specInput, blockInput,
+			triggerInput, policyInput, evacuateInput, taintInput)
 	}
 	if d.chance(15) {
 		p.conditions = d.conditions()
@@ -200,7 +203,8 @@ func (d dice) edit(c *config) {
 	}
 	switch d.IntN(20) {
 	case 0, 1, 2:
-		c.size, c.members = d.IntN(7), nil
+		c.size = d.IntN(7)
+		c.members = nil
 	case 3:
 		c.members = d.members()
 	case 4, 5:
@@ -214,15 +218,18 @@ func (d dice) edit(c *config) {
 			c.triggers[key] = fmt.Sprint(d.IntN(3))
 		}
 	case 11:
-		if c.rolling = nil; d.chance(75) {
+		c.rolling = nil
+		if d.chance(75) {
 			c.rolling = d.pace()
 		}
 	case 12:
 		c.rebalance = d.chance(80)
 	case 13:
-		c.pinned, c.removeFirst = some(d, 50, d.key()), some(d, 50, d.key())
+		c.pinned = some(d, 50, d.key())
+		c.removeFirst = some(d, 50, d.key())
 	case 14:
-		c.maxSkew, c.leastLoaded = d.IntN(3), d.chance(30)
+		c.maxSkew = d.IntN(3)
+		c.leastLoaded = d.chance(30)
 	case 15:
 		c.labels = map[string]string{pick(d, "team", "tier"): pick(d, "a", "b")}
 	case 16:
@@ -257,7 +264,8 @@ func (d dice) pace() *group.Pace {
 func (d dice) incident() incident {
 	kinds := []incidentKind{
 		zoneFull, zoneFull, zoneLimited, zoneDisabled, bootsFail, bootsFail, quotaLow, readsLag, cloudMended, cloudMended,
-		deleted, deleted, failed, stopped, revived, locked, takenByUser, takenInAccount, takenByNamesake, namesakeLaunched, strangerLaunched,
+		deleted, deleted, failed, stopped, revived, locked, takenByUser, takenInAccount,
+		takenByNamesake, namesakeLaunched, strangerLaunched,
 	}
 	if !d.realTime {
 		kinds = append(kinds, zoneHung, deletesFail, deletesFail)
@@ -275,7 +283,8 @@ func (d dice) conditions() conditions {
 		w.faults = some(d, 50, sim.Throttle, sim.Outage, sim.Drop, sim.LostReply, sim.LateError, sim.SlowLost, sim.Stall)
 	}
 	if d.realTime {
-		w.most, w.faults = 2, slices.DeleteFunc(w.faults, func(f sim.Fault) bool { return f == sim.Stall })
+		w.most = 2
+		w.faults = slices.DeleteFunc(w.faults, func(f sim.Fault) bool { return f == sim.Stall })
 	} else if d.chance(12) {
 		w.timeout = pick(d, 200*time.Millisecond, 2*time.Second, 40*time.Second)
 	}
@@ -294,10 +303,12 @@ func (d dice) conditions() conditions {
 }
 
 func (d dice) event(kind eventKind) event {
-	e := event{kind: kind, write: d.IntN(7), later: pick(d, 0, 0, 0, 1, 2, 5), fault: pick(d, sim.None, sim.Drop, sim.LostReply, sim.SlowLost)}
+	e := event{kind: kind, write: d.IntN(7), later: pick(d, 0, 0, 0, 1, 2, 5),
+		fault: pick(d, sim.None, sim.Drop, sim.LostReply, sim.SlowLost)}
 	switch kind {
 	case interference:
-		e.incident, e.fault = d.incident(), sim.None
+		e.incident = d.incident()
+		e.fault = sim.None
 	case blackout:
 		e.lasts = pick(d, shortBlackout, longBlackout)
 	}

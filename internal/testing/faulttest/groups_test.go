@@ -95,7 +95,8 @@ type contestant struct {
 func simulateContest(t *testing.T, s contest, counts *tally) (err error) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t.Context(), s.sequence, counts)
-		if err = s.play(w); err != nil {
+		err = s.play(w)
+		if err != nil {
 			err = fmt.Errorf("%w\n%s", err, w.story())
 		}
 	})

@@ -31,9 +31,11 @@ func (c config) hcl(on *simtest.Cloud, nonce int, unknown []input) string {
 		if arguments == nil {
 			return
 		}
-		each, value := feed(in, name, []object{arguments}), name+".value"
+		each := feed(in, name, []object{arguments})
+		value := name + ".value"
 		if nonce%2 == 0 {
-			each, value = "[1]", each+"[0]"
+			value = each + "[0]"
+			each = "[1]"
 		}
 		fmt.Fprintf(&body, " dynamic %q {\n  for_each = %s\n  content {\n", name, each)
 		for _, field := range names {
@@ -81,7 +83,9 @@ func (c config) rollingArguments() object {
 		return nil
 	}
 	p := c.rolling
-	return object{"batch_size": p.BatchSize, "surge": p.Surge, "pause": p.Pause.String(), "max_per_apply": orNull(p.MaxPerApply)}
+	return object{
+		"batch_size": p.BatchSize, "surge": p.Surge, "pause": p.Pause.String(), "max_per_apply": orNull(p.MaxPerApply),
+	}
 }
 
 func (c config) openStackArguments() object {

@@ -107,7 +107,8 @@ func (w *world) strike(m incident) {
 	}
 	if w.Nova != nil && (m.kind == quotaLow || m.kind == cloudMended) {
 		w.Nova.Configure(func(s *novaapi.Settings) {
-			if s.FloatingIPQuota = 200; m.kind == quotaLow {
+			s.FloatingIPQuota = 200
+			if m.kind == quotaLow {
 				s.FloatingIPQuota = m.n
 			}
 		})
@@ -142,12 +143,14 @@ func (w *world) noteStuck(fleet *sim.World) {
 }
 
 func mend(fleet *sim.World) {
-	fleet.Quota, fleet.LagReads = 0, 0
+	fleet.Quota = 0
+	fleet.LagReads = 0
 	for _, zone := range fleet.Zones {
 		*zone = sim.Zone{Name: zone.Name}
 	}
 	for _, m := range fleet.Machines {
-		m.Locked, m.FailDeletes = false, 0
+		m.Locked = false
+		m.FailDeletes = 0
 	}
 }
 
@@ -167,12 +170,15 @@ func (w *world) strikeMachine(fleet *sim.World, what incident) {
 	w.log("  %s: %s (launch %d, %s)", what.kind, m.ID, m.Serial, m.Phase)
 	switch running := m.Phase == sim.Running; {
 	case what.kind == deleted:
-		m.Phase, w.harmed[m.Serial] = sim.Gone, true
+		m.Phase = sim.Gone
+		w.harmed[m.Serial] = true
 	case what.kind == failed && running:
-		m.Phase, w.harmed[m.Serial] = sim.Failed, true
+		m.Phase = sim.Failed
+		w.harmed[m.Serial] = true
 	case what.kind == stopped && running:
-		m.Phase, w.halted[m.Serial] = sim.Stopped, true
-	case what.kind == revived && (m.Phase == sim.Stopped || m.Phase == sim.Failed && m.Ran && w.EC2 == nil):
+		m.Phase = sim.Stopped
+		w.halted[m.Serial] = true
+	case what.kind == revived && (m.Phase == sim.Stopped || (m.Phase == sim.Failed && m.Ran && w.EC2 == nil)):
 		m.Phase = sim.Running
 	case what.kind == locked && running:
 		m.Locked = true
@@ -196,14 +202,16 @@ func (w *world) strikeMachine(fleet *sim.World, what incident) {
 // take gives a machine to someone else. On MAAS its host is released and allocated
 // again, under the same ID. Elsewhere its marks are changed.
 func (w *world) take(fleet *sim.World, m *sim.Machine, by incidentKind) {
-	meta, marks := map[string]string{}, markNames[w.Kind]
+	meta := map[string]string{}
+	marks := markNames[w.Kind]
 	if by == takenByNamesake && m.Meta[marks.id] != "" {
 		meta = maps.Clone(m.Meta)
 		meta[marks.id] = namesakeID
 	}
 	switch {
 	case w.MAAS != nil:
-		m.Phase, w.harmed[m.Serial] = sim.Gone, true
+		m.Phase = sim.Gone
+		w.harmed[m.Serial] = true
 		m = fleet.Add(sim.Machine{Owner: w.Owner}, fleet.Host(m.ID))
 		if len(meta) > 0 {
 			meta["zoned-serial"] = fmt.Sprint("launch", m.Serial)
@@ -219,7 +227,9 @@ func (w *world) take(fleet *sim.World, m *sim.Machine, by incidentKind) {
 }
 
 func (w *world) disown(m *sim.Machine) {
-	m.Phase, m.Locked, m.FailDeletes = sim.Running, false, 0
+	m.Phase = sim.Running
+	m.Locked = false
+	m.FailDeletes = 0
 	w.foreign[m.Serial] = sim.Machine{Phase: m.Phase, Meta: maps.Clone(m.Meta)}
 }
 
@@ -231,7 +241,9 @@ func (w *world) launchForeign(m incident, name string) error {
 		return err
 	}
 	req := cloud.Request{Spec: w.Spec("jammy"), Zone: m.zone}
-	req.Marks = cloud.Marks{Group: name, GroupID: namesakeID, Key: fmt.Sprintf("%s-%d", groupName, m.n-1), Spec: req.Spec.Hash()}
+	req.Marks = cloud.Marks{
+		Group: name, GroupID: namesakeID, Key: fmt.Sprintf("%s-%d", groupName, m.n-1), Spec: req.Spec.Hash(),
+	}
 	var before int
 	w.Do(func(fleet *sim.World) {
 		before = len(fleet.Machines)
@@ -244,7 +256,8 @@ func (w *world) launchForeign(m incident, name string) error {
 	driver.Launch(w.ctx, []cloud.Request{req}, func(int, cloud.Machine, error) {})
 	w.Do(func(fleet *sim.World) {
 		for _, launch := range fleet.Machines[before:] {
-			if w.disown(launch); launch.Failure != "" {
+			w.disown(launch)
+			if launch.Failure != "" {
 				w.dismiss(launch)
 			}
 		}
@@ -254,7 +267,8 @@ func (w *world) launchForeign(m incident, name string) error {
 
 // dismiss ends a machine that is not, or is no longer, the group's concern.
 func (w *world) dismiss(m *sim.Machine) {
-	m.Phase, w.foreign[m.Serial] = sim.Gone, sim.Machine{Phase: sim.Gone, Meta: maps.Clone(m.Meta)}
+	m.Phase = sim.Gone
+	w.foreign[m.Serial] = sim.Machine{Phase: sim.Gone, Meta: maps.Clone(m.Meta)}
 }
 
 // clearOut removes machines as their owner would, with the floating IPs that bear

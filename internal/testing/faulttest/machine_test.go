@@ -44,7 +44,7 @@ func (m machine) up() bool { return m.Phase == sim.Running || m.Phase == sim.Sto
 
 // sound says that it has run or is going to, and that the test has not harmed it.
 func (m machine) sound() bool {
-	return !m.foreign && !m.harmed && (m.Ran || m.Phase == sim.Booting && m.Failure == "")
+	return !m.foreign && !m.harmed && (m.Ran || (m.Phase == sim.Booting && m.Failure == ""))
 }
 
 // census returns every launch so far, oldest first. Those of the test's other groups are foreign.
@@ -69,7 +69,8 @@ func (w *world) launches() (all []machine) {
 			m.harmed = w.harmed[m.Serial] || (m.Died && fleet.Deaths[m.Image].Phase == sim.Failed)
 			m.halted = w.halted[m.Serial] || m.Died
 			_, m.foreign = w.foreign[m.Serial]
-			m.Meta, m.lagging = maps.Clone(m.Meta), w.EC2 != nil && !m.Seen() // This counts a read of the copy only.
+			m.Meta = maps.Clone(m.Meta)
+			m.lagging = w.EC2 != nil && !m.Seen() // This counts a read of the copy only.
 			all = append(all, m)
 		}
 	})

@@ -162,7 +162,8 @@ func (m *model) refresh(_ config, p *process) (out outcome, err error) {
 }
 
 func (m *model) plan(c config, how plan, p *process) (proposal, error) {
-	prior, ok := m.stored, true
+	prior := m.stored
+	ok := true
 	if prior != nil && !how.noRefresh {
 		err := m.exec(p, func(ctx context.Context, pr *provision.Provisioner) *resource {
 			prior, ok = m.read(ctx, pr, prior)
@@ -234,7 +235,8 @@ func stateOf(r *resource) group.State {
 }
 
 func (m *model) apply(p *process) (out outcome, err error) {
-	d, prior := m.saved.config.desired(m.Cloud), stateOf(m.saved.prior)
+	d := m.saved.config.desired(m.Cloud)
+	prior := stateOf(m.saved.prior)
 	final, allowed := decide(d, prior)
 	if !allowed || m.saved.changesNothing(final) {
 		m.stored = m.saved.prior
@@ -270,7 +272,8 @@ func (m *model) apply(p *process) (out outcome, err error) {
 		if nothingBuilt {
 			out.advice = obstaclesIn(s)
 		}
-		if out.ok = refusal == nil && !nothingBuilt; !out.ok {
+		out.ok = refusal == nil && !nothingBuilt
+		if !out.ok {
 			return m.saved.prior
 		}
 		out.ran = true
@@ -297,7 +300,9 @@ func (p savedPlan) changesNothing(decided group.Plan) bool {
 	return p.prior != nil && reflect.DeepEqual(p.prior.config, p.config) && !decided.NeedsApply(p.prior.State)
 }
 
-func (p savedPlan) carryOut(ctx context.Context, pr *provision.Provisioner, d group.Desired) (group.State, provision.Report, error) {
+func (p savedPlan) carryOut(
+	ctx context.Context, pr *provision.Provisioner, d group.Desired,
+) (group.State, provision.Report, error) {
 	if p.prior == nil {
 		return pr.Create(ctx, d)
 	}
@@ -316,8 +321,10 @@ func (p savedPlan) checkKept(s group.State) error {
 		return fmt.Errorf("%w: zone_counts is %v; planned %v", errPromise, s.ZoneCounts(), prior.ZoneCounts())
 	}
 	for key, step := range p.Steps {
-		got, want := s.Members[key], prior.Kept(key)
-		if want.Outdated = step.Outdated; step.OutdatedUnknown {
+		got := s.Members[key]
+		want := prior.Kept(key)
+		want.Outdated = step.Outdated
+		if step.OutdatedUnknown {
 			want.Outdated = got.Outdated
 		}
 		if step.Action == group.Keep && attributes(got) != attributes(want) {
@@ -345,7 +352,8 @@ func visible(m group.Member) group.Shown {
 
 // attributes is what users see of a member.
 func attributes(m group.Member) [9]any {
-	return [...]any{m.Machine.ID, m.Machine.Hostname, m.Machine.Zone, m.PlannedZone, m.Status, m.Error, m.Outdated, m.Machine.PrivateIP, m.Machine.PublicIP}
+	return [...]any{m.Machine.ID, m.Machine.Hostname, m.Machine.Zone, m.PlannedZone,
+		m.Status, m.Error, m.Outdated, m.Machine.PrivateIP, m.Machine.PublicIP}
 }
 
 func (m *model) destroy(_ config, p *process) (out outcome, err error) {
@@ -365,7 +373,8 @@ func (m *model) destroy(_ config, p *process) (out outcome, err error) {
 			out.abandoned = len(warning.Items) > 0
 			out.kept = warning.Kept
 		}
-		if out.ok = failure == nil || onlyWarns; out.ok {
+		out.ok = failure == nil || onlyWarns
+		if out.ok {
 			return nil
 		}
 		m.log("  to %v: %v", summary(left), failure)
@@ -374,7 +383,7 @@ func (m *model) destroy(_ config, p *process) (out outcome, err error) {
 	return out, err
 }
 
-func (m *model) adopt(_ config, id string, p *process) (out outcome, err error) {
+func (m *model) importGroup(_ config, id string, p *process) (out outcome, err error) {
 	err = m.exec(p, func(ctx context.Context, pr *provision.Provisioner) *resource {
 		s, failure := pr.Import(ctx, groupName, id)
 		if failure != nil {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 )
@@ -196,8 +197,11 @@ func (o *oracle) checkBorn(born []machine, l allowance) error {
 // checkSkew holds the first machines of a sequence to max_skew, unless one was
 // lost after it had found room: only destroying others could make up for that.
 func (o *oracle) checkSkew(born []machine, l allowance) error {
-	lostOne := slices.ContainsFunc(born, func(m machine) bool { return m.Failure != sim.NoRoom && (!m.sound() || m.leaving()) })
-	if l.builds == nil || l.builds.maxSkew == 0 || l.builds.members != nil || len(o.before) > 0 || lostOne || !l.calm {
+	lostOne := slices.ContainsFunc(born, func(m machine) bool {
+		return m.Failure != sim.NoRoom && (!m.sound() || m.leaving())
+	})
+	limitsSkew := l.builds != nil && l.builds.maxSkew != 0 && l.builds.members == nil
+	if !limitsSkew || len(o.before) > 0 || lostOne || !l.calm {
 		return nil
 	}
 	if skew := skewOf(born, *l.builds); skew > l.builds.maxSkew {
@@ -211,7 +215,8 @@ func skewOf(machines []machine, c config) int {
 	var counts []int
 	for _, zone := range allZones {
 		if c.mayLaunch("", zone) {
-			counts = append(counts, len(slices.DeleteFunc(slices.Clone(machines), func(m machine) bool { return m.Zone != zone || !m.sound() })))
+			sound := cloud.Keep(machines, func(m machine) bool { return m.Zone == zone && m.sound() })
+			counts = append(counts, len(sound))
 		}
 	}
 	if len(counts) == 0 {
@@ -224,7 +229,8 @@ func (o *oracle) checkReplaced(now []machine, l allowance) error {
 	var down []machine
 	for _, old := range now[:len(o.before)] {
 		succeeds := func(m machine) bool { return m.key == old.key && m.Serial != old.Serial && m.Ran && o.existed(m) }
-		if slices.Contains(l.replaced, old.ID) && old.sound() && o.existed(old) && old.leaving() && !slices.ContainsFunc(now, succeeds) {
+		isTakenDown := slices.Contains(l.replaced, old.ID) && old.sound() && o.existed(old) && old.leaving()
+		if isTakenDown && !slices.ContainsFunc(now, succeeds) {
 			down = append(down, old)
 		}
 	}
@@ -288,7 +294,9 @@ func (o *oracle) orphans(id string) []machine {
 // nor carry the marks, so a command that loses touch just then leaves a machine
 // that bears only the group's name, and a name alone must never be acted on.
 func (o *oracle) unmarked() []machine {
-	return slices.DeleteFunc(o.own(), func(m machine) bool { return m.Serial <= len(o.before) || m.Image == "" || m.groupID != "" })
+	return slices.DeleteFunc(o.own(), func(m machine) bool {
+		return m.Serial <= len(o.before) || m.Image == "" || m.groupID != ""
+	})
 }
 
 // checkConverged demands one machine that is up for every key, as c describes it.
@@ -296,7 +304,7 @@ func (o *oracle) checkConverged(c config) error {
 	keys := map[string]bool{}
 	for _, m := range o.own() {
 		_, wanted := c.members[m.key]
-		if !m.up() || keys[m.key] || c.members != nil && !wanted {
+		if !m.up() || keys[m.key] || (c.members != nil && !wanted) {
 			return fmt.Errorf("%w: %v is left over", errUnsettled, m)
 		}
 		keys[m.key] = true

@@ -12,7 +12,8 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/testing/clitest"
 )
 
-var putBack = flag.Bool("put-back", false, "compile each known bug back into the engine, and expect the sequences to fail")
+var putBack = flag.Bool("put-back", false,
+	"compile each known bug back into the engine, and expect the sequences to fail")
 
 // patch replaces one piece of text in a file under internal/.
 type patch struct{ file, old, new string }

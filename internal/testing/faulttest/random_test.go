@@ -18,7 +18,8 @@ func simulate(t *testing.T, s sequence, counts *tally, prepare func(*model)) (er
 		if prepare != nil {
 			prepare(m)
 		}
-		if err = newTrial(m.world, m).play(s.steps); err != nil {
+		err = newTrial(m.world, m).play(s.steps)
+		if err != nil {
 			err = fmt.Errorf("%w\n%s", err, m.story())
 		}
 	})

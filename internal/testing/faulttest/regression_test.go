@@ -39,7 +39,8 @@ const newer, older = 1, 2
 func TestHostReleasedJustBeforeItsDeployIsNotLeaked(t *testing.T) {
 	for _, fault := range []sim.Fault{sim.None, sim.LostReply} {
 		release := event{kind: interference, write: deployWrite, fault: fault, incident: incident{kind: deleted, n: 1}}
-		wantPass(t, simtest.MAAS, single("jammy"), plan{}, apply{during(release, event{kind: interrupted, write: deployWrite})})
+		wantPass(t, simtest.MAAS, single("jammy"), plan{},
+			apply{during(release, event{kind: interrupted, write: deployWrite})})
 	}
 }
 
@@ -58,17 +59,21 @@ func TestStoppedSpareIsNamedBeforeItGoes(t *testing.T) {
 
 func TestSpareThatAnUnknownInputMayRuleOutIsNamed(t *testing.T) {
 	for _, kind := range []simtest.Kind{simtest.MAAS, simtest.OpenStack} { // EC2 keeps no failed machine.
-		wantPass(t, kind, append(halfRolled(kind), incident{kind: failed, n: older}, single("jammy"), plan{unknown: []input{imageInput}}, apply{})...)
+		wantPass(t, kind, append(halfRolled(kind),
+			incident{kind: failed, n: older}, single("jammy"), plan{unknown: []input{imageInput}}, apply{})...)
 	}
 }
 
 func TestRollCountsAMachineWhereItIsGoing(t *testing.T) {
 	pinnedTo := func(image, first, second string) edit {
 		members := map[string]member{"web-0": {zone: first}, "web-1": {zone: second}}
-		return edit{config{members: members, image: image, zones: "z2,z3", rolling: new(group.DefaultPace()), rebalance: true}}
+		return edit{
+			config{members: members, image: image, zones: "z2,z3", rolling: new(group.DefaultPace()), rebalance: true},
+		}
 	}
 	for _, kind := range simtest.Kinds() {
-		wantPass(t, kind, pinnedTo("jammy", "z2", "z2"), plan{}, apply{}, pinnedTo("noble", "", "z3"), plan{}, apply{}, emptyPlan{})
+		wantPass(t, kind, pinnedTo("jammy", "z2", "z2"), plan{}, apply{},
+			pinnedTo("noble", "", "z3"), plan{}, apply{}, emptyPlan{})
 	}
 }
 

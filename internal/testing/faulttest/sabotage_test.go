@@ -58,7 +58,8 @@ func (d blindToIDs) List(ctx context.Context, query cloud.Query) ([]cloud.Machin
 	machines, err := d.Driver.List(ctx, query)
 	for i, m := range machines {
 		if m.Marks.GroupID == namesakeID && d.id != "" {
-			machines[i].Marks.GroupID, machines[i].Labels = d.id, cloud.Labels{disguise: "yes"}
+			machines[i].Marks.GroupID = d.id
+			machines[i].Labels = cloud.Labels{disguise: "yes"}
 		}
 	}
 	return machines, err
@@ -85,7 +86,8 @@ func (d hasty) Launch(ctx context.Context, requests []cloud.Request, report func
 		lost := d.process.lostLaunches()
 		d.Driver.Launch(ctx, requests[i:i+1], func(_ int, m cloud.Machine, err error) {
 			if d.process.lostLaunches() > lost {
-				m, err = cloud.Machine{}, cloud.Errorf(cloud.NoCapacity, "the cloud did not answer")
+				m = cloud.Machine{}
+				err = cloud.Errorf(cloud.NoCapacity, "the cloud did not answer")
 			}
 			report(i, m, err)
 		})

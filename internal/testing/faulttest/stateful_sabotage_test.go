@@ -146,7 +146,8 @@ func (d remaker) Launch(ctx context.Context, requests []cloud.Request, report fu
 func (d remaker) AttachVolume(ctx context.Context, v cloud.Volume, spec cloud.VolumeSpec, id string) (err error) {
 	if d.world.takeStock().disk(v.ID).deleted {
 		request := cloud.VolumeRequest{Owner: v.Owner, GroupID: id, Spec: spec, Zone: v.Zone, NotIDs: []string{v.ID}}
-		if v, err = d.MakeVolume(ctx, request); err != nil {
+		v, err = d.MakeVolume(ctx, request)
+		if err != nil {
 			return err
 		}
 	}

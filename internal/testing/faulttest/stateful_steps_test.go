@@ -383,7 +383,8 @@ func (t *trial) planAsAdvised() (followed bool, err error) {
 		return false, err
 	}
 	t.proposal.advice = append(t.proposal.advice, t.applied.advice...)
-	if followed, err = t.followAdvice(); err != nil {
+	followed, err = t.followAdvice()
+	if err != nil {
 		return followed, err
 	}
 	if err := t.confirmSpecs(); err != nil {

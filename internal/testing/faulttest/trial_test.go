@@ -20,8 +20,8 @@ type terraform interface {
 	plan(config, plan, *process) (proposal, error)
 	apply(*process) (outcome, error)
 	destroy(config, *process) (outcome, error)
-	// adopt imports the group by its name and, if it is not empty, its ID.
-	adopt(c config, id string, p *process) (outcome, error)
+	// importGroup imports it by its name and, if it is not empty, its ID.
+	importGroup(c config, id string, p *process) (outcome, error)
 	state() stored
 }
 
@@ -260,8 +260,10 @@ func (a apply) judge(t *trial, out outcome, creating bool) (err error) {
 		t.tally.add("unsettled applies", 1)
 	}
 	s := t.terraform.state()
-	l.unsure, l.listed = out.killed || out.unsettled, creating && s.id != ""
-	l.calm, l.replaced = a.conditions.calm(), out.replaced
+	l.unsure = out.killed || out.unsettled
+	l.listed = creating && s.id != ""
+	l.calm = a.conditions.calm()
+	l.replaced = out.replaced
 	l.surged = out.surged
 	l.built = out.built
 	l.mayBeDown = l.builds.inPlaceBatch()
@@ -324,7 +326,8 @@ func (d destroy) run(t *trial) error {
 			clear(t.groupIDs)
 		}
 		t.writeOffVolumes()
-		if err = t.writeOff(""); err == nil {
+		err = t.writeOff("")
+		if err == nil {
 			t.noteCalmRemovals(l)
 			t.writeOffDeniedTargets(out, service{})
 			err = errors.Join(t.checkNoDeadTarget(id), t.checkNothingLeft(), t.checkLetGo(d.conditions, out, was))
@@ -382,7 +385,9 @@ func (t *trial) recover() error {
 	}
 	t.log("import %q", id)
 	t.tally.add("imports", 1)
-	out, err := t.command(conditions{}, func(p *process) (outcome, error) { return t.terraform.adopt(t.config, id, p) })
+	out, err := t.command(conditions{}, func(p *process) (outcome, error) {
+		return t.terraform.importGroup(t.config, id, p)
+	})
 	if s := t.terraform.state(); err == nil && out.ok {
 		t.noteImport(s)
 		return errors.Join(t.writeOff(s.id), t.judge(allowance{listed: true}, s))

@@ -71,7 +71,8 @@ func newWorld(ctx context.Context, s sequence, counts *tally) *world {
 		w.openVault(*s.storage)
 	}
 	w.Do(func(fleet *sim.World) {
-		fleet.BootTime, fleet.DeleteTime = s.bootTime, s.deleteTime
+		fleet.BootTime = s.bootTime
+		fleet.DeleteTime = s.deleteTime
 		fleet.OnDelete = w.noteDeletion
 		if w.site != nil {
 			w.openSite(fleet)
@@ -189,7 +190,8 @@ func (t *tally) String() string {
 	for _, what := range slices.Sorted(maps.Keys(t.counts)) {
 		heading, kind, ok := strings.Cut(what, ": ")
 		if !ok {
-			heading, kind = "all", what
+			heading = "all"
+			kind = what
 		}
 		lines[heading] = append(lines[heading], fmt.Sprint(kind, " ", t.counts[what]))
 	}
