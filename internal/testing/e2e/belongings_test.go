@@ -41,7 +41,7 @@ func TestOnlyAShrinkAndARealDestroyDeleteAVolumeWithItsKey(t *testing.T) {
 	r.declare("size = 2", "keep_address = true", volume).Apply().WantExit(0)
 	had := volumesByKey(r.MustGroup("web"))
 
-	r.Apply("-replace=zoned_machine_group.web").WantExit(0).Want("Volumes are kept")
+	r.Apply("-replace=zoned_machine_group.web").WantExit(0).Want("Volumes are kept (group web)")
 	equal(t, "after -replace", volumesByKey(r.MustGroup("web")), had)
 	r.Run("taint", "zoned_machine_group.web").WantExit(0)
 	r.Apply().WantExit(0).Want("Keys get their earlier volumes back")
