@@ -24,7 +24,7 @@ func TestOnlyListingsCountAsListed(t *testing.T) {
 }
 
 func TestEachMachineInAReplyCosts(t *testing.T) {
-	for request, machines := range map[string]time.Duration{
+	for request, machines := range map[string]int{
 		"GET machines/":              4,
 		"GET machines/?tags=compute": 2,
 		"GET machines/m4gybt/":       1,
@@ -34,10 +34,10 @@ func TestEachMachineInAReplyCosts(t *testing.T) {
 			r.SetCost(RealCost)
 			start := time.Now()
 			body := r.expect(200, User, request, "")
-			if got, want := time.Since(start), machines*RealCost; got != want {
+			if got, want := time.Since(start), time.Duration(machines)*RealCost; got != want {
 				r.Errorf("%s took %v, want %v", request, got, want)
 			}
-			if least := int(machines) * 17_000; len(body) < least {
+			if least := machines * 17_000; len(body) < least {
 				r.Errorf("%s gave %d bytes, want at least %d", request, len(body), least)
 			}
 		})
