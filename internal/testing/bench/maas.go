@@ -24,7 +24,11 @@ type maasCase struct {
 }
 
 func (s *section) maasCases() []*maasCase {
-	const tagged = 30
+	const (
+		tagged    = 30
+		fewTagged = 9
+	)
+	small := max(fewTagged, s.sized(256))
 	large := max(tagged, s.sized(2000))
 	return []*maasCase{
 		{
@@ -38,9 +42,14 @@ func (s *section) maasCases() []*maasCase {
 			setUp:  []command{apply}, timed: []command{noChangePlan},
 		},
 		{
-			name: "Five of 1, by tag", hosts: max(9, s.sized(256)), tagged: 9,
+			name: "Five of 1, by tag", hosts: small, tagged: fewTagged,
 			groups: groups{count: 5, size: 1, arguments: wantsTag},
 			timed:  []command{savePlan, apply, noChangePlan, destroy},
+		},
+		{
+			name: "Five of 1, unconstrained", hosts: small, tagged: fewTagged,
+			groups: groups{count: 5, size: 1},
+			timed:  []command{savePlan, apply},
 		},
 	}
 }
