@@ -11,10 +11,11 @@ import "slices"
 
 // A zoneHosts tracks all the hosts of one zone, at that zone's node.
 type zoneHosts struct {
-	node    *node
-	hosts   []host
-	taken   hostSet
-	holders []*bucketHosts // the buckets that hold a host
+	node     *node
+	hosts    []host
+	taken    hostSet
+	holders  []*bucketHosts // the buckets that hold a host
+	holderOf []*node        // by host, for those that are taken
 
 	// unreached is the holders that are still worth trying in round unreachedIn. Every
 	// other holder is settled, or has a path no longer than reachedWithin.
@@ -44,6 +45,7 @@ func newZoneHosts(n *node, hosts []host) *zoneHosts {
 		node:      n,
 		hosts:     hosts,
 		taken:     newHostSet(len(hosts)),
+		holderOf:  make([]*node, len(hosts)),
 		unsettled: newHostSet(len(hosts)),
 		untried:   untriedHosts{hosts: newHostSet(len(hosts))},
 	}
@@ -157,6 +159,7 @@ func (bh *bucketHosts) bestHeldAmong(hosts hostSet) (h int, ok bool) {
 }
 
 func (bh *bucketHosts) hold(h int) {
+	bh.zone.holderOf[h] = bh.node
 	if len(bh.held) == 0 {
 		bh.zone.holders = append(bh.zone.holders, bh)
 	}

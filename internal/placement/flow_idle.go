@@ -1,5 +1,7 @@
 package placement
 
+import "math/bits"
+
 // With a thousand kinds in a hundred zones, nearly every node is idle: it may take hosts, holds none, and
 // has one arc, which leads to it. A round may visit them all, and nearly all can only try again the hosts
 // that others have tried. This file passes over those without touching their nodes, and so saves most
@@ -71,7 +73,7 @@ func (net *network) expandIdle(v visit) {
 			untried.admit(net.round, distance)
 		}
 		if meet(idle.fits, untried.hosts, net.unsettledHosts(idle.zone)) {
-			net.wake(v.node.arcs[i])
+			net.tryIdle(v.node, i)
 		}
 	}
 }
@@ -88,21 +90,48 @@ func (u *untriedHosts) admit(round int, distance twoLegs) {
 	u.farEnough = distance
 }
 
-// wake expands the idle node that a leads to like any other.
-func (net *network) wake(a *arc) {
-	n := a.to
-	n.distance = a.from.distance
-	n.distance.add(a.next)
-	n.via = hop{from: a.from, arc: a}
-	net.measured = append(net.measured, n)
-	net.expand(n)
+// tryIdle wakes the idle node that arc i of n leads to, if it would find a cheaper path to some node.
+func (net *network) tryIdle(n *node, i int) {
+	idle := &n.idleEnds[i]
+	zone := idle.zone
+	distance := n.distance
+	distance.add(idle.next)
 
-	taker := n.bucketHosts
-	untried := &taker.zone.untried
-	untried.beyond = n.distance
-	untried.hosts.removeAll(taker.fits)
-	if h, ok := taker.fits.firstNotIn(taker.zone.taken); ok {
+	improves := net.improvesOnHolder(idle, &distance)
+	if h, ok := idle.fits.firstNotIn(zone.taken); ok {
+		toZone := zone.hosts[h].cost()
+		toZone.add(&distance)
+		improves = improves || net.improves(zone.node, &toZone)
 		// The free hosts after h are dearer.
-		untried.hosts.keepFrom(h, taker.zone.taken)
+		zone.untried.hosts.keepFrom(h, zone.taken)
 	}
+	zone.untried.hosts.removeAll(idle.fits)
+	zone.untried.beyond = distance
+	if !improves {
+		return
+	}
+	woken := n.arcs[i].to
+	woken.distance = distance
+	woken.via = hop{from: n, arc: n.arcs[i]}
+	net.measured = append(net.measured, woken)
+	net.expand(woken)
+}
+
+// improvesOnHolder reports whether the distance is less than that of some holder of a host that fits.
+func (net *network) improvesOnHolder(idle *idleEnd, distance *cost) bool {
+	zone := idle.zone
+	unsettled := net.unsettledHosts(zone)
+	for w, fits := range idle.fits {
+		for left := fits & zone.taken[w] & unsettled[w] & zone.untried.hosts[w]; left != 0; left &= left - 1 {
+			if net.improves(zone.holderOf[w*64+bits.TrailingZeros64(left)], distance) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// improves reports whether a path of the given distance is the cheapest known to n.
+func (net *network) improves(n *node, distance *cost) bool {
+	return n.reachedIn != net.round || distance.less(&n.distance)
 }

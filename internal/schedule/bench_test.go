@@ -16,13 +16,11 @@ type fleet struct {
 	machines, kinds, zones int
 	hosts                  int // 0 for a cloud that lists none
 	maxSkew                int
-	leastMemMiB            int64 // what the first kind asks for
+	extraMemMiB            int64 // added to what each kind asks for
 	busyZones              int   // so many zones have only a few hosts that are free
 }
 
-const fleetTags = 8
-
-// inventory has hosts that vary in every way that the kinds ask about, and in their tags.
+// inventory has hosts that vary in every way that the kinds ask about.
 func (f fleet) inventory() Inventory {
 	random := rand.New(rand.NewPCG(1, 2))
 	inv := Inventory{ListsHosts: f.hosts > 0, BusyHosts: f.maxSkew > 0}
@@ -42,11 +40,6 @@ func (f fleet) inventory() Inventory {
 		if host.Zone < fmt.Sprintf("z%03d", f.busyZones) && random.IntN(10) > 0 {
 			host.Busy = "Deployed"
 		}
-		for tag := range fleetTags {
-			if random.IntN(3) > 0 {
-				host.Tags = append(host.Tags, fmt.Sprint("t", tag))
-			}
-		}
 		inv.Hosts = append(inv.Hosts, HostClass{Host: host, Count: 1})
 	}
 	return inv
@@ -58,8 +51,8 @@ func (f fleet) group() Group {
 	for i := range demands {
 		demands[i] = demandOf(constraints.Value{
 			Cores:       2 << (i % 5),
-			MemMiB:      f.leastMemMiB + int64(i)*100_000/int64(f.kinds),
-			RootDiskMiB: int64(1+i%7) * 100_000,
+			MemMiB:      4096 + f.extraMemMiB + int64(i)*100_000/int64(f.kinds),
+			RootDiskMiB: 50_000 + int64(i%7)*100_000,
 		})
 	}
 	return Group{Name: "web", MaxSkew: f.maxSkew, DemandOf: func(key string) Demand {
@@ -77,7 +70,7 @@ func BenchmarkPlan(b *testing.B) {
 		{"1000 kinds", fleet{machines: 1000, kinds: 1000, zones: 100, hosts: 10_000}},
 		{"1000 kinds, skew", fleet{machines: 1000, kinds: 1000, zones: 100, hosts: 10_000, maxSkew: 1}},
 		{"1000 kinds, skew, a busy zone", fleet{machines: 1000, kinds: 1000, zones: 100, hosts: 10_000, maxSkew: 1, busyZones: 1}},
-		{"1000 kinds, no place", fleet{machines: 1000, kinds: 1000, zones: 100, hosts: 10_000, leastMemMiB: 1 << 20}},
+		{"1000 kinds, no place", fleet{machines: 1000, kinds: 1000, zones: 100, hosts: 10_000, extraMemMiB: 1 << 20}},
 		{"1000 kinds, 3 zones", fleet{machines: 1000, kinds: 1000, zones: 3, hosts: 10_000}},
 		{"2000 kinds, 3 zones", fleet{machines: 2000, kinds: 2000, zones: 3, hosts: 10_000}},
 		{"1000 kinds, no hosts", fleet{machines: 1000, kinds: 1000, zones: 3}},
