@@ -53,7 +53,7 @@ func (c groupConfig) levels(key string) levels {
 
 // allLevels returns every level, members in the order of their keys.
 func (c groupConfig) allLevels() levels {
-	all := slices.Clone(c.shared)
+	all := slices.Grow(slices.Clone(c.shared), len(c.members))
 	for _, key := range placement.SortedKeys(c.members) {
 		all = append(all, c.members[key])
 	}
@@ -126,10 +126,10 @@ func (m groupModel) cloudSettings(ctx context.Context, on cloudName, diags *diag
 
 // readMembers reads each member's level and spread group.
 func (c *groupConfig) readMembers(diags *diag.Diagnostics) {
-	c.members = map[string]level{}
-	c.unknownMembers = map[string]bool{}
-	c.spreadGroups = map[string]string{}
 	entries := c.model.Members.Elements()
+	c.members = make(map[string]level, len(entries))
+	c.unknownMembers = make(map[string]bool, len(entries))
+	c.spreadGroups = make(map[string]string, len(entries))
 	for _, key := range placement.SortedKeys(entries) {
 		entry, _ := entries[key].(types.Map)
 		fields := stringsOf(entry)
