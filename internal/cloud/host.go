@@ -66,6 +66,7 @@ const VirtualMachine = "virtual-machine"
 // Need is one thing that a spec asks of a host.
 type Need struct {
 	// Text completes "no free host ...", as in "has tag compute". Needs that have the same Text ask the same.
+	// No need depends on a host's ID, name or zone.
 	Text string
 	// Lack completes "node7 is free ...", as in "without tag compute".
 	Lack func(Host) string

@@ -1,7 +1,6 @@
 package cloud
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -52,28 +51,12 @@ func (b limitedBody) Read(p []byte) (filled int, err error) {
 	return filled, err
 }
 
-// NewItemDecoder returns a decoder for a reply that is read item by item. It fails
-// on an item longer than MaxReplyBytes, since it must hold each in memory.
-func NewItemDecoder(body io.Reader) *json.Decoder {
-	reader := &itemReader{body: body}
-	reader.decoder = json.NewDecoder(reader)
-	return reader.decoder
-}
-
-// itemReader feeds a decoder, and sees how much of that it has yet to decode.
-type itemReader struct {
-	body    io.Reader
-	decoder *json.Decoder
-	given   int64
-}
-
-func (r *itemReader) Read(p []byte) (int, error) {
-	if r.given-r.decoder.InputOffset() > MaxReplyBytes {
-		return 0, pastLimit("an item of the reply is longer than the limit of %d MiB", MaxReplyBytes>>20)
+// CheckItemLength refuses an item of a list that has grown past MaxReplyBytes.
+func CheckItemLength(bytes int64) error {
+	if bytes > MaxReplyBytes {
+		return pastLimit("an item of the reply is longer than the limit of %d MiB", MaxReplyBytes>>20)
 	}
-	n, err := r.body.Read(p)
-	r.given += int64(n)
-	return n, err
+	return nil
 }
 
 // CheckItemCount refuses a list that has grown past MaxItems.

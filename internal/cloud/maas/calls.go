@@ -2,8 +2,6 @@ package maas
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -60,7 +58,7 @@ func get[T object](ctx context.Context, c *client, path string, query url.Values
 		query:   query,
 		timeout: requestTimeout,
 		limit:   cloud.MaxReplyBytes,
-		decode:  func(body io.Reader) error { return decodeObject(cloud.NewItemDecoder(body), &item) },
+		decode:  func(body io.Reader) error { return decodeObject(newDecoder(body), &item) },
 	})
 	return item, err
 }
@@ -78,7 +76,7 @@ func list[T object](ctx context.Context, c *client, path string, query url.Value
 		query:   query,
 		timeout: timeout,
 		limit:   cloud.MaxListingBytes,
-		decode:  func(body io.Reader) error { return decodeArray(cloud.NewItemDecoder(body), &items) },
+		decode:  func(body io.Reader) error { return decodeArray(newDecoder(body), &items) },
 	})
 	if err != nil {
 		return nil, err
@@ -102,7 +100,7 @@ func (c *client) post(ctx context.Context, path, op string, form url.Values) (no
 		form:    form,
 		timeout: timeout,
 		limit:   cloud.MaxReplyBytes,
-		decode:  func(body io.Reader) error { return decodeObject(cloud.NewItemDecoder(body), &n) },
+		decode:  func(body io.Reader) error { return decodeObject(newDecoder(body), &n) },
 	})
 	if effectOf(err) == mayYetHappen {
 		tflog.Debug(ctx, "waiting for a MAAS request whose reply was lost to land",
@@ -127,42 +125,6 @@ func setUnlessEmpty(form url.Values, key, value string) {
 	if value != "" {
 		form.Set(key, value)
 	}
-}
-
-var errForeignJSON = errors.New("the JSON is incomplete, or is not that of MAAS")
-
-func decodeObject[T object](dec *json.Decoder, into *T) error {
-	if err := dec.Decode(into); err != nil {
-		return err
-	}
-	if !(*into).identified() {
-		return errForeignJSON
-	}
-	return nil
-}
-
-// decodeArray decodes item by item, so that a long reply is never in memory as a whole.
-func decodeArray[T object](dec *json.Decoder, into *[]T) error {
-	opening, err := dec.Token()
-	if err != nil {
-		return err
-	}
-	if opening != json.Delim('[') {
-		return errForeignJSON
-	}
-	for dec.More() {
-		var item T
-		if err := decodeObject(dec, &item); err != nil {
-			return err
-		}
-		*into = append(*into, item)
-		if err := cloud.CheckItemCount(len(*into)); err != nil {
-			return err
-		}
-	}
-	// Without its closing bracket, an array that was cut short would pass for a shorter one.
-	_, err = dec.Token()
-	return err
 }
 
 // collect returns the name of each item.
