@@ -1,9 +1,6 @@
 package e2e
 
 import (
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"flag"
 	"fmt"
 	"net/http"
@@ -11,21 +8,15 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
-	signer "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
-	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/ec2api"
-	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/maasapi"
-	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/novaapi"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
 
 // Each folder of testdata/stored is what one format of a release left behind, per
 // cloud: its configuration, its state, and the requests that made and marked its
-// machines. Add a folder when a format changes, and never edit one.
+// machines. From format 2 on, each cloud's folder has another, for a group with belongings.
+// Add a folder when a format changes, and never edit one.
 var record = flag.String("record", "", "write a new folder of this name in testdata/stored")
 
 const storedGroup = `size = 4
@@ -50,7 +41,8 @@ func TestWhatEarlierReleasesStoredOpensWhole(t *testing.T) {
 		t.Run(dir, func(t *testing.T) {
 			r := roomy(t, simtest.Kind(filepath.Base(dir)))
 			for line := range strings.Lines(readFile(t, dir, "requests.txt")) {
-				r.replay(strings.TrimSpace(line))
+				uri, body, _ := strings.Cut(strings.TrimSpace(line), " ")
+				r.replay(storedRequest{Method: http.MethodPost, URI: uri, Body: body, Version: "compute 2.61"})
 			}
 			config := readFile(t, dir, "group.tf")
 			r.Configure(config)
@@ -97,62 +89,21 @@ func recordStored(t *testing.T, kind simtest.Kind, dir string) {
 			}
 		}
 	}
+	r.store(dir, config, "requests.txt", requests)
+}
+
+// store writes the configuration, the state and the lines of the requests.
+func (r *rig) store(dir, config, requestsFile string, requests []string) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		t.Fatal(err)
+		r.t.Fatal(err)
 	}
 	for name, text := range map[string]string{
-		"group.tf": config, "state.json": readFile(t, r.Dir, "terraform.tfstate"),
-		"requests.txt": strings.Join(requests, "\n") + "\n",
+		"group.tf":   config,
+		"state.json": readFile(r.t, r.Dir, "terraform.tfstate"),
+		requestsFile: strings.Join(requests, "\n") + "\n",
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
-			t.Fatal(err)
+			r.t.Fatal(err)
 		}
 	}
-}
-
-// replay sends a recorded POST, given as its URI and body, with fresh credentials.
-func (r *rig) replay(line string) {
-	uri, body, _ := strings.Cut(line, " ")
-	r.post(uri, body, func(req *http.Request) {
-		req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-		switch r.Kind {
-		case simtest.MAAS:
-			key := strings.Split(maasapi.APIKey, ":")
-			req.Header.Set("Authorization", fmt.Sprintf(`OAuth oauth_version="1.0", oauth_signature_method="PLAINTEXT", `+
-				`oauth_consumer_key=%q, oauth_token=%q, oauth_signature="&%s", oauth_nonce=%q, oauth_timestamp="%d"`,
-				key[0], key[1], key[2], rand.Text(), time.Now().Unix()))
-		case simtest.OpenStack:
-			req.Header.Set("Content-Type", "application/json")
-			req.Header.Set("OpenStack-API-Version", "compute 2.61")
-			req.Header.Set("X-Auth-Token", r.post(novaapi.AuthPath+"/auth/tokens", fmt.Sprintf(
-				`{"auth": {"identity": {"methods": ["application_credential"], `+
-					`"application_credential": {"id": %q, "secret": %q}}}}`,
-				novaapi.ApplicationCredentialID(r.Owner), novaapi.Password), func(*http.Request) {}).Get("X-Subject-Token"))
-		case simtest.AWS:
-			sum := sha256.Sum256([]byte(body))
-			keys := aws.Credentials{AccessKeyID: ec2api.AccessKey, SecretAccessKey: ec2api.SecretKey}
-			digest := hex.EncodeToString(sum[:])
-			err := signer.NewSigner().SignHTTP(req.Context(), keys, req, digest, "ec2", ec2api.Region, time.Now())
-			if err != nil {
-				r.t.Fatal(err)
-			}
-		}
-	})
-}
-
-func (r *rig) post(uri, body string, prepare func(*http.Request)) http.Header {
-	req, err := http.NewRequestWithContext(r.t.Context(), http.MethodPost, r.URL+uri, strings.NewReader(body))
-	if err != nil {
-		r.t.Fatal(err)
-	}
-	prepare(req)
-	resp, err := http.DefaultClient.Do(req)
-	if err != nil {
-		r.t.Fatal(err)
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode >= http.StatusMultipleChoices {
-		r.t.Fatalf("POST %s: %s", uri, resp.Status)
-	}
-	return resp.Header
 }

@@ -113,7 +113,8 @@ func (s *Server) issue(c *call, user string, scoped bool) reply {
 	const stamp = "2006-01-02T15:04:05.000000Z"
 	now := time.Now().UTC()
 	domain := Named{"default", "Default"}
-	id := "token-" + strconv.Itoa(s.nextNumber())
+	s.logins++
+	id := "token-" + strconv.Itoa(s.logins)
 	expires := now.Add(s.settings.TokenLife)
 	body := object{
 		"issued_at": now.Format(stamp), "expires_at": expires.Format(stamp),

@@ -50,7 +50,8 @@ type Server struct {
 	disks       []*Disk            // oldest first
 	pools       map[*sim.Balancer]*pool
 	busyUntil   map[string]time.Time // by the name of a load balancer
-	issued      int                  // numbers tokens, ports and floating IPs
+	issued      int                  // numbers ports, floating IPs, volumes and members
+	logins      int                  // numbers tokens, so that no ID depends on how often a client logs in
 }
 
 // New returns a front for the fleet, to be served with fleet.Serve.
