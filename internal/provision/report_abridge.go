@@ -2,7 +2,6 @@ package provision
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -14,8 +13,8 @@ const (
 	mostWholeErrorBytes = 16 << 10
 	// mostAbridgedBytes is how long each is otherwise, but for the words that say that some is left out.
 	mostAbridgedBytes = 160
-	// mostZonesNamed is how many zones an abridged error names for one reason.
-	mostZonesNamed = 3
+	// leastCutBytes is the shortest that a cause is cut to. Less would say nothing.
+	leastCutBytes = 48
 )
 
 // abridgeErrors shortens the errors of the keys that the apply left unfinished, if they are long together.
@@ -31,63 +30,88 @@ func (r Report) abridgeErrors(s *group.State) {
 	for _, shortfall := range r.Unfinished {
 		member := s.Members[shortfall.Key]
 		if len(member.Error) > mostAbridgedBytes {
-			member.Error = abridged(member.Error)
+			member.Error = abridged(shortfall.Problems)
 			s.Put(member)
 		}
 	}
 }
 
-// A gist is the first clause of some lines, and the zones or machines that they began with.
-type gist struct {
-	subjects []string
-	clause   string
+// A rank orders the gists of an error by how much they tell of the failure.
+type rank int
+
+const (
+	hasCause rank = iota
+	hasNoCause
+	ruledOut // the configuration keeps the machine out of these zones
+)
+
+type rankedGist struct {
+	Gist
+	rank rank
 }
 
-// abridged cuts each line of the form "z1, z2: why; details" to its gist, and joins those that are then
-// alike. It keeps as many as there is room for, those of the most zones first. The result is one line,
-// which a plan shows in less room than several.
-func abridged(text string) string {
-	gists := gistsOf(text)
-	slices.SortStableFunc(gists, func(a, b gist) int { return cmp.Compare(len(b.subjects), len(a.subjects)) })
-	short := gists[0].String()
-	if len(short) > mostAbridgedBytes {
-		short = strings.ToValidUTF8(short[:mostAbridgedBytes], "") + "..."
-	}
-	for _, g := range gists[1:] {
-		longer := short + "; " + g.String()
-		if len(longer) > mostAbridgedBytes {
-			return short + "; and other reasons"
+// abridged has the gists of the problems, the most telling first, for as long as there is room.
+// The result is one line, which a plan shows in less room than several.
+func abridged(problems []Problem) string {
+	const separator = "; "
+	gists := rankedGists(problems)
+	var parts []string
+	room := mostAbridgedBytes
+	for i, g := range gists {
+		fits := len(g.String()) <= room
+		mayBeCut := i == 0 || (g.rank != ruledOut && room >= leastCutBytes)
+		if !fits && !mayBeCut {
+			parts = append(parts, "and other reasons")
+			break
 		}
-		short = longer
+		part := g.Within(shareOf(room, gists[i+1:]))
+		parts = append(parts, part)
+		room -= len(part) + len(separator)
 	}
-	return short
+	return strings.Join(parts, separator)
 }
 
-func gistsOf(text string) []gist {
-	var gists []gist
-	for line := range strings.SplitSeq(text, "\n") {
-		clause, _, _ := strings.Cut(line, "; ")
-		var subjects []string
-		if head, rest, hasHead := strings.Cut(clause, ": "); hasHead {
-			subjects = strings.Split(head, ", ")
-			clause = rest
+// shareOf is how much of the room one gist may take, so that a long cause does not crowd out the later ones.
+func shareOf(room int, later []rankedGist) int {
+	causes := 1
+	spare := room
+	for _, g := range later {
+		if g.rank == hasCause {
+			causes++
+			spare -= len("; " + g.String())
 		}
-		if i := slices.IndexFunc(gists, func(g gist) bool { return g.clause == clause }); i >= 0 {
-			gists[i].subjects = append(gists[i].subjects, subjects...)
+	}
+	return min(room, max(spare, room/causes, leastCutBytes))
+}
+
+// rankedGists joins the gists that are alike. Within a rank, those of the most zones come first.
+func rankedGists(problems []Problem) []rankedGist {
+	var gists []rankedGist
+	for _, problem := range problems {
+		gist := GistOf(problem.Text)
+		next := rankedGist{Gist: gist, rank: rankOf(problem, gist)}
+		isAlike := func(g rankedGist) bool { return g.Clause == next.Clause && g.rank == next.rank }
+		if i := slices.IndexFunc(gists, isAlike); i >= 0 {
+			gists[i].Join(gist)
 		} else {
-			gists = append(gists, gist{subjects: subjects, clause: clause})
+			gists = append(gists, next)
 		}
 	}
+	slices.SortStableFunc(gists, func(a, b rankedGist) int {
+		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(len(b.Subjects), len(a.Subjects)))
+	})
 	return gists
 }
 
-func (g gist) String() string {
-	if len(g.subjects) == 0 {
-		return g.clause
+// rankOf relies on problemOf, which gives a cause to every reason about zones but those that rule them out.
+func rankOf(problem Problem, gist Gist) rank {
+	isAboutZones := len(gist.Subjects) > 1 || slices.Contains(gist.Subjects, problem.Zone)
+	switch {
+	case problem.Cause != "":
+		return hasCause
+	case isAboutZones:
+		return ruledOut
+	default:
+		return hasNoCause
 	}
-	head := strings.Join(g.subjects[:min(len(g.subjects), mostZonesNamed)], ", ")
-	if unnamed := len(g.subjects) - mostZonesNamed; unnamed > 0 {
-		head += fmt.Sprintf(" and %d more", unnamed)
-	}
-	return head + ": " + g.clause
 }
