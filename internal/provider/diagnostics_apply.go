@@ -50,7 +50,7 @@ func (o outcome) failures() (diags diag.Diagnostics) {
 		diags.AddError("Some machines are not running", fmt.Sprintf(
 			"%q has %d of %s running.\n\n%s\n\n%sThe next apply retries only these, and leaves the others alone.",
 			name, o.state.Count(group.Running), machines(len(o.state.Members)),
-			byProblems(unfinished), o.advice(unfinished)))
+			byFailedLaunches(unfinished), o.advice(unfinished)))
 	}
 	if len(r.Evacuation) > 0 {
 		diags.AddError("The evacuation is not finished", fmt.Sprintf(
@@ -89,7 +89,7 @@ func (o outcome) warnings() (diags diag.Diagnostics) {
 		diags.AddWarning("Some machines needed another try", fmt.Sprintf(
 			"These machines of %q came up in the end, after these failures:\n\n%s\n\n"+
 				"Check the hosts and zones named, since other launches may meet the same fault.%s%s",
-			name, byProblems(r.Overcome), outageAdvice(r.Overcome), patienceAdvice(r.Overcome)))
+			name, byFailedLaunches(r.Overcome), outageAdvice(r.Overcome), patienceAdvice(r.Overcome)))
 	}
 	if len(r.Caveats) > 0 {
 		diags.AddWarning("Some machines may depend on another zone", fmt.Sprintf(
@@ -137,7 +137,7 @@ func leftBehind(name string, left *cloud.LeftBehind) (diags diag.Diagnostics) {
 func (o outcome) nothingBuilt() diag.Diagnostic {
 	return diag.NewErrorDiagnostic("No machine could be built", fmt.Sprintf(
 		"%s\n\n%sNo machine of %q exists, so nothing was saved in state.",
-		byProblems(o.report.Unfinished), o.advice(o.report.Unfinished), o.state.Name))
+		byFailedLaunches(o.report.Unfinished), o.advice(o.report.Unfinished), o.state.Name))
 }
 
 func (o outcome) whyHeld(hold provision.Hold) string {
@@ -182,12 +182,26 @@ func floorReached(d group.Desired, s group.State, running int) string {
 		s.Name, machines(running), rule, remedy, toStart)
 }
 
-func byProblems(shortfalls []provision.Shortfall) string {
+// logAdvice follows a list of failed launches that leaves something out. Other reasons are not logged.
+const logAdvice = "\n\nWith TF_LOG_PROVIDER=WARN, an apply logs in full why each machine did not come up."
+
+func byProblems(shortfalls []provision.Shortfall) string { return byReason(reasonsOf(shortfalls)) }
+
+// byFailedLaunches is byProblems, and says where to find what it leaves out.
+func byFailedLaunches(shortfalls []provision.Shortfall) string {
+	entries, leftOut := wholeReasons(reasonsOf(shortfalls))
+	if len(leftOut) == 0 {
+		return indented(entries)
+	}
+	return indented(append(entries, inBrief(leftOut)...)) + logAdvice
+}
+
+func reasonsOf(shortfalls []provision.Shortfall) map[string][]string {
 	reasons := map[string][]string{}
 	for _, shortfall := range shortfalls {
 		reasons[shortfall.Key] = provision.Texts(shortfall.Problems)
 	}
-	return byReason(reasons)
+	return reasons
 }
 
 // shortfallsOf leaves out the deletes that were refused, whose text says what to do.
@@ -205,17 +219,23 @@ func shortfallsOf(failures []provision.FailedReplacement) []provision.Shortfall 
 // setbacks says how each replacement failed.
 func setbacks(failures []provision.FailedReplacement) string {
 	var entries []string
+	leftOut := map[string][]string{}
+	advice := ""
 	length := 0
-	for i, failure := range failures {
-		if i == mostBullets || length > mostReasonBytes {
-			entries = append(entries, fmt.Sprintf("and %d more", len(failures)-i))
-			break
+	for _, failure := range failures {
+		isFull := len(entries) >= mostBullets || length > mostReasonBytes
+		if isFull && failure.Setback != provision.NotBegun {
+			leftOut[failure.Key] = append(leftOut[failure.Key], provision.Texts(failure.Problems)...)
+			if failure.Setback == provision.NotUp {
+				advice = logAdvice
+			}
+			continue
 		}
 		entry := setback(failure)
 		entries = append(entries, entry)
 		length += len(entry)
 	}
-	return indented(entries)
+	return indented(append(entries, inBrief(leftOut)...)) + advice
 }
 
 func setback(failure provision.FailedReplacement) string {

@@ -2,6 +2,8 @@ package provider
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -32,6 +34,15 @@ func volumeList(volumes []group.Volume) string {
 	return stakeList(stakes)
 }
 
+// volumeListWithIDs is for a message that asks for the IDs, which a long volumeList leaves out.
+func volumeListWithIDs(volumes []group.Volume) string {
+	stakes := make([]stake, len(volumes))
+	for i, v := range volumes {
+		stakes[i] = stake{line: v.Describe(), name: v.ID + " (" + v.Key + ")", remark: "the volume " + v.Name + " of each"}
+	}
+	return stakeList(stakes)
+}
+
 func hindranceLines(hindrances []group.Hindrance) string {
 	lines := make([]string, len(hindrances))
 	for i, hindrance := range hindrances {
@@ -54,7 +65,7 @@ func createLeavesVolumes(name string, keys []string, left []group.Volume) diag.D
 		"The new group %q has the keys %s, and would do without these volumes of the earlier one:\n\n%s\n\n"+
 			"Give each to a key in existing, or give the group their keys in members. "+
 			"To leave one behind, or if it has gone, list its ID in taint_ids.",
-		name, keyList(keys), volumeList(left)))
+		name, keyList(keys), volumeListWithIDs(left)))
 }
 
 func renameLeavesVolumes(name string, unnamed []group.Volume) diag.Diagnostic {
@@ -62,7 +73,7 @@ func renameLeavesVolumes(name string, unnamed []group.Volume) diag.Diagnostic {
 		"Volumes are found by the group's name, so these of %q would be left behind:\n\n%s\n\n"+
 			"Give each to a key of the new group in existing, or list its ID in taint_ids to leave it. "+
 			"To rename only the Terraform resource, keep name and use a moved block.",
-		name, volumeList(unnamed)))
+		name, volumeListWithIDs(unnamed)))
 }
 
 const volumesUnchangedSummary = "Existing volumes stay as they were made"
@@ -82,7 +93,7 @@ func volumesUnchangedWarning(volumeName string, made []group.Volume) diag.Diagno
 func returningVolumesWarning(name string, volumes []group.Volume) diag.Diagnostic {
 	return diag.NewWarningDiagnostic("Keys get their earlier volumes back", fmt.Sprintf(
 		"These bear the marks of %q, so their keys use them, data and all, and are built in their zones:\n\n%s\n\n"+
-			"For an empty disk, list a volume's ID in taint_ids.", name, volumeList(volumes)))
+			"For an empty disk, list a volume's ID in taint_ids.", name, volumeListWithIDs(volumes)))
 }
 
 func emptyVolumesWarning(name string, slots []string) diag.Diagnostic {
@@ -91,15 +102,27 @@ func emptyVolumesWarning(name string, slots []string) diag.Diagnostic {
 		name, bullets(slots)))
 }
 
-// mostKeptVolumes is generous, since after a destroy only the warning and their marks tell of them.
-const mostKeptVolumes = 1000
+// keptVolumeList names every volume, since after a destroy nothing else may tell of one.
+// Each line is from group.Volume.Describe, and so begins with the ID.
+func keptVolumeList(lines []string) string {
+	if len(lines) <= mostAtStake {
+		return indented(lines)
+	}
+	var ids []string
+	for _, line := range lines[mostAtStake:] {
+		id, _, _ := strings.Cut(line, " ")
+		ids = append(ids, id)
+	}
+	rest := fmt.Sprintf("and %d more: %s", len(ids), strings.Join(ids, ", "))
+	return indented(slices.Concat(lines[:mostAtStake], wrapped([]string{rest})))
+}
 
 // keptVolumesWarning has no tense, since both a plan and a destroy give it.
 func keptVolumesWarning(name string, lines []string) diag.Diagnostic {
 	return diag.NewWarningDiagnostic("Volumes are kept", fmt.Sprintf(
 		"These volumes of %q stay in the cloud with their data, and are still billed:\n\n%s\n\n"+
 			"The same key of a group of this name gets each back, unless taint_ids listed it or only existing "+
-			"named it. Delete any that you no longer need in the cloud.", name, indentedUpTo(mostKeptVolumes, lines)))
+			"named it. Delete any that you no longer need in the cloud.", name, keptVolumeList(lines)))
 }
 
 func deletedVolumesWarning(name string, volumes []group.Volume, isProvisional bool) diag.Diagnostic {

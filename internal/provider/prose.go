@@ -11,7 +11,6 @@ import (
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/constraints"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
-	"github.com/zoned/terraform-provider-zoned/internal/placement"
 )
 
 // This file lays out the text of diagnostics. It knows nothing of what the text says.
@@ -19,8 +18,6 @@ import (
 const (
 	mostBullets = 50
 	mostKeys    = 20
-	// mostReasonBytes ends a list of reasons, with the paragraph that passes it.
-	mostReasonBytes = 16 << 10
 	// wrapWidth leaves room for the indentation, and for the CLI's own margin.
 	wrapWidth = 72
 )
@@ -46,11 +43,9 @@ func indented(lines []string) string {
 }
 
 // bullets is indented, cut to a readable length.
-func bullets(lines []string) string { return indentedUpTo(mostBullets, lines) }
-
-func indentedUpTo(most int, lines []string) string {
-	if len(lines) > most {
-		lines = append(slices.Clip(lines[:most]), fmt.Sprintf("and %d more", len(lines)-most))
+func bullets(lines []string) string {
+	if len(lines) > mostBullets {
+		lines = append(slices.Clip(lines[:mostBullets]), fmt.Sprintf("and %d more", len(lines)-mostBullets))
 	}
 	return indented(lines)
 }
@@ -80,41 +75,6 @@ func wrapped(lines []string) []string {
 // beneath puts long lines under a heading.
 func beneath(heading string, lines []string) string {
 	return heading + ":\n" + indented(wrapped(lines))
-}
-
-// byReason lists the keys that share their reasons together, with the reasons beneath.
-func byReason(reasons map[string][]string) string {
-	var texts []string
-	keysByText := map[string][]string{}
-	for _, key := range placement.SortedKeys(reasons) {
-		text := strings.Join(reasons[key], "\n")
-		if keysByText[text] == nil {
-			texts = append(texts, text)
-		}
-		keysByText[text] = append(keysByText[text], key)
-	}
-	var entries, leftOut []string
-	length := 0
-	for _, text := range texts {
-		keys := keysByText[text]
-		if len(entries) == mostBullets || length > mostReasonBytes {
-			leftOut = append(leftOut, keys...)
-			continue
-		}
-		noun := "machines "
-		if len(keys) == 1 {
-			noun = "machine "
-		}
-		entry := beneath(noun+keyList(keys), reasons[keys[0]])
-		entries = append(entries, entry)
-		length += len(entry)
-	}
-	if len(leftOut) > 0 {
-		slices.SortFunc(leftOut, placement.CompareKeys)
-		rest := fmt.Sprintf("and, for other reasons, %s: %s", machines(len(leftOut)), keyList(leftOut))
-		entries = append(entries, wrapped([]string{rest})...)
-	}
-	return indented(entries)
 }
 
 func keyList(keys []string) string {

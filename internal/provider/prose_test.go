@@ -14,9 +14,10 @@ func TestAListOfReasonsIsBoundedAndCountsWhatItLeavesOut(t *testing.T) {
 		reasons[fmt.Sprint("m", i)] = []string{fmt.Sprint(i, strings.Repeat(" why", 1000))}
 	}
 	text := byReason(reasons)
-	equal(t, "it is under 24 KB", len(text) < 24<<10, true)
+	equal(t, "it is under 32 KB", len(text) < 32<<10, true)
 	contains(t, "the list", text, "machine m3:")
-	contains(t, "the list", text, "and, for other reasons, 996 machines: m4, m5,")
+	contains(t, "the list", text, "and 996 more, in brief:\n  machine m4:")
+	contains(t, "the list", text, "and, for other reasons, 9")
 }
 
 func TestEveryVictimIsNamedInAListThatStaysShort(t *testing.T) {
