@@ -37,9 +37,18 @@ func (r *run) confine(batch []*replacement) {
 	}
 }
 
-// runBatch takes the replacements through their stages, and returns those that failed.
+// runUngatedBatch reserves for a batch that no gate holds back, and runs it.
+func (r *run) runUngatedBatch(ctx context.Context, batch []*replacement) []*replacement {
+	for r.reserve(ctx, batch) == waitedTooLong {
+		if failures := notBegun(ctx, r.relist(ctx)); len(failures) > 0 {
+			failUnreserved(batch, failures[0])
+		}
+	}
+	return r.runBatch(ctx, batch)
+}
+
+// runBatch takes a batch that has been reserved for through its stages, and returns the replacements that failed.
 func (r *run) runBatch(ctx context.Context, batch []*replacement) []*replacement {
-	r.reserve(ctx, batch)
 	r.progress.batches++
 	r.showProgress(ctx)
 	rest := batch // from the first that is not over

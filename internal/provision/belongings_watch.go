@@ -93,25 +93,25 @@ type watch struct {
 	listings    singleflight.Group
 	// query is replaced before anything is removed, since only one that is asked for by ID is proved gone.
 	query atomic.Pointer[cloud.BelongingsQuery]
-	// latest is the last answer to the query, or nil.
+	// latest is the last answer to any query, or nil.
 	latest atomic.Pointer[datedSightings]
 }
 
 type datedSightings struct {
 	sightings
+	query      *cloud.BelongingsQuery
 	answeredAt time.Time
 }
 
 // ask sets what the listings ask for from now on.
 func (w *watch) ask(query cloud.BelongingsQuery) {
 	w.query.Store(&query)
-	w.latest.Store(nil)
 }
 
 // justSeen returns what a listing has shown moments ago, if one has.
 func (w *watch) justSeen() sightings {
 	latest := w.latest.Load()
-	if latest == nil || time.Since(latest.answeredAt) >= justSeenLimit {
+	if latest == nil || latest.query != w.query.Load() || time.Since(latest.answeredAt) >= justSeenLimit {
 		return nil
 	}
 	return latest.sightings
@@ -150,9 +150,10 @@ func (seen sightings) whyUnmet(need want) error {
 
 func (w *watch) look(ctx context.Context) (sightings, error) {
 	answer := w.listings.DoChan("", func() (any, error) {
-		read, err := w.provisioner.listBelongings(ctx, *w.query.Load())
+		query := w.query.Load()
+		read, err := w.provisioner.listBelongings(ctx, *query)
 		seen := read.byID()
-		w.latest.Store(&datedSightings{sightings: seen, answeredAt: time.Now()})
+		w.latest.Store(&datedSightings{sightings: seen, query: query, answeredAt: time.Now()})
 		return seen, err
 	})
 	select {

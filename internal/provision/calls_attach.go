@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/failover"
 )
 
 // attachWidth is how many machines of one zone are given their attachments and volumes at once. Thousands
@@ -14,6 +15,8 @@ const attachWidth = 128
 type attachQueue struct {
 	waiting  []bootedMachine
 	underWay int
+	// unanswered counts the calls in a row that the zone has not answered.
+	unanswered int
 }
 
 type bootedMachine struct {
@@ -54,7 +57,27 @@ func (r *run) callNextAttach(ctx context.Context, queue *attachQueue) {
 		return func() {
 			queue.underWay--
 			r.advanceLaunch(ctx, l, attachAnswered{before: m, after: attached, err: err})
+			r.giveUpOnSilentZone(ctx, queue, err)
 			r.callNextAttach(ctx, queue)
 		}
 	})
+}
+
+// giveUpOnSilentZone counts how a call ended. Once a zone has left a whole width of them unanswered, the machines
+// that wait stay pending, or each width of them would wait out the same outage.
+func (r *run) giveUpOnSilentZone(ctx context.Context, queue *attachQueue, err error) {
+	if err == nil || failover.CauseOf(err) != failover.Unanswered {
+		queue.unanswered = 0
+		return
+	}
+	queue.unanswered++
+	if queue.unanswered < attachWidth || ctx.Err() != nil {
+		return
+	}
+	waiting := queue.waiting
+	queue.waiting = nil
+	notTried := cloud.Errorf(cloud.Transient, "it was not tried, since many others failed alike: %w", err)
+	for _, booted := range waiting {
+		r.advanceLaunch(ctx, booted.launch, attachAnswered{before: booted.machine, after: booted.machine, err: notTried})
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
@@ -81,7 +82,11 @@ func (p *Provisioner) Destroy(
 
 // openForDestroy reads the group's machines, load balancers and belongings, side by side.
 func (p *Provisioner) openForDestroy(ctx context.Context, d group.Desired, prior group.State) (opening, error) {
+	if err := awaitSettling(ctx, prior); err != nil {
+		return opening{}, err
+	}
 	start := opening{state: prior.Clone()}
+	start.state.Unsettled = time.Time{}
 	var balancers []cloud.Balancer
 	var openErr, balancersErr, belongingsErr error
 	var reads sync.WaitGroup

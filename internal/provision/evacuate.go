@@ -138,7 +138,7 @@ func (r *run) evacuateBatch(ctx context.Context, evacuees []schedule.Replacement
 		batch[i].request.Prefer = next.Target
 	}
 	goOn = true
-	for _, rep := range r.runBatch(ctx, batch) {
+	for _, rep := range r.runUngatedBatch(ctx, batch) {
 		if rep.failure.Setback == NotRemoved && rep.purpose == inPlace {
 			rep.failure.Problems = append(rep.failure.Problems, r.awaitedPredecessor(rep.Key, rep.retiree()))
 		}

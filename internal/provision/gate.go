@@ -18,6 +18,16 @@ type gate struct {
 // passGate reads and checks the group again, and reports whether the next batch of a roll may begin.
 func (r *run) passGate(ctx context.Context) (g gate, open bool) {
 	r.report.Roll = r.reread(ctx)
+	return r.judgeGate(ctx)
+}
+
+// passGateAgain is passGate when the hosts have only just been read.
+func (r *run) passGateAgain(ctx context.Context) (g gate, open bool) {
+	r.report.Roll = notBegun(ctx, r.relist(ctx))
+	return r.judgeGate(ctx)
+}
+
+func (r *run) judgeGate(ctx context.Context) (g gate, open bool) {
 	if len(r.report.Roll) == 0 {
 		g.verdicts = r.checkMembers(ctx, r.checklist.Timeout)
 		r.report.Roll = notBegun(ctx, r.relistIfStale(ctx))

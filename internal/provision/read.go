@@ -176,8 +176,7 @@ const (
 // records the account in s. Finding the group's own machines proves that an
 // account under a new address is the same one, and an empty group has nothing to lose.
 func (p *Provisioner) open(ctx context.Context, s *group.State, depth searchDepth) (group.Listing, error) {
-	untilSettled := min(settleTime, time.Until(s.Unsettled.Add(settleTime)))
-	if err := cloud.Sleep(ctx, untilSettled); err != nil {
+	if err := awaitSettling(ctx, *s); err != nil {
 		return group.Listing{}, err
 	}
 	query := newQuery(s.Name, s.Machines())
@@ -205,6 +204,11 @@ func (p *Provisioner) open(ctx context.Context, s *group.State, depth searchDept
 	s.Account = account
 	s.Unsettled = time.Time{}
 	return listing, nil
+}
+
+// awaitSettling gives a launch whose outcome is unknown its settleTime.
+func awaitSettling(ctx context.Context, s group.State) error {
+	return cloud.Sleep(ctx, min(settleTime, time.Until(s.Unsettled.Add(settleTime))))
 }
 
 // list reads all the machines that bear the name, and the known ones whatever they bear.

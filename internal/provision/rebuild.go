@@ -28,7 +28,7 @@ func (r *run) rebuild(ctx context.Context) {
 			return
 		}
 	}
-	for _, rep := range r.runBatch(ctx, batch) {
+	for _, rep := range r.runUngatedBatch(ctx, batch) {
 		switch rep.failure.Setback {
 		case NotUp: // It is in the report already, like any other tainted key.
 		case NotRemoved:

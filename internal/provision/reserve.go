@@ -4,16 +4,31 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/placement"
 	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
 
+// reservation is how reserve ended.
+type reservation int
+
+const (
+	reserved reservation = iota
+	// waitedTooLong says that nothing is reserved, and that what the caller knew of the group is out of date.
+	// The hosts that were read meanwhile stay known, so the next try is quicker.
+	waitedTooLong
+)
+
+// longestReserveWait is how long reading hosts may come between a look at the group and the batch.
+const longestReserveWait = 10 * time.Second
+
 // reserve finds a place for each replacement whose old machine goes first, and keeps it
 // from the other keys and groups. One that would find none fails here, with its
 // machine still running. The batch then becomes the run's.
-func (r *run) reserve(ctx context.Context, batch []*replacement) {
+func (r *run) reserve(ctx context.Context, batch []*replacement) reservation {
+	began := time.Now()
 	seen := r.belongings.byID()
 	guard := r.state.GuardVolumes(r.desired)
 	for _, rep := range batch {
@@ -30,13 +45,20 @@ func (r *run) reserve(ctx context.Context, batch []*replacement) {
 	for {
 		next, isNeeded := r.reserveOrFollowUp(ctx, batch)
 		if !isNeeded {
-			return
+			return reserved
 		}
-		if failures := notBegun(ctx, r.resurvey(ctx, next)); len(failures) > 0 {
-			for _, rep := range unreserved(batch) {
-				rep.fail(NotBegun, failures[0].Problems...)
-			}
+		failures := notBegun(ctx, r.resurvey(ctx, next))
+		if len(failures) > 0 {
+			failUnreserved(batch, failures[0])
+		} else if time.Since(began) > longestReserveWait {
+			return waitedTooLong
 		}
+	}
+}
+
+func failUnreserved(batch []*replacement, why FailedReplacement) {
+	for _, rep := range unreserved(batch) {
+		rep.fail(why.Setback, why.Problems...)
 	}
 }
 

@@ -33,22 +33,23 @@ func (r *run) roll(ctx context.Context) {
 		return
 	}
 	queue := r.queueOf(keys, r.state.MayRebalance(r.desired, r.zones()))
-	for {
+	for open {
 		queue = failingFirst(r.withoutPointless(queue, gate), gate)
 		batch := r.nextRollBatch(ctx, queue, gate)
-		if len(batch) == 0 || !r.rollBatch(ctx, batch) {
+		if len(batch) == 0 {
 			return
+		}
+		r.confine(batch)
+		if r.reserve(ctx, batch) == waitedTooLong {
+			gate, open = r.passGateAgain(ctx)
+			continue
 		}
 		queue = queue[len(batch):]
-		if len(queue) == 0 {
+		if !r.rollBatch(ctx, batch) || len(queue) == 0 {
 			return
 		}
-
 		r.pause(ctx, r.desired.Pace().Pause)
 		gate, open = r.passGate(ctx)
-		if !open {
-			return
-		}
 	}
 }
 
@@ -158,7 +159,6 @@ func (r *run) isStillBooting(key string) bool {
 
 // rollBatch reports whether the roll goes on.
 func (r *run) rollBatch(ctx context.Context, batch []*replacement) bool {
-	r.confine(batch)
 	for _, rep := range r.runBatch(ctx, batch) {
 		if rep.isMoveWithoutRoom() {
 			r.report.Unmoved = append(r.report.Unmoved, rep.failure.Shortfall)

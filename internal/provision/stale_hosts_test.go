@@ -1,10 +1,14 @@
 package provision_test
 
 import (
+	"context"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/provision"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
@@ -138,4 +142,46 @@ func TestTurningRebalanceOnMovesToHostsThatCameSinceTheLastApply(t *testing.T) {
 		s, _, _ = r.process().Update(r.hour(), d, s)
 		r.wantSpread(s, 2, 2, 2)
 	})
+}
+
+// slowSurveys has something happen during each survey that reads chosen hosts again.
+type slowSurveys struct {
+	cloud.Driver
+	meanwhile func()
+}
+
+func (d slowSurveys) Survey(ctx context.Context, request cloud.SurveyRequest) (cloud.Survey, error) {
+	isFollowUp := func(asked cloud.HostIDs) bool { return len(asked.IDs) > 0 && !asked.After.IsZero() }
+	if slices.ContainsFunc(request.HostIDs, isFollowUp) {
+		d.meanwhile()
+	}
+	return d.Driver.Survey(ctx, request)
+}
+
+func TestARollKeepsItsFloorWhileHostsAreSlowToRead(t *testing.T) {
+	for name, tt := range map[string]struct {
+		phaseOfLast sim.Phase
+		deletes     int
+	}{
+		"a machine stops meanwhile": {sim.Stopped, 0},
+		"all go on running":         {sim.Running, 3},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, simtest.Roomy(simtest.MAAS, 3), func(r rig) {
+				s := r.established(r.sized("web", 3))
+				d := r.rolling(false)
+				d.MinHealthy = new(2)
+				driver, _ := r.Driver(r.Context())
+				change := sync.OnceFunc(func() { r.setPhase(tt.phaseOfLast, s, "web-2") })
+				p := provision.New(slowSurveys{Driver: driver, meanwhile: func() {
+					change()
+					time.Sleep(2 * time.Minute)
+				}})
+				j := r.beginJournal()
+				if _, _, err := p.Update(r.hour(), d, s); err != nil || len(j.deletes) != tt.deletes {
+					r.Errorf("the roll deleted %+v, with %v; want %d deletes", j.deletes, err, tt.deletes)
+				}
+			})
+		})
+	}
 }

@@ -40,7 +40,7 @@ func TestLaunchPutsEverythingInTheCreate(t *testing.T) {
 		time.Sleep(time.Minute)
 		want := launched
 		want.State, want.Scheduled, want.PrivateIP = cloud.Running, true, r.fleet.Machines()[0].IP
-		want.Addresses = []string{want.PrivateIP, "10.20.0.5"}
+		want.Addresses = []string{want.PrivateIP, "10.20.0.4"}
 		want.InstanceType, want.ImageID = "small", novaapi.ID("image", "debian")
 		equal(t, "listed", r.look(launched), want)
 	})
