@@ -28,22 +28,19 @@ func (p *planner) chooseZonesAndReplacements() {
 		return
 	}
 
-	forecast := p.Forecast(p.desired, p.state, p.state.Snapshot)
-	forecast.Relocate(p.Requests(p.desired, p.state, slices.Concat(p.Keys(Evacuate), rolled)))
+	zoneByKey, moves := p.forecastFromSnapshot(candidates, rolled)
 	for _, key := range p.Launches() {
 		step := p.Steps[key]
-		step.Zone = cmp.Or(p.state.TieOf(p.desired, key).Zone, forecast.ZoneByKey[key], p.onlyZone(key))
+		step.Zone = cmp.Or(p.state.TieOf(p.desired, key).Zone, zoneByKey[key], p.onlyZone(key))
 		p.Steps[key] = step
 	}
 
 	steps := map[string]Step{}
 	for _, key := range rolled {
-		steps[key] = Step{Action: Roll, Zone: forecast.ZoneByKey[key]}
+		steps[key] = Step{Action: Roll, Zone: zoneByKey[key]}
 	}
-	if rebalances {
-		for _, move := range forecast.Moves(p.movable(forecast, candidates)) {
-			steps[move.Key] = Step{Action: cmp.Or(steps[move.Key].Action, Move), Zone: move.To.Zone}
-		}
+	for _, move := range moves {
+		steps[move.Key] = Step{Action: cmp.Or(steps[move.Key].Action, Move), Zone: move.To.Zone}
 	}
 
 	p.Replace = p.inRollOrder(steps)
@@ -56,6 +53,21 @@ func (p *planner) chooseZonesAndReplacements() {
 	for _, key := range p.Replace {
 		p.Steps[key] = steps[key]
 	}
+}
+
+// forecastFromSnapshot returns the zone that each key is expected in, and the moves that rebalance asks for.
+// It returns neither if the snapshot's hosts were read for other constraints. The next refresh reads them for these.
+func (p *planner) forecastFromSnapshot(candidates, rolled []string) (map[string]string, []placement.Move) {
+	snapshot := p.state.Snapshot
+	if snapshot.ListsHosts && !snapshot.Covers(p.desired.DistinctDemands(p.keys)) {
+		return nil, nil
+	}
+	forecast := p.Forecast(p.desired, p.state, snapshot)
+	forecast.Relocate(p.Requests(p.desired, p.state, slices.Concat(p.Keys(Evacuate), rolled)))
+	if !p.state.MayRebalance(p.desired, p.zones) {
+		return forecast.ZoneByKey, nil
+	}
+	return forecast.ZoneByKey, forecast.Moves(p.movable(forecast, candidates))
 }
 
 // leavesSomeUnsound reports whether the plan keeps a member as it is that would hold back a roll.

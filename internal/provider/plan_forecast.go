@@ -9,6 +9,7 @@ import (
 
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/placement"
+	"github.com/zoned/terraform-provider-zoned/internal/provision"
 	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
 
@@ -29,10 +30,17 @@ func (c planCheck) forecast(ctx context.Context, answers cloudAnswers) {
 			return
 		}
 	}
+	if len(answers.namesakes) > 0 && answers.inventory.ListsHosts {
+		var err error
+		answers.inventory, err = c.widerInventory(ctx, answers, nil)
+		if err != nil {
+			c.refuseUnlessUnedited(cannotCheck(err))
+			return
+		}
+	}
 	short := c.findShortage(answers)
 	if len(short.keys) > 0 && answers.inventory.ListsHosts {
-		explained, err := c.provisioner.Explain(ctx, c.config.Desired, c.state, c.plan, answers.inventory.Zones, short.keys)
-		if err == nil {
+		if explained, err := c.widerInventory(ctx, answers, short.keys); err == nil {
 			answers.inventory = explained
 			short = c.findShortage(answers)
 		} else {
@@ -52,6 +60,15 @@ func (c planCheck) forecast(ctx context.Context, answers cloudAnswers) {
 	if short.diagnostic != nil {
 		c.diags.Append(short.diagnostic)
 	}
+}
+
+// widerInventory has the hosts of the namesakes too, and those that explain why the keys have no place.
+func (c planCheck) widerInventory(ctx context.Context, a cloudAnswers, unplaced []string) (schedule.Inventory, error) {
+	more := provision.Beyond{Unplaced: unplaced, Zones: a.inventory.Zones}
+	for _, m := range a.namesakes {
+		more.HostIDs = append(more.HostIDs, m.ID)
+	}
+	return c.provisioner.WiderInventory(ctx, c.config.Desired, c.state, c.plan, more)
 }
 
 // spotsOfNamesakes counts as freed, since the namesakes may be those of a tainted group, which are destroyed first.

@@ -3,6 +3,8 @@ package provision
 import (
 	"context"
 
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
 	"github.com/zoned/terraform-provider-zoned/internal/failover"
 )
 
@@ -15,6 +17,8 @@ type surveyor struct {
 	// surveyAnswers counts the surveys that have ended, and surveyErr is how the last did.
 	surveyAnswers int
 	surveyErr     error
+	// explainErr is set once a survey that was only to explain a shortage has failed. No other is tried.
+	explainErr error
 	// releaseTurn is nil unless the run has the broker's census turn.
 	releaseTurn func()
 }
@@ -28,18 +32,20 @@ const (
 )
 
 type surveyAnswered struct {
-	survey      survey
-	releaseTurn func()
-	err         error
+	survey       survey
+	onlyExplains bool
+	releaseTurn  func()
+	err          error
 }
 
 // callSurvey reads the inventory again. A group that breaks ties by load first waits
 // for the census turn, if it is about to launch.
 func (r *run) callSurvey(ctx context.Context, q inquiry, withCensusTurn bool) {
+	onlyExplains := r.surveyState == fresh && len(q.explained) > len(r.survey.explained)
 	r.surveyState = surveying
 	epoch := r.history.Epoch()
 	r.inbox.calls.Go(func() {
-		var result surveyAnswered
+		result := surveyAnswered{onlyExplains: onlyExplains}
 		if withCensusTurn {
 			result.releaseTurn, result.err = r.broker.takeCensusTurn(ctx)
 		}
@@ -71,6 +77,14 @@ func (r *run) takeSurvey(ctx context.Context, answer surveyAnswered) {
 	r.releaseTurn = answer.releaseTurn
 	if answer.err == nil {
 		r.survey = answer.survey
+		r.surveyState = fresh
+		return
+	}
+	if answer.onlyExplains && ctx.Err() == nil {
+		tflog.Warn(ctx, "could not read the hosts that would explain a shortage",
+			map[string]any{"error": answer.err.Error()})
+		r.explainErr = answer.err
+		r.surveyErr = nil
 		r.surveyState = fresh
 		return
 	}

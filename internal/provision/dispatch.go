@@ -112,7 +112,9 @@ func (r *run) replanLaunches(ctx context.Context) {
 // up. Each would raise a new doubt, so nothing would be sent for as long as refusals kept coming.
 func (r *run) withoutLatecomers(launches []*launch) (first []*launch, hasLatecomers bool) {
 	first = cloud.Keep(launches, func(l *launch) bool { return r.followedUp[l] })
-	if len(first) == 0 || !r.anyLaunch(launching) {
+	// A key that is down must be solved with the others, or one of them may take its host.
+	isDown := func(l *launch) bool { return l.purpose == inPlace && !r.followedUp[l] }
+	if len(first) == 0 || !r.anyLaunch(launching) || slices.ContainsFunc(launches, isDown) {
 		return launches, false
 	}
 	return first, len(first) < len(launches)

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/placement"
 	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
@@ -19,14 +20,14 @@ import (
 
 // doubts is what a choice rests on. It is never changed, only replaced.
 type doubts struct {
-	hosts  map[string]bool
+	hosts  map[string]string // zones, by ID
 	niches schedule.Niches
 }
 
 func (d doubts) isEmpty() bool { return len(d.hosts) == 0 && len(d.niches) == 0 }
 
 func (d doubts) with(other doubts) doubts {
-	hosts := map[string]bool{}
+	hosts := map[string]string{}
 	maps.Copy(hosts, d.hosts)
 	maps.Copy(hosts, other.hosts)
 	return doubts{hosts: hosts, niches: d.niches.With(other.niches)}
@@ -38,8 +39,58 @@ func (s survey) unsettled(all doubts) doubts {
 		return doubts{}
 	}
 	hosts := maps.Clone(all.hosts)
-	maps.DeleteFunc(hosts, func(id string, _ bool) bool { return s.cleared.hosts[id] })
+	maps.DeleteFunc(hosts, func(id, _ string) bool { return s.cleared.hosts[id] != "" })
 	return doubts{hosts: hosts, niches: all.niches.Without(s.cleared.niches)}
+}
+
+// belied returns the niches of the zones where a host that was read again is no longer to be had, and
+// no group of the apply has it. Many more may have gone with it.
+func (s survey) belied(taken map[string]string) schedule.Niches {
+	if len(s.cleared.hosts) == 0 {
+		return nil
+	}
+	isOwn := cloud.SetOf(s.own)
+	left := s.inventory.Reserving(func(id string) bool { return s.cleared.hosts[id] == "" }).FreeHostsOf(s.niches())
+	zones := map[string]bool{}
+	for id, zone := range s.cleared.hosts {
+		if _, isLeft := slices.BinarySearch(left[zone], id); !isLeft && !isOwn[id] && taken[id] == "" {
+			zones[zone] = true
+		}
+	}
+	return s.niches().In(zones)
+}
+
+// eligibilityDoubts has one free host of each zone, since min_zones counts the zones that have any.
+// Groups pick different ones, so that no host is read for them all.
+func (s survey) eligibilityDoubts() doubts {
+	if s.group.MinZones == 0 || s.isCurrent {
+		return doubts{}
+	}
+	hosts := map[string]string{}
+	for zone, ids := range s.inventory.FreeHostsOf(s.niches()) {
+		hosts[s.group.InTieOrder(ids)[0]] = zone
+	}
+	return doubts{hosts: hosts}
+}
+
+// confirmRoomFor reads again the zones that have too few free hosts for all those of the keys that are to
+// leave theirs. Their new zones are chosen once, before the first batch.
+func (r *run) confirmRoomFor(ctx context.Context, keys []string) {
+	if !r.survey.inventory.ListsHosts {
+		return
+	}
+	scheduler := r.scheduler(r.survey.inventory)
+	leaving := cloud.Keep(keys, func(key string) bool {
+		return r.plan.Steps[key].Action == group.Move || scheduler.MustLeave(key, r.state.Members[key].Machine.Zone)
+	})
+	left := r.withoutShunned(r.inventoryAfter(nil, r.takenHosts()))
+	scarce := left.WithFewerThan(len(leaving), r.nichesOf(leaving), cloud.FreeHosts)
+	if len(scarce) > 0 {
+		next := r.newInquiry()
+		next.doubts = doubts{niches: scarce}
+		// If the cloud cannot be read, the next read reports that.
+		_ = r.resurvey(ctx, next)
+	}
 }
 
 // choice is a solve that has not been acted on.
@@ -59,12 +110,12 @@ func (r *run) followUp(ctx context.Context, c choice) (next inquiry, isNeeded bo
 	if !r.survey.inventory.ListsHosts {
 		return next, false
 	}
-	all := doubts{hosts: map[string]bool{}}
+	all := doubts{hosts: map[string]string{}}
 	var unsatisfied []string
 	for _, request := range c.requests {
 		spot, isPlaced := c.spots[request.Key]
 		if isPlaced {
-			all.hosts[spot.Host] = true
+			all.hosts[spot.Host] = spot.Zone
 		}
 		if !isPlaced || spot.Zone != request.Prefer {
 			unsatisfied = append(unsatisfied, request.Key)
@@ -72,6 +123,7 @@ func (r *run) followUp(ctx context.Context, c choice) (next inquiry, isNeeded bo
 	}
 	if !r.survey.isCurrent {
 		all.niches = r.withoutShunned(c.left).Lacking(r.nichesOf(unsatisfied), cloud.FreeHosts)
+		all.niches = all.niches.With(r.survey.belied(r.broker.everTaken()))
 	}
 	next.doubts = r.survey.unsettled(all)
 	if !next.doubts.isEmpty() {
@@ -81,7 +133,7 @@ func (r *run) followUp(ctx context.Context, c choice) (next inquiry, isNeeded bo
 	}
 
 	unexplained := r.nichesOf(c.unplaced).Without(next.explained)
-	if len(unexplained) == 0 {
+	if len(unexplained) == 0 || r.explainErr != nil {
 		return next, false
 	}
 	tflog.Debug(ctx, "reading more hosts, to explain a shortage", map[string]any{"zones": unexplained.Zones()})

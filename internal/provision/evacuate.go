@@ -24,6 +24,7 @@ func (r *run) evacuate(ctx context.Context) {
 	if slices.ContainsFunc(keys, hasSpare) {
 		r.checkMembers(ctx, 0)
 	}
+	r.confirmRoomFor(ctx, keys)
 	if !r.mayEvacuate(ctx) {
 		return
 	}

@@ -121,6 +121,7 @@ func TestAHealthyGroupListsNoFreeHostToRefreshShrinkOrBeDestroyed(t *testing.T) 
 		d := r.sized("web", 9)
 		d.MaxSkew = 1
 		d.LeastLoaded = true
+		d.Rebalance = true
 		s := r.established(d)
 		r.MAAS.TakeListed()
 

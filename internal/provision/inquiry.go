@@ -101,14 +101,24 @@ func (p *Provisioner) inquire(ctx context.Context, q inquiry) (survey, error) {
 }
 
 // inquireFirst is inquire for a plan or an apply that is beginning. What an earlier group of the
-// apply has read may be from before the hosts were ready, so no zone counts as full on its word.
+// apply has read may be out of date, so no zone counts as full, or as eligible, on its word.
 func (p *Provisioner) inquireFirst(ctx context.Context, q inquiry) (survey, error) {
 	s, err := p.inquire(ctx, q)
 	if err != nil || !s.inventory.ListsHosts {
 		return s, err
 	}
+	full := doubts{niches: s.inventory.Lacking(s.niches(), cloud.FreeHosts)}
+	s, err = p.settle(ctx, s, full.with(s.eligibilityDoubts()))
+	if err != nil {
+		return s, err
+	}
+	return p.settle(ctx, s, doubts{niches: s.belied(p.broker.everTaken())})
+}
+
+// settle returns a survey that settles the doubts, which is s if it does.
+func (p *Provisioner) settle(ctx context.Context, s survey, all doubts) (survey, error) {
 	next := s.inquiry
-	next.doubts = s.unsettled(doubts{niches: s.inventory.Lacking(s.niches(), cloud.FreeHosts)})
+	next.doubts = s.unsettled(all)
 	if next.doubts.isEmpty() {
 		return s, nil
 	}

@@ -53,13 +53,12 @@ func (r *run) choosePlaces(ctx context.Context, s *search, launches []*launch) [
 			r.advanceLaunch(ctx, l, noPlaceFound{obstacles: r.whyNoPlace(l, reasons)})
 		}
 	}
-	// The rest of the wave follows once these have found room, and so does the reason for a shortage.
-	awaitsReason := r.survey.inventory.ListsHosts && s.placed() < len(launches)
-	r.replan = len(places) > 0 && (len(places) < len(s.ready) || awaitsReason)
+	// The rest of the wave follows once these have found room.
+	r.replan = len(places) > 0 && len(places) < len(s.ready)
 	return places
 }
 
-// choiceOf describes the search. No launch that has a place waits for a shortage to be explained.
+// choiceOf describes the search.
 func (r *run) choiceOf(s *search, launches []*launch) choice {
 	if !r.survey.inventory.ListsHosts {
 		return choice{}
@@ -68,7 +67,7 @@ func (r *run) choiceOf(s *search, launches []*launch) choice {
 	maps.Copy(c.spots, s.awaited)
 	for _, l := range launches {
 		c.requests = append(c.requests, l.request)
-		if _, isPlaced := c.spots[l.key()]; !isPlaced && len(s.ready) == 0 {
+		if _, isPlaced := c.spots[l.key()]; !isPlaced {
 			c.unplaced = append(c.unplaced, l.key())
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
+	"github.com/zoned/terraform-provider-zoned/internal/constraints"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 )
@@ -20,14 +21,34 @@ func zonesRequest(d group.Desired, s group.State) cloud.SurveyRequest {
 	return request
 }
 
-// refreshHosts reads the snapshot's hosts again, if the next plan may need them. Otherwise the snapshot keeps
-// those that were last read. A plan takes from them only which zones it expects, and the apply looks again.
+// refreshHosts reads again those of the snapshot's hosts that the next plan may need. It keeps the others as
+// they were last read. A plan takes from them only which zones it expects, and the apply looks again.
 func (p *Provisioner) refreshHosts(ctx context.Context, d group.Desired, s *group.State) error {
-	isNeeded, err := p.needsHosts(ctx, d, *s)
-	tflog.Debug(ctx, "decided whether the refresh reads free hosts", map[string]any{"reads": isNeeded})
-	if err != nil || !isNeeded {
-		return err
+	if s.Count(group.Tainted) > 0 {
+		return p.refreshAllHosts(ctx, d, s)
 	}
+	isCovered := s.Snapshot.Covers(d.DistinctDemands(s.Keys()))
+	watched := nichesToWatch(d, *s, isCovered)
+	if len(watched) == 0 {
+		return nil
+	}
+	tflog.Debug(ctx, "reading the free hosts of the emptier zones", map[string]any{"zones": watched.Zones()})
+	request := zonesRequest(d, *s)
+	request.Hosts = watched.Selections(cloud.FreeHosts, time.Time{})
+	found, err := p.takeInventory(ctx, request)
+	switch {
+	case err != nil:
+		return err
+	case isCovered:
+		s.TakeSnapshot(d, s.Snapshot.WithNichesOf(found, watched))
+	case len(found.Lacking(watched, cloud.FreeHosts)) < len(watched):
+		return p.refreshAllHosts(ctx, d, s)
+	}
+	return nil
+}
+
+func (p *Provisioner) refreshAllHosts(ctx context.Context, d group.Desired, s *group.State) error {
+	tflog.Debug(ctx, "reading the free hosts that fit the group")
 	found, err := p.inquire(ctx, newInquiry(d, *s, s.Keys(), time.Time{}))
 	if err == nil {
 		s.TakeSnapshot(d, found.inventory)
@@ -35,24 +56,27 @@ func (p *Provisioner) refreshHosts(ctx context.Context, d group.Desired, s *grou
 	return err
 }
 
-// needsHosts reports whether a key needs a machine, or a move may be planned. A refresh does not see the
-// configuration, which may be about to turn rebalance on. So it looks for a host where the group is short.
-func (p *Provisioner) needsHosts(ctx context.Context, d group.Desired, s group.State) (bool, error) {
-	if s.Count(group.Tainted) > 0 || s.MayRebalance(d, s.Snapshot.Zones) {
-		return true, nil
+// nichesToWatch returns those to which the next plan may move a machine, and those where it would add one
+// but that the snapshot shows as full. A refresh does not see the configuration. That may be about to turn
+// rebalance on and end an evacuation or, if rebalance is on, to allow another zone.
+func nichesToWatch(d group.Desired, s group.State, isCovered bool) schedule.Niches {
+	g := d.ForScheduling(s)
+	g.Evacuate = nil
+	if d.Rebalance {
+		g.DemandOf = func(key string) schedule.Demand {
+			demand := d.SpecOf(key).Demand
+			demand.Zones = constraints.Filter{}
+			return demand
+		}
 	}
+	emptier, short := schedule.New(g, schedule.Inventory{Zones: s.Snapshot.Zones}).EmptierNiches(s.ZoneByKey())
 	if d.KeepsBelongings() {
-		return false, nil
+		short = nil
 	}
-	zonesOnly := schedule.Inventory{Zones: s.Snapshot.Zones}
-	short := schedule.New(d.ForScheduling(s), zonesOnly).ShortNiches(s.ZoneByKey())
-	if len(short) == 0 {
-		return false, nil
+	if !isCovered {
+		return short
 	}
-	request := zonesRequest(d, s)
-	request.Hosts = short.Selections(cloud.FreeHosts, time.Time{})
-	inventory, err := p.takeInventory(ctx, request)
-	return len(inventory.Lacking(short, cloud.FreeHosts)) < len(short), err
+	return short.With(s.Snapshot.Lacking(emptier, cloud.FreeHosts))
 }
 
 // Zones surveys the cloud for a plan that launches nothing, or cannot yet tell where.
@@ -72,12 +96,24 @@ func (p *Provisioner) Inventory(
 	return found.inventory, err
 }
 
-// Explain is Inventory again, with the hosts that tell why the zones have no place for the keys.
-func (p *Provisioner) Explain(
-	ctx context.Context, d group.Desired, s group.State, plan group.Plan, zones schedule.Zones, keys []string,
+// Beyond is what a plan turns out to need beyond its Inventory.
+type Beyond struct {
+	// HostIDs are hosts that the plan may free, and that are not the group's.
+	HostIDs []string
+	// Unplaced are keys whose lack of a place in Zones is to be explained.
+	Unplaced []string
+	Zones    schedule.Zones
+}
+
+// WiderInventory is Inventory again, with more hosts.
+func (p *Provisioner) WiderInventory(
+	ctx context.Context, d group.Desired, s group.State, plan group.Plan, more Beyond,
 ) (schedule.Inventory, error) {
 	q := newInquiry(d, s, plan.Keys(), time.Time{})
-	q.explained = q.group.Niches(zones, d.DistinctDemands(keys))
+	q.own = append(q.own, more.HostIDs...)
+	if len(more.Unplaced) > 0 {
+		q.explained = q.group.Niches(more.Zones, d.DistinctDemands(more.Unplaced))
+	}
 	found, err := p.inquire(ctx, q)
 	return found.inventory, err
 }

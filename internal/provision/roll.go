@@ -28,6 +28,7 @@ func (r *run) roll(ctx context.Context) {
 	if len(r.launchesIn(up)) > 0 {
 		r.pause(ctx, r.desired.Pace().Pause)
 	}
+	r.confirmRoomFor(ctx, keys)
 	gate, open := r.passGate(ctx)
 	if !open {
 		return

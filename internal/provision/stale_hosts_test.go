@@ -2,15 +2,18 @@ package provision_test
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/zoned/terraform-provider-zoned/internal/cloud"
 	"github.com/zoned/terraform-provider-zoned/internal/group"
 	"github.com/zoned/terraform-provider-zoned/internal/provision"
+	"github.com/zoned/terraform-provider-zoned/internal/schedule"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim"
 	"github.com/zoned/terraform-provider-zoned/internal/testing/sim/simtest"
 )
@@ -184,4 +187,146 @@ func TestARollKeepsItsFloorWhileHostsAreSlowToRead(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestMinZonesIsJudgedOnHostsAsTheyAre(t *testing.T) {
+	simulate(t, simtest.Roomy(simtest.MAAS, 3), func(r rig) {
+		p := r.afterAnotherGroup()
+		r.takeFreeHosts("z3")
+		d := r.sized("web", 3)
+		d.MinZones = 3
+		_, _, err := p.Create(r.hour(), d)
+		if _, ok := errors.AsType[*schedule.TooFewZones](err); !ok {
+			r.Errorf("Create = %v; want too few zones", err)
+		}
+	})
+}
+
+func TestHostsThatHaveGoneAreNotFoundOneByOne(t *testing.T) {
+	simulate(t, simtest.Roomy(simtest.MAAS, 50), func(r rig) {
+		p := r.afterAnotherGroup()
+		r.takeFreeHosts("z3")
+		r.TakeCalls()
+		s, _, _ := p.Create(r.hour(), r.sized("web", 3))
+		if calls := len(r.TakeCalls()); !s.Healthy(nil) || calls > 40 {
+			r.Errorf("%d run, after %d calls", s.Count(group.Running), calls)
+		}
+	})
+}
+
+func TestMachinesThatLeaveAZoneUseHostsThatCameSinceTheListing(t *testing.T) {
+	for name, leave := range map[string]func(rig, *group.Desired){
+		"evacuated": func(_ rig, d *group.Desired) { d.Evacuate = []string{"z1"} },
+		"excluded": func(r rig, d *group.Desired) {
+			d.Base = r.want("jammy", "zones=^z1")
+			d.Rolling = &group.Pace{BatchSize: 4, Surge: true}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := simtest.Roomy(simtest.MAAS, 4)
+			c.AddHosts("z2", 8)
+			c.AddHosts("z3", 1)
+			simulate(t, c, func(r rig) {
+				d := r.sized("web", 12)
+				s := r.established(d)
+				p := r.afterAnotherGroup()
+				r.AddHosts("z3", 3)
+				leave(r, &d)
+				s, _, _ = p.Update(r.hour(), d, s)
+				r.wantSpread(s, 0, 6, 6)
+			})
+		})
+	}
+}
+
+func TestAKeyThatIsDownKeepsItsHostWhileAShortageIsLookedInto(t *testing.T) {
+	for deleteSeconds := 0; deleteSeconds <= 30; deleteSeconds += 2 {
+		c := simtest.New(simtest.MAAS, "z1")
+		c.AddHosts("z1", 2)
+		simulate(t, c, func(r rig) {
+			d := r.sized("web", 1)
+			d.Base.Trigger = group.HashTrigger("a")
+			s := r.established(d)
+			r.setDeleteTime(time.Duration(deleteSeconds) * time.Second)
+			d.Base.Trigger = group.HashTrigger("b")
+			d.Size = 3
+			var launches atomic.Int64
+			r.SetScript(func(call sim.Call) sim.Fault {
+				if call.Op == sim.Launch && launches.Add(1) == 1 {
+					time.Sleep(40 * time.Second)
+				}
+				if strings.Contains(call.Text, "status=ready") {
+					time.Sleep(12 * time.Second)
+				}
+				return sim.None
+			})
+			if s, _ = r.apply(d, s); s.Members["web-0"].Status != group.Running {
+				r.Errorf("with a delete of %d s, the rebuilt key is %+v", deleteSeconds, s.Members["web-0"])
+			}
+		})
+	}
+}
+
+func TestAShortageKeepsItsReasonIfItCannotBeExplained(t *testing.T) {
+	c := simtest.New(simtest.MAAS, "z1")
+	c.AddHosts("z1", 1)
+	simulate(t, c, func(r rig) {
+		driver, _ := r.Driver(r.Context())
+		d := r.sized("web", 1)
+		d.Base = r.want("jammy", "cores=640")
+		_, report, _ := provision.New(narrowSurveys{driver}).Create(r.hour(), d)
+		text := provision.Lines(report.Unfinished[0].Problems)
+		if !strings.Contains(text, "no Ready machine has 640 cores") {
+			r.Errorf("the shortage is explained as %q", text)
+		}
+	})
+}
+
+// narrowSurveys fails a survey that asks for hosts of any kind.
+type narrowSurveys struct{ cloud.Driver }
+
+func (d narrowSurveys) Survey(ctx context.Context, request cloud.SurveyRequest) (cloud.Survey, error) {
+	if slices.ContainsFunc(request.Hosts, func(s cloud.HostSelection) bool { return len(s.Specs) == 0 }) {
+		return cloud.Survey{}, cloud.Errorf(cloud.Transient, "the list took too long")
+	}
+	return d.Driver.Survey(ctx, request)
+}
+
+func TestNoMoveIsPlannedToHostsThatARefreshHasSeenGo(t *testing.T) {
+	c := simtest.New(simtest.MAAS, "z1", "z2")
+	c.AddHosts("z1", 4)
+	simulate(t, c, func(r rig) {
+		d := r.sized("web", 4)
+		s := r.established(d)
+		r.AddHosts("z2", 2)
+		s = r.refresh(d, s).State
+		r.takeFreeHosts("z2")
+		s = r.refresh(d, s).State
+		d.Rebalance = true
+		if plan, _ := group.Decide(d, s); len(plan.Replace) > 0 {
+			r.Errorf("the plan moves %v", plan.Replace)
+		}
+	})
+}
+
+func TestAPlanExpectsNoZoneFromHostsThatWereReadForOtherConstraints(t *testing.T) {
+	c := simtest.New(simtest.MAAS, "z1", "z2", "z3")
+	c.AddHosts("z1", 5, "old", "new")
+	for _, zone := range []string{"z2", "z3"} {
+		c.AddHosts(zone, 2, "old")
+		c.AddHosts(zone, 2, "new")
+	}
+	simulate(t, c, func(r rig) {
+		old := []string{"tags=old", "tags=old cores=1", "tags=old mem=1G"}
+		d := r.members("web", old...)
+		d.Rebalance = true
+		s := r.refresh(d, r.established(d)).State
+
+		d = r.members("web", append(old, "tags=new", "tags=new", "tags=new")...)
+		d.Rebalance = true
+		plan, _ := group.Decide(d, s)
+		if len(plan.Replace) > 0 || plan.Steps["3"].Zone != "" {
+			r.Errorf("the plan is %+v", plan.Steps)
+		}
+	})
 }

@@ -53,7 +53,7 @@ func (s *Scheduler) Reaches(keys []string) []Reach {
 			continue
 		}
 		isAsked[likeness] = true
-		zones := cloud.Keep(s.inventory.Zones.Names(), func(zone string) bool { return !s.mustLeave(key, zone) })
+		zones := cloud.Keep(s.inventory.Zones.Names(), func(zone string) bool { return !s.MustLeave(key, zone) })
 		if text := fmt.Sprintf("%q", zones); !isListed[text] {
 			isListed[text] = true
 			reaches = append(reaches, Reach{Spec: demand.Spec, Zones: zones})

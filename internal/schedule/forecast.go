@@ -47,7 +47,7 @@ func (f *Forecast) Add(requests []Request) {
 // returns their keys. They are placed together, so that no choice counts a machine
 // in a zone that it is about to leave.
 func (f *Forecast) Relocate(requests []Request) []string {
-	leaving := cloud.Keep(requests, func(r Request) bool { return f.mustLeave(r.Key, f.ZoneByKey[r.Key]) })
+	leaving := cloud.Keep(requests, func(r Request) bool { return f.MustLeave(r.Key, f.ZoneByKey[r.Key]) })
 	var keys []string
 	for _, request := range leaving {
 		keys = append(keys, request.Key)

@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -24,6 +23,8 @@ type Inventory struct {
 	ImageLimits map[string]cloud.ImageLimit `json:"image_limits,omitempty"`
 	// BusyHosts says that a zone in which none of Hosts fits has no such host in use either.
 	BusyHosts bool `json:"busy_hosts,omitempty"`
+	// ReadFor has the needsKey of each demand that Hosts were read for. Without any, they were read for all.
+	ReadFor []string `json:"read_for,omitempty"`
 	// HostsReadAt is as in cloud.Survey.
 	HostsReadAt time.Time `json:"-"`
 	// PartlyRead lists the zones that may have free hosts which fit no demand, and which Hosts lacks.
@@ -70,6 +71,9 @@ func NewInventory(request cloud.SurveyRequest, survey cloud.Survey) Inventory {
 		PartlyRead:  partlyRead(request, survey.Zones),
 		FreeStatus:  survey.FreeStatus,
 	}
+	if inv.BusyHosts {
+		inv.ReadFor = needsKeys(request.Specs)
+	}
 	for i, unfit := range survey.Unfit {
 		if len(unfit) == 0 {
 			continue
@@ -111,16 +115,6 @@ func partlyRead(request cloud.SurveyRequest, zones Zones) []string {
 	})
 }
 
-// WithHostsOf is for an inventory that has no hosts. It returns it with those of an earlier one.
-func (inv Inventory) WithHostsOf(earlier Inventory) Inventory {
-	isListed := cloud.SetOf(inv.Zones.Names())
-	inv.Hosts = cloud.Keep(earlier.Hosts, func(class HostClass) bool { return isListed[class.Zone] })
-	inv.ImageLimits = earlier.ImageLimits
-	inv.BusyHosts = earlier.BusyHosts
-	inv.Loads = earlier.Loads
-	return inv
-}
-
 // needs lists what the demand asks of a host.
 func (inv Inventory) needs(demand Demand) []cloud.Need {
 	needs := demand.Spec.Needs()
@@ -134,6 +128,7 @@ func (inv Inventory) needs(demand Demand) []cloud.Need {
 func (inv Inventory) Clone() Inventory {
 	inv.Zones = slices.Clone(inv.Zones)
 	inv.PartlyRead = slices.Clone(inv.PartlyRead)
+	inv.ReadFor = slices.Clone(inv.ReadFor)
 	inv.Loads = maps.Clone(inv.Loads)
 	inv.Unfit = maps.Clone(inv.Unfit)
 	for shape, zones := range inv.Unfit {
@@ -148,29 +143,6 @@ func (inv Inventory) Clone() Inventory {
 	for i, class := range inv.Hosts {
 		inv.Hosts[i].Tags = slices.Clone(class.Tags)
 		inv.Hosts[i].Spaces = slices.Clone(class.Spaces)
-	}
-	return inv
-}
-
-// Snapshot returns the inventory in a size fit for state. Like hosts become a
-// count, but for the failed ones, which placement tells apart.
-func (inv Inventory) Snapshot(failedHosts []string) Inventory {
-	classes := map[string]HostClass{}
-	for _, class := range inv.Hosts {
-		class.Name = ""
-		class.Group = ""
-		if !slices.Contains(failedHosts, class.ID) {
-			class.ID = ""
-		}
-		likeness := fmt.Sprintf("%#v", class.Host)
-		class.Count += classes[likeness].Count
-		classes[likeness] = class
-	}
-	inv.HostsReadAt = time.Time{}
-	inv.PartlyRead = nil
-	inv.Hosts = nil
-	for _, likeness := range slices.Sorted(maps.Keys(classes)) {
-		inv.Hosts = append(inv.Hosts, classes[likeness])
 	}
 	return inv
 }

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -32,10 +33,12 @@ func (g Group) Niches(zones Zones, demands []Demand) Niches {
 	return niches
 }
 
-// ShortNiches returns the niches in which one free host would let a move even the spread.
-func (s *Scheduler) ShortNiches(zoneByKey map[string]string) Niches {
+// EmptierNiches returns the niches that have fewer of the machines than some other zone. In those that
+// are short, one free host would let a move even the spread.
+func (s *Scheduler) EmptierNiches(zoneByKey map[string]string) (emptier, short Niches) {
 	counts := s.spreadOf(zoneByKey)
-	short := Niches{}
+	emptier = Niches{}
+	short = Niches{}
 	isJudged := map[[4]string]bool{}
 	for key, from := range zoneByKey {
 		demand := s.group.DemandOf(key)
@@ -50,13 +53,61 @@ func (s *Scheduler) ShortNiches(zoneByKey map[string]string) Niches {
 			if likeGain > 0 || (likeGain == 0 && groupGain > 0) {
 				short[niche] = ofNiche
 			}
+			if likeGain > 0 || (likeGain == 0 && groupGain >= 0) {
+				emptier[niche] = ofNiche
+			}
+		}
+	}
+	return emptier, short
+}
+
+// Lacking returns those of the niches in which the inventory has no host of the status.
+func (inv Inventory) Lacking(niches Niches, status cloud.HostStatus) Niches {
+	return inv.WithFewerThan(1, niches, status)
+}
+
+// WithFewerThan returns those of the niches in which the inventory has fewer than n hosts of the status.
+func (inv Inventory) WithFewerThan(n int, niches Niches, status cloud.HostStatus) Niches {
+	short := Niches{}
+	for niche, hosts := range inv.hostsOf(niches, status) {
+		found := 0
+		for class := range hosts {
+			found += class.Count
+			if found >= n {
+				break
+			}
+		}
+		if found < n {
+			short[niche] = niches[niche]
 		}
 	}
 	return short
 }
 
-// Lacking returns those of the niches in which the inventory has no host of the status.
-func (inv Inventory) Lacking(niches Niches, status cloud.HostStatus) Niches {
+// FreeHostsOf lists, by zone and sorted, the IDs of the free hosts that are in any of the niches.
+func (inv Inventory) FreeHostsOf(niches Niches) map[string][]string {
+	ids := map[string][]string{}
+	for class := range inv.freeClassesOf(niches) {
+		ids[class.Zone] = append(ids[class.Zone], class.ID)
+	}
+	for _, ofZone := range ids {
+		slices.Sort(ofZone)
+	}
+	return ids
+}
+
+func (inv Inventory) freeClassesOf(niches Niches) map[*HostClass]bool {
+	found := map[*HostClass]bool{}
+	for _, hosts := range inv.hostsOf(niches, cloud.FreeHosts) {
+		for class := range hosts {
+			found[class] = true
+		}
+	}
+	return found
+}
+
+// hostsOf yields each niche with its hosts of the status. Those point into inv.Hosts.
+func (inv Inventory) hostsOf(niches Niches, status cloud.HostStatus) iter.Seq2[Niche, iter.Seq[*HostClass]] {
 	hostsIn := map[string][]*HostClass{}
 	for i := range inv.Hosts {
 		class := &inv.Hosts[i]
@@ -65,18 +116,33 @@ func (inv Inventory) Lacking(niches Niches, status cloud.HostStatus) Niches {
 		}
 	}
 	needsOf := map[string][]cloud.Need{}
-	lacking := Niches{}
-	for niche, demand := range niches {
-		needs, isKnown := needsOf[niche.Shape]
-		if !isKnown {
-			needs = inv.needs(*demand)
-			needsOf[niche.Shape] = needs
-		}
-		if !slices.ContainsFunc(hostsIn[niche.Zone], func(class *HostClass) bool { return class.Meets(needs) }) {
-			lacking[niche] = demand
+	return func(yield func(Niche, iter.Seq[*HostClass]) bool) {
+		for niche, demand := range niches {
+			if _, isKnown := needsOf[niche.Shape]; !isKnown {
+				needsOf[niche.Shape] = inv.needs(*demand)
+			}
+			if !yield(niche, meeting(hostsIn[niche.Zone], needsOf[niche.Shape])) {
+				return
+			}
 		}
 	}
-	return lacking
+}
+
+func meeting(hosts []*HostClass, needs []cloud.Need) iter.Seq[*HostClass] {
+	return func(yield func(*HostClass) bool) {
+		for _, class := range hosts {
+			if class.Meets(needs) && !yield(class) {
+				return
+			}
+		}
+	}
+}
+
+// In returns the niches of the zones.
+func (ns Niches) In(zones map[string]bool) Niches {
+	kept := maps.Clone(ns)
+	maps.DeleteFunc(kept, func(niche Niche, _ *Demand) bool { return !zones[niche.Zone] })
+	return kept
 }
 
 // Without returns the niches that others lacks.
@@ -93,9 +159,7 @@ func (ns Niches) Without(others Niches) Niches {
 // With returns the niches of both.
 func (ns Niches) With(others Niches) Niches {
 	both := ns.Without(others)
-	for niche, demand := range others {
-		both[niche] = demand
-	}
+	maps.Copy(both, others)
 	return both
 }
 

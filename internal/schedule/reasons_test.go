@@ -98,10 +98,10 @@ func TestMustLeave(t *testing.T) {
 	group.Occupied = map[string]int{"a": 1}
 	inv := withHosts("b1")
 	inv.Zones[1].Unavailable = "disabled"
-	equal(t, "a zone that is only unavailable", New(group, inv).mustLeave("0", "b"), false)
-	equal(t, "a zone whose busy hosts are not known", New(group, inv).mustLeave("0", "a"), false)
+	equal(t, "a zone that is only unavailable", New(group, inv).MustLeave("0", "b"), false)
+	equal(t, "a zone whose busy hosts are not known", New(group, inv).MustLeave("0", "a"), false)
 	inv.BusyHosts = true
-	equal(t, "a zone where no host fits", New(group, inv).mustLeave("0", "a"), true)
+	equal(t, "a zone where no host fits", New(group, inv).MustLeave("0", "a"), true)
 }
 
 func TestZones(t *testing.T) {

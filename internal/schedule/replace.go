@@ -25,7 +25,7 @@ func (s *Scheduler) ReplacementRequests(zoneByKey map[string]string, batch []Rep
 			requests[i] = Request{Key: r.Key}
 		case r.Move:
 			requests[i] = s.moveRequest(r)
-		case s.mustLeave(r.Key, r.From):
+		case s.MustLeave(r.Key, r.From):
 			requests[i] = Request{Key: r.Key, Prefer: r.Target}
 		default:
 			requests[i] = s.confinedRequest(r, counts)

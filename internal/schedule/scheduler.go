@@ -137,8 +137,8 @@ func (s *Scheduler) whyNever(demand Demand, zone cloud.Zone) string {
 	return ""
 }
 
-// mustLeave reports whether the zone can no longer serve the key.
-func (s *Scheduler) mustLeave(key, zone string) bool {
+// MustLeave reports whether the zone can no longer serve the key.
+func (s *Scheduler) MustLeave(key, zone string) bool {
 	listed, ok := s.findZone(zone)
 	return !ok || s.whyNever(s.group.DemandOf(key), listed) != ""
 }
