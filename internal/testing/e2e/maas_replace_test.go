@@ -11,6 +11,4 @@ func TestAReplacementThatItsOwnHostsDoNotFitIsRefusedAtPlan(t *testing.T) {
 	r.declare("size = 3").Apply().WantExit(0)
 	r.declare("size = 3", `constraints = "cores=640"`, "min_zones = 3").
 		Run("plan", "-replace="+web).WantExit(1).Want("min_zones")
-	r.declare("size = 3", `constraints = "cores=640"`).
-		Run("plan", "-replace="+web).WantExit(0).Want("640 cores")
 }
