@@ -24,6 +24,10 @@ type pacer struct {
 	pollingSince time.Time
 	gap          time.Duration // before jitter
 	next         time.Duration
+	// rest is how long the last poll took. A cloud that was slow to answer gets as long again to rest.
+	rest time.Duration
+	// metLaunches says that the last poll began while launches were being sent, which may be what slowed it.
+	metLaunches bool
 }
 
 // restart begins a new wait.
@@ -31,6 +35,7 @@ func (p *pacer) restart() {
 	p.waitBegan = time.Time{}
 	p.gap = firstPoll
 	p.next = firstPoll
+	p.rest = 0
 }
 
 // untilNext returns the time left before the next poll. Polls are rarer while
@@ -40,18 +45,24 @@ func (p *pacer) untilNext(launchesUnanswered bool) time.Duration {
 		p.waitBegan = time.Now()
 		p.lastPoll = p.waitBegan
 	}
-	next := p.next
-	if launchesUnanswered {
+	next := max(p.next, p.rest)
+	switch {
+	case launchesUnanswered:
 		next = min(4*next, slowestPoll)
+	case p.metLaunches:
+		next = p.next
 	}
 	return time.Until(p.lastPoll.Add(next))
 }
 
 func (p *pacer) isPolling() bool { return !p.pollingSince.IsZero() }
 
-func (p *pacer) pollBegan() { p.pollingSince = time.Now() }
+func (p *pacer) pollBegan(launchesUnanswered bool) {
+	p.pollingSince = time.Now()
+	p.metLaunches = launchesUnanswered
+}
 
-// pollEnded sets the next gap. A cloud that was slow to answer gets as long again to rest.
+// pollEnded sets the next gap.
 func (p *pacer) pollEnded() {
 	took := time.Since(p.pollingSince)
 	p.pollingSince = time.Time{}
@@ -60,5 +71,6 @@ func (p *pacer) pollEnded() {
 	}
 	p.lastPoll = time.Now()
 	p.gap = min(2*p.gap, max(steadyPoll, time.Since(p.waitBegan)/pollShare), slowestPoll)
-	p.next = max(cloud.Jitter(p.gap), min(took, slowestPoll))
+	p.next = cloud.Jitter(p.gap)
+	p.rest = min(took, slowestPoll)
 }

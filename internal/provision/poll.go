@@ -117,7 +117,7 @@ func (r *run) nextPoll() <-chan time.Time {
 func (r *run) callPoll(ctx context.Context) {
 	awaited := r.awaited()
 	name := r.state.Name
-	r.pacer.pollBegan()
+	r.pacer.pollBegan(r.anyLaunch(launching))
 	r.call(ctx, callLimit(0), func(callCtx context.Context) func() {
 		var poll group.Poll
 		var err error
