@@ -50,6 +50,24 @@ func TestANewKeyFailsOverAndLeavesNothing(t *testing.T) {
 	}
 }
 
+func TestAMachineThatGotNoVolumeIsDeletedBeforeTheNextIsLaunched(t *testing.T) {
+	simulate(t, simtest.Roomy(simtest.AWS, 0), func(r rig) {
+		r.Do(func(w *sim.World) { w.Zone("z2").VolumesFull = true })
+		r.SetScript(func(call sim.Call) sim.Fault {
+			if call.Op == sim.Delete {
+				time.Sleep(30 * time.Second)
+				if launches := r.launches(); launches > 3 {
+					r.Errorf("%d machines were launched for three keys before the delete", launches)
+				}
+			}
+			return sim.None
+		})
+		k := r.newKeeper(3)
+		k.d.KeepAddress = false
+		k.respec().create().wantSuccess()
+	})
+}
+
 func TestANewKeyLeavesAZoneThatHangs(t *testing.T) {
 	onClouds(t, elastic, 0, func(r rig) {
 		r.Do(func(w *sim.World) { w.Zone("z2").Hung = true })

@@ -56,6 +56,10 @@ func (r *run) showRemoval(ctx context.Context, rm *removal, m cloud.Machine) {
 func (r *run) advanceRemoval(ctx context.Context, rm *removal, event removalEvent) {
 	before := rm.phase
 	r.moveRemoval(rm, event)
+	isAccepted := before == deleting && rm.phase == dying
+	if isAccepted && r.desired.KeepsBelongings() {
+		r.replan = true
+	}
 	if rm.phase == before || rm.in(onTime...) {
 		return
 	}

@@ -131,7 +131,7 @@ func (r *run) predecessorsOf(key string) (mustWait bool, obstacles []Problem) {
 		switch {
 		case rm.phase == gone || rm.isStruckOut:
 		case !r.state.IsPredecessor(r.desired, key, rm.Retiree):
-			mustWait = mustWait || r.isSoonToFreeAddress(key, rm)
+			mustWait = mustWait || r.isSoonToFreeAddress(key, rm) || r.mayBeLeftRunning(key, rm)
 		case rm.in(onTime...) || rm.in(late...):
 			mustWait = true
 		default:
@@ -159,6 +159,13 @@ func (r *run) isSoonToFreeAddress(key string, rm *removal) bool {
 	zone := rm.Machine.Zone
 	mayHaveIt := rm.Key == key && r.state.AddressOf(r.desired, key).Serves(zone)
 	return mayHaveIt && rm.in(onTime...) && !r.desired.Evacuates(zone, r.zones())
+}
+
+// mayBeLeftRunning reports whether the key has a machine that is up, such as one that could get no volume, and
+// whose delete is yet to be accepted. A kill would leave both it and the next one.
+func (r *run) mayBeLeftRunning(key string, rm *removal) bool {
+	isUp := rm.Key == key && group.IsUp(rm.sighting)
+	return isUp && rm.phase == deleting && !r.desired.Evacuates(rm.Machine.Zone, r.zones())
 }
 
 // hasStuckAddress reports whether the key does better with a new address in the zone than by waiting for
