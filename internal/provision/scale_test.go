@@ -78,3 +78,20 @@ func TestAZoneWhereAttachesHangHoldsUpNoOtherAndKeepsItsMachines(t *testing.T) {
 		}
 	})
 }
+
+func TestAZoneWhereAttachesHangIsWaitedOutOnlyOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newLargeGroup(t, 1200)
+		g.withBelongings()
+		driver := &slowVolumes{memoryCloud: g.cloud, turn: make(chan struct{}, 1), hungZone: "z1"}
+		began := time.Now()
+		s, _, err := provision.New(driver).Create(t.Context(), g.d)
+		if err != nil || s.Count(group.Running) != 800 || s.Count(group.Pending) != 400 {
+			t.Fatalf("%d run and %d are pending, with %v; want 800 and 400", s.Count(group.Running), s.Count(group.Pending), err)
+		}
+		// A call may take half an hour. Those that begin as the first ones fail take another.
+		if took := time.Since(began); took > 70*time.Minute {
+			t.Errorf("it took %v of the fake clock", took)
+		}
+	})
+}
