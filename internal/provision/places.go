@@ -266,15 +266,22 @@ func (r *run) whyNoPlace(l *launch, reasons schedule.Reasons) []Problem {
 // problemsOf gives each of the scheduler's reasons its cause.
 func (r *run) problemsOf(l *launch, reasons schedule.Reasons) []Problem {
 	closed := r.exclusionsOf(l).Closed
-	problems := make([]Problem, len(reasons))
+	problems := problemsIn(reasons)
 	for i, reason := range reasons {
-		problems[i] = problemOf(reason)
 		if len(reason.Zones) == 0 || reason.Obstacle != schedule.NoRoom {
 			continue
 		}
 		if closure, isClosed := closed[reason.Zones[0]]; isClosed {
 			problems[i].Cause = closure.Cause
 		}
+	}
+	return problems
+}
+
+func problemsIn(reasons schedule.Reasons) []Problem {
+	problems := make([]Problem, len(reasons))
+	for i, reason := range reasons {
+		problems[i] = problemOf(reason)
 	}
 	return problems
 }

@@ -14,9 +14,14 @@ import (
 
 // This file has the surveys of a refresh, a plan and a data source.
 
+// requestForKeys asks for the zones, and how they suit the keys.
+func requestForKeys(d group.Desired, keys []string) cloud.SurveyRequest {
+	return d.ForScheduling(group.State{}).SurveyRequest(d.DistinctDemands(keys))
+}
+
 // zonesRequest asks for what every refresh needs. Where hosts are listed, a census would read them all.
 func zonesRequest(d group.Desired, s group.State) cloud.SurveyRequest {
-	request := d.ForScheduling(group.State{}).SurveyRequest(d.DistinctDemands(s.Keys()))
+	request := requestForKeys(d, s.Keys())
 	request.Census = request.Census && !s.Snapshot.ListsHosts
 	return request
 }
@@ -81,7 +86,7 @@ func nichesToWatch(d group.Desired, s group.State, isCovered bool) schedule.Nich
 
 // Zones surveys the cloud for a plan that launches nothing, or cannot yet tell where.
 func (p *Provisioner) Zones(ctx context.Context, d group.Desired, keys []string) (schedule.Inventory, error) {
-	request := d.ForScheduling(group.State{}).SurveyRequest(d.DistinctDemands(keys))
+	request := requestForKeys(d, keys)
 	request.Census = false
 	return p.takeInventory(ctx, request)
 }

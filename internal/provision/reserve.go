@@ -93,14 +93,6 @@ func (r *run) reserveOrFollowUp(ctx context.Context, batch []*replacement) (next
 	return inquiry{}, false
 }
 
-func problemsIn(reasons schedule.Reasons) []Problem {
-	problems := make([]Problem, len(reasons))
-	for i, reason := range reasons {
-		problems[i] = problemOf(reason)
-	}
-	return problems
-}
-
 // chooseReservations finds a place for each of the replacements or else, by key, the reasons.
 func (r *run) chooseReservations(
 	ctx context.Context, replacements []*replacement,

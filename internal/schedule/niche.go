@@ -158,23 +158,19 @@ func (ns Niches) Without(others Niches) Niches {
 
 // With returns the niches of both.
 func (ns Niches) With(others Niches) Niches {
-	both := ns.Without(others)
+	both := Niches{}
+	maps.Copy(both, ns)
 	maps.Copy(both, others)
 	return both
 }
 
 // Zones lists the zones of the niches, sorted.
 func (ns Niches) Zones() []string {
-	isListed := map[string]bool{}
-	var zones []string
+	zones := map[string]bool{}
 	for niche := range ns {
-		if !isListed[niche.Zone] {
-			isListed[niche.Zone] = true
-			zones = append(zones, niche.Zone)
-		}
+		zones[niche.Zone] = true
 	}
-	slices.Sort(zones)
-	return zones
+	return slices.Sorted(maps.Keys(zones))
 }
 
 // mostSelections bounds how many selections ask for a set of niches, since each can cost requests of its own.

@@ -62,6 +62,7 @@ func New(config Config) (*Driver, error) {
 	}
 	return &Driver{
 		api:       api,
+		seen:      seenHosts{hosts: map[string]seenHost{}},
 		inventory: newInventory(),
 		sweeps:    sweeps{turn: semaphore.NewWeighted(1)},
 		releases:  semaphore.NewWeighted(maxReleases),

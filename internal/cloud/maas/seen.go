@@ -10,8 +10,7 @@ import (
 )
 
 // seenHosts is what the driver's reads have shown of each host, whichever group they were for. It tells
-// what to read, and what to try. No node is changed on its word. It is safe for concurrent use, and the
-// zero value is ready for use.
+// what to read, and what to try. No node is changed on its word. It is safe for concurrent use.
 type seenHosts struct {
 	mu    sync.Mutex
 	hosts map[string]seenHost
@@ -62,9 +61,6 @@ func (s *seenHosts) now() stamp {
 func (s *seenHosts) note(read stamp, nodes []node) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.hosts == nil {
-		s.hosts = map[string]seenHost{}
-	}
 	for _, n := range nodes {
 		if s.hosts[n.ID].read.step > read.step {
 			continue
@@ -96,9 +92,6 @@ func (s *seenHosts) noteMarking(id, group string) {
 func (s *seenHosts) distrust(since stamp, to trust, ids ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.hosts == nil {
-		s.hosts = map[string]seenHost{}
-	}
 	for _, id := range ids {
 		if host := s.hosts[id]; host.read.step < since.step {
 			host.ID = id
